@@ -4,7 +4,7 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { v7 as uuid } from "uuid";
 import { connectTo } from "../../test/support/postgres.js";
-import { protocolCode } from "./scene.js";
+import { sourceCode } from "../signing.js";
 
 export const LARGE = {
   entries: 1_000_000,
@@ -47,7 +47,11 @@ async function openDatabase({ database, home }) {
  * hours to make by signing. The entries are linked as the plane links them, so the record verifies.
  */
 export async function grow(plane, size) {
-  const { bodyDigest, linkHash, canonical } = await protocolCode("audit-chain", "canonical");
+  const { bodyDigest, linkHash, canonical, stretches } = await sourceCode(
+    "protocol/audit-chain",
+    "protocol/canonical",
+    "store/migrations/022-stretches",
+  );
   await plane.json(["plane", "stop"]);
   const database = await openDatabase(plane);
   const now = Date.now();
@@ -108,6 +112,10 @@ export async function grow(plane, size) {
     return { ...who, seq, at, salt, body, hash };
   });
   await database.query("insert into entry_names select seq, agent, person, substr(session, 29) from audit");
+  // The migration that sums up an old record does so for this one.
+  for (const table of ["stretches", "stretch_calls"]) await database.query(`delete from ${table}`);
+  for (const statement of stretches.statements({}).filter((text) => text.startsWith("insert")))
+    await database.query(statement);
   await database.query(`update head set seq = ${seq}, hash = '${hash}'`);
   await database.query("commit");
   await database.close();

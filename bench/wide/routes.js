@@ -1,5 +1,5 @@
+import { ask } from "../signing.js";
 import { median } from "../support.js";
-import { ask } from "./scene.js";
 
 const ago = (days) => new Date(Date.now() - days * 86_400_000).toISOString();
 

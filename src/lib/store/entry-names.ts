@@ -1,4 +1,5 @@
 import { sql } from "kysely";
+import { sumUpStretch } from "./stretches.ts";
 import type { Reader, Tx } from "./transaction.ts";
 
 /**
@@ -18,7 +19,7 @@ export async function namedThrough({ db }: Reader): Promise<number> {
   return last?.entry ?? 0;
 }
 
-/** Takes up to twice the usual number, so that a turn that was missed is made up. */
+/** Indexes names and sums up a stretch, up to twice the usual of each, so that a missed turn is made up. */
 export async function indexNames(tx: Tx): Promise<void> {
   if (tx.lowOnRoom) return;
   const entries = tx.quietDb
@@ -32,4 +33,5 @@ export async function indexNames(tx: Tx): Promise<void> {
     .columns(["entry", "agent_name", "person_name", "short_session"])
     .expression(entries)
     .execute();
+  if (await sumUpStretch(tx)) await sumUpStretch(tx);
 }

@@ -14,6 +14,7 @@ import type { PolicyTables } from "./migrations/018-policies.ts";
 import type { ActionItemTables } from "./migrations/019-action-items.ts";
 import type { AdminAgentTables } from "./migrations/020-admin-agent.ts";
 import type { WebhookTables } from "./migrations/021-webhooks.ts";
+import type { StretchTables } from "./migrations/022-stretches.ts";
 
 export interface Tables
   extends RecordTables,
@@ -31,4 +32,5 @@ export interface Tables
     OAuthTables,
     ToolTurnTables,
     WebhookTables,
+    StretchTables,
     EgressTables {}

@@ -2,11 +2,10 @@ import { sql } from "kysely";
 import type { AuditFilter } from "../../protocol/api/audit.ts";
 import { namedThrough } from "../../store/entry-names.ts";
 import type { AuditRow } from "../../store/migrations/001-record.ts";
+import { CALL_TYPES, type Period, runsOf } from "../../store/stretches.ts";
 import type { Reader } from "../../store/transaction.ts";
 import type { Caller } from "../core/caller.ts";
 import { readableBy } from "../core/visibility.ts";
-
-const WRITES = ["call.write", "tool.write"];
 
 /** The length of a short id, which is the part of a session's that is indexed. */
 const SHORT = 8;
@@ -28,17 +27,10 @@ async function typesUnder(reader: Reader, type: string): Promise<string[]> {
   }
 }
 
-/** The first or last entry of a period. Clocks step and differ, so all of the period's index is read. */
-export async function edgeOf(reader: Reader, { since, until }: AuditFilter, edge: "min" | "max") {
-  const { seq } = await reader.db
-    .selectFrom("audit")
-    // The sum keeps both databases from walking the table by seq instead.
-    .select(({ fn }) => fn[edge](sql<number | null>`seq + 0`).as("seq"))
-    .where("at", ">=", since ? Date.parse(since) : 0)
-    .where("at", "<=", until ? Date.parse(until) : Number.MAX_SAFE_INTEGER)
-    .executeTakeFirstOrThrow();
-  return seq ?? undefined;
-}
+export const periodOf = ({ since, until }: AuditFilter): Period => ({
+  since: since ? Date.parse(since) : 0,
+  until: until ? Date.parse(until) : Number.MAX_SAFE_INTEGER,
+});
 
 /** The entries that a caller may read in their workspace, narrowed by a filter. */
 async function matching(reader: Reader, caller: Caller, filter: AuditFilter) {
@@ -53,9 +45,9 @@ async function matching(reader: Reader, caller: Caller, filter: AuditFilter) {
   if (person) query = query.where("person", "=", person);
   if (session) query = query.where(sql`substr(session, ${37 - session.length})`, "=", session.toLowerCase());
   if (type) query = query.where("type", "in", await typesUnder(reader, type));
-  if (writes) query = query.where("type", "in", WRITES);
-  if (since) query = query.where(sql`at + 0`, ">=", Date.parse(since));
-  if (until) query = query.where(sql`at + 0`, "<=", Date.parse(until));
+  if (writes) query = query.where("type", "in", CALL_TYPES.writes);
+  if (since) query = query.where("at", ">=", Date.parse(since));
+  if (until) query = query.where("at", "<=", Date.parse(until));
   return query;
 }
 
@@ -67,16 +59,16 @@ function nameIn({ agent, person, session = "" }: AuditFilter) {
 }
 
 /** The entries numbered `first` to `last`, and from which end to take how many. */
-export interface Stretch {
+export interface Range {
   first: number;
   last: number;
   order: "asc" | "desc";
   limit: number;
 }
 
-/** The queries that cover a stretch, in its order: for a name, what is indexed and the few entries since. */
-export async function queriesFor(reader: Reader, caller: Caller, filter: AuditFilter, stretch: Stretch) {
-  const { first, last, order, limit } = stretch;
+/** The queries that cover a range, in its order: for a name, what is indexed and the few entries since. */
+export async function queriesFor(reader: Reader, caller: Caller, filter: AuditFilter, range: Range) {
+  const { first, last, order, limit } = range;
   const entries = (await matching(reader, caller, filter)).limit(limit);
   const from = (start: number) =>
     entries.where("seq", ">=", start).where("seq", "<=", last).orderBy("seq", order);
@@ -93,36 +85,27 @@ export async function queriesFor(reader: Reader, caller: Caller, filter: AuditFi
   return order === "asc" ? [indexed, recent] : [recent, indexed];
 }
 
-export async function findEntries(reader: Reader, caller: Caller, filter: AuditFilter, stretch: Stretch) {
+export async function findEntries(reader: Reader, caller: Caller, filter: AuditFilter, range: Range) {
   const rows: AuditRow[] = [];
-  for (const query of await queriesFor(reader, caller, filter, stretch)) {
-    if (rows.length < stretch.limit) rows.push(...(await query.execute()));
+  for (const query of await queriesFor(reader, caller, filter, range)) {
+    if (rows.length < range.limit) rows.push(...(await query.execute()));
   }
-  return rows.slice(0, stretch.limit);
+  return rows.slice(0, range.limit);
 }
 
-/** The newest entries before number `before`, kept to the stretch of the record that the filter's period covers. */
+/** The newest entries before number `before`, kept to the stretches of the record that the filter's period covers. */
 export async function newestEntries(
   reader: Reader,
   caller: Caller,
   filter: AuditFilter,
   { before = Number.MAX_SAFE_INTEGER, limit }: { before: number | undefined; limit: number },
 ) {
-  const end = filter.until ? ((await edgeOf(reader, filter, "max")) ?? 0) : before;
-  const from = (first: number) =>
-    findEntries(reader, caller, filter, { first, last: Math.min(end, before - 1), order: "desc", limit });
-  if (!filter.since) return from(0);
-  // A page that fills after the period's earliest time needs no search for where the period starts.
-  const earliest = await reader.db
-    .selectFrom("audit")
-    .select("seq")
-    .where("at", ">=", Date.parse(filter.since))
-    .orderBy("at")
-    .limit(1)
-    .executeTakeFirst();
-  if (!earliest) return [];
-  const rows = await from(earliest.seq);
-  if (rows.length === limit) return rows;
-  const first = (await edgeOf(reader, filter, "min")) ?? before;
-  return first < earliest.seq ? from(first) : rows;
+  const end = before - 1;
+  const runs = filter.since || filter.until ? runsOf(reader, periodOf(filter), end) : [[0, end] as const];
+  const rows: AuditRow[] = [];
+  for await (const [first, last] of runs) {
+    const range = { first, last, order: "desc" as const, limit: limit - rows.length };
+    if (rows.push(...(await findEntries(reader, caller, filter, range))) === limit) break;
+  }
+  return rows;
 }

@@ -2,6 +2,7 @@ import { setImmediate as nextTick } from "node:timers/promises";
 import type { AuditFilter } from "../../protocol/api/audit.ts";
 import { SECOND } from "../../protocol/time.ts";
 import type { AuditRow } from "../../store/migrations/001-record.ts";
+import { entriesOf, stretchesIn, summedThrough } from "../../store/stretches.ts";
 import type { Reader } from "../../store/transaction.ts";
 import type { Caller } from "../core/caller.ts";
 import type { Plane } from "../core/plane.ts";
@@ -9,7 +10,7 @@ import type { Streamed } from "../core/route.ts";
 import { readableBy } from "../core/visibility.ts";
 import { asExport, chainPages, ROWS_AT_ONCE } from "./chain-pages.ts";
 import { entryOf, headOf, hiddenEntryOf, signCheckpoint } from "./entries.ts";
-import { edgeOf, findEntries } from "./search.ts";
+import { findEntries, periodOf } from "./search.ts";
 
 const HEARTBEAT_MS = 15 * SECOND;
 
@@ -28,10 +29,11 @@ export async function exportChain(plane: Plane, reader: Reader, caller: Caller):
   return () => asExport(chainPages(reader, [1, end], view), checkpoint);
 }
 
-/** The entry just before a filter's period, or the newest if the period has none yet. */
+/** An entry up to which a filter's period has none. */
 async function lastBefore(reader: Reader, filter: AuditFilter): Promise<number> {
-  const { seq: end } = await headOf(reader);
-  return ((await edgeOf(reader, filter, "min")) ?? end + 1) - 1;
+  const through = await summedThrough(reader);
+  const first = await stretchesIn(reader, periodOf(filter)).limit(1).executeTakeFirst();
+  return first ? entriesOf(first.number)[0] - 1 : through;
 }
 
 /** New entries as server-sent events, for as long as the caller may still read them. */

@@ -1,42 +1,56 @@
+import {
+  callsIn,
+  entriesOf,
+  type Run,
+  stretchesIn,
+  stretchOf,
+  summedThrough,
+} from "../../store/stretches.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { breathe } from "../approvals/history.ts";
+import { archivedThrough } from "../audit/archived-links.ts";
+import { headOf } from "../audit/entries.ts";
 
-const ENTRIES_AT_ONCE = 5000;
+const STRETCHES_AT_ONCE = 32;
 
-const KINDS: Record<string, "reads" | "writes"> = {
-  "call.read": "reads",
-  "tool.read": "reads",
-  "call.write": "writes",
-  "tool.write": "writes",
-};
+/** The stretches whose stored counts are wholly of the period, and those whose entries must be read. */
+async function stretchesSince(reader: Reader, since: number) {
+  const [through, archived] = [await summedThrough(reader), await archivedThrough(reader)];
+  const touched = stretchesIn(reader, { since, until: Number.MAX_SAFE_INTEGER });
+  const whole: number[] = [];
+  const partial: Run[] = [];
+  for (const { number, earliest } of await touched.where("number", "<=", stretchOf(through)).execute()) {
+    if (earliest >= since && number > stretchOf(archived)) whole.push(number);
+    else partial.push(entriesOf(number));
+  }
+  const newest = stretchOf((await headOf(reader)).seq);
+  for (let number = stretchOf(through) + 1; number <= newest; number += 1) partial.push(entriesOf(number));
+  return { whole, partial };
+}
 
-/** Each agent's allowed calls, from the record. It goes back a stretch at a time, so that nothing waits on it. */
-export async function countCalls(reader: Reader, workspaceId: string, since: number) {
+/** Each agent's allowed calls, from the record. It goes a little at a time, so that nothing waits on it. */
+export async function countCalls(reader: Reader, workspaceId: string, since: number, only?: string) {
+  const whose = { visible_to: workspaceId, ...(only && { agent: only }) };
   const counts = new Map<string, { reads: number; writes: number }>();
-  const entries = reader.db.selectFrom("audit").where("visible_to", "=", workspaceId);
-  const newestUpTo = (seq: number) =>
-    entries.select(["seq", "at"]).where("seq", "<=", seq).orderBy("seq", "desc").limit(1).executeTakeFirst();
-
-  let newest = await newestUpTo(Number.MAX_SAFE_INTEGER);
-  while (newest && newest.at >= since) {
+  async function add(query: { execute(): Promise<{ agent: string; reads: number; writes: number }[]> }) {
     await breathe();
-    const floor = newest.seq - ENTRIES_AT_ONCE;
-    const groups = await entries
-      .select(({ fn }) => ["agent", "type", fn.countAll<number>().as("count")])
-      .where("seq", ">", floor)
-      .where("seq", "<=", newest.seq)
-      .where("at", ">=", since)
-      .where("type", "in", Object.keys(KINDS))
-      .groupBy(["agent", "type"])
-      .execute();
-    for (const { agent, type, count } of groups) {
-      const kind = KINDS[type];
-      if (agent === null || !kind) continue;
+    for (const { agent, reads, writes } of await query.execute()) {
       const own = counts.get(agent) ?? { reads: 0, writes: 0 };
-      own[kind] += count;
-      counts.set(agent, own);
+      counts.set(agent, { reads: own.reads + reads, writes: own.writes + writes });
     }
-    newest = await newestUpTo(floor);
+  }
+
+  const { whole, partial } = await stretchesSince(reader, since);
+  const stored = reader.db
+    .selectFrom("stretch_calls")
+    .select(({ fn }) => ["agent", fn.sum<number>("reads").as("reads"), fn.sum<number>("writes").as("writes")])
+    .where(({ and }) => and(whose))
+    .groupBy("agent");
+  for (let start = 0; start < whole.length; start += STRETCHES_AT_ONCE)
+    await add(stored.where("stretch", "in", whole.slice(start, start + STRETCHES_AT_ONCE)));
+  for (const run of partial) {
+    const entries = callsIn(reader, run).where("at", ">=", since);
+    await add(entries.where(({ and }) => and(whose)));
   }
   return counts;
 }

@@ -94,7 +94,7 @@ export async function usageOf(
   const { workspace } = caller;
   const { since } = lastOf(reader, query.since);
   const only = query.agent ? await agentNamed(reader, workspace, query.agent) : undefined;
-  const calls = await countCalls(reader, workspace.id, since);
+  const calls = await countCalls(reader, workspace.id, since, only?.name);
   const { byAgent, byGate } = await tallyWrites(reader, workspace.id, since, only?.id);
   const published = await gatesOf(reader, workspace.id);
   const open = new Set(published.filter(({ gate }) => gate.auto === "allowed").map(({ name }) => name));

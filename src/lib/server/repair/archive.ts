@@ -9,6 +9,7 @@ import { attest } from "../../protocol/attestation.ts";
 import { type Entry, GENESIS } from "../../protocol/audit-chain.ts";
 import { AuditVerifier, brokenAt, staysOnPlane } from "../../protocol/audit-verify.ts";
 import { Refusal } from "../../protocol/errors.ts";
+import { stretchOf } from "../../store/stretches.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { hostActor } from "./on-host.ts";
 
@@ -57,6 +58,7 @@ async function dropBodies(tx: Tx, first: number, last: number): Promise<number> 
   if (leaving.length > 0) {
     await tx.quietDb.deleteFrom("audit").where("seq", "in", leaving).execute();
     await tx.quietDb.deleteFrom("entry_names").where("entry", "in", leaving).execute();
+    await tx.quietDb.deleteFrom("stretch_calls").where("stretch", "<=", stretchOf(last)).execute();
   }
   const links = packLinks(previous[0]?.hash ?? GENESIS, entries);
   await tx.quietDb.insertInto("archived_links").values(links).execute();

@@ -15,6 +15,7 @@ import { policies } from "./018-policies.ts";
 import { actionItems } from "./019-action-items.ts";
 import { adminAgent } from "./020-admin-agent.ts";
 import { webhooks } from "./021-webhooks.ts";
+import { stretches } from "./022-stretches.ts";
 import type { Migration } from "./migration.ts";
 
 export const MIGRATIONS: Migration[] = [
@@ -35,4 +36,5 @@ export const MIGRATIONS: Migration[] = [
   actionItems,
   adminAgent,
   webhooks,
+  stretches,
 ];

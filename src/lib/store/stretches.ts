@@ -1,0 +1,98 @@
+import { sql } from "kysely";
+import type { Reader, Tx } from "./transaction.ts";
+
+/**
+ * The record is summed up a stretch at a time, once the stretch is full: its earliest and latest time,
+ * and each agent's calls. Clocks step and differ, so the times of one stretch may reach into any other's.
+ * Stored rows are numbered by this length, so it can never change.
+ */
+const LENGTH = 2048;
+
+export const CALL_TYPES = { reads: ["call.read", "tool.read"], writes: ["call.write", "tool.write"] };
+
+export type Run = [first: number, last: number];
+
+export interface Period {
+  since: number;
+  until: number;
+}
+
+export const stretchOf = (seq: number): number => Math.floor((seq - 1) / LENGTH);
+
+export const entriesOf = (stretch: number): Run => [stretch * LENGTH + 1, (stretch + 1) * LENGTH];
+
+const stretches = ({ db }: Reader) => db.selectFrom("stretches").select("number");
+
+type Stretches = ReturnType<typeof stretches>;
+
+/** -1 if there is none. */
+const lastOf = async (some: Stretches): Promise<number> =>
+  (await some.orderBy("number", "desc").limit(1).executeTakeFirst())?.number ?? -1;
+
+/** The last entry that is summed up. Those after it are read one by one. */
+export const summedThrough = async (reader: Reader): Promise<number> =>
+  entriesOf(await lastOf(stretches(reader)))[1];
+
+const touches = ({ since, until }: Period) => sql<boolean>`(latest >= ${since} and earliest <= ${until})`;
+
+/** The stretches that may hold entries of a period, oldest first. */
+export const stretchesIn = (reader: Reader, period: Period) =>
+  stretches(reader).select("earliest").where(touches(period)).orderBy("number");
+
+/** The runs up to entry `end` outside which a period has no entry, newest first. */
+export async function* runsOf(reader: Reader, period: Period, end: number): AsyncGenerator<Run> {
+  const through = await summedThrough(reader);
+  if (end > through) yield [through + 1, end];
+  const upTo = (stretch: number) => stretches(reader).where("number", "<=", stretch);
+  for (let gap = stretchOf(Math.min(end, through)); gap >= 0; ) {
+    const top = await lastOf(upTo(gap).where(touches(period)));
+    if (top < 0) return;
+    gap = await lastOf(upTo(top).where(({ not }) => not(touches(period))));
+    yield [entriesOf(gap + 1)[0], Math.min(end, entriesOf(top)[1])];
+  }
+}
+
+/** Each agent's calls that went ahead, counted from the entries themselves. */
+export const callsIn = ({ db }: Reader, [first, last]: Run) =>
+  db
+    .selectFrom("audit")
+    .select(({ fn }) => [
+      "visible_to",
+      sql<string>`agent`.as("agent"),
+      fn.countAll<number>().filterWhere("type", "in", CALL_TYPES.reads).as("reads"),
+      fn.countAll<number>().filterWhere("type", "in", CALL_TYPES.writes).as("writes"),
+    ])
+    .where("type", "in", [...CALL_TYPES.reads, ...CALL_TYPES.writes])
+    .where("agent", "is not", null)
+    .where("seq", ">=", first)
+    .where("seq", "<=", last)
+    .groupBy(["agent", "visible_to"]);
+
+/** Sums up the next stretch if it is full, and says whether it was. */
+export async function sumUpStretch(tx: Tx): Promise<boolean> {
+  const after = (seq: number) =>
+    tx.db.selectFrom("audit").select("seq").where("seq", ">", seq).orderBy("seq").limit(1).executeTakeFirst();
+  const next = await after(await summedThrough(tx));
+  if (!next) return false;
+  const stretch = stretchOf(next.seq);
+  const [first, last] = entriesOf(stretch);
+  if (!(await after(last - 1))) return false;
+
+  const number = sql<number>`cast(${stretch} as bigint)`.as("number");
+  const times = tx.db
+    .selectFrom("audit")
+    .select(({ fn }) => [number, fn.min("at").as("earliest"), fn.max("at").as("latest")])
+    .where("seq", ">=", first)
+    .where("seq", "<=", last);
+  await tx.quietDb
+    .insertInto("stretches")
+    .columns(["number", "earliest", "latest"])
+    .expression(times)
+    .execute();
+  await tx.quietDb
+    .insertInto("stretch_calls")
+    .columns(["visible_to", "agent", "reads", "writes", "stretch"])
+    .expression(callsIn(tx, [first, last]).select(number))
+    .execute();
+  return true;
+}
