@@ -5,10 +5,11 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { build, transform } from "esbuild";
+import { build } from "esbuild";
 import { buildLibrary } from "./build-library.js";
-import { leanOclif, loadImportsLate } from "./load-late.js";
+import { asScript, leanOclif } from "./load-late.js";
 import { writeNotices } from "./notices.js";
+import { startFile } from "./start-file.js";
 
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
@@ -64,20 +65,17 @@ const { outputFiles, metafile } = await build({
   plugins: [generated, leanOclif],
 });
 
-// Names are kept, so that a stack trace can be read.
-const AS_SCRIPT = {
-  format: "cjs",
-  platform: "node",
-  minifyWhitespace: true,
-  minifySyntax: true,
-  supported: { "dynamic-import": false },
-};
-const scripts = await Promise.all(outputFiles.map(({ text }) => transform(text, AS_SCRIPT)));
+const scripts = new Map(
+  await Promise.all(outputFiles.map(async ({ path, text }) => [basename(path), await asScript(text)])),
+);
+scripts.set(
+  "start.cjs",
+  startFile(metafile.outputs, (name) => scripts.get(name)),
+);
 
 rmSync(dist, { recursive: true, force: true });
 mkdirSync(dist);
-for (const [index, { path }] of outputFiles.entries())
-  writeFileSync(join(dist, basename(path)), loadImportsLate(scripts[index].code));
+for (const [name, code] of scripts) writeFileSync(join(dist, name), code);
 const library = await buildLibrary(root);
 writeNotices(root, Object.keys({ ...metafile.inputs, ...library.inputs }));
 

@@ -1,5 +1,6 @@
 // Rewrites `require` calls to happen at first use, so that a run loads only the code that it reaches.
 import { readFile } from "node:fs/promises";
+import { transform } from "esbuild";
 
 /** `declaration` captures a variable and the call that fills it. Every use of one must be `name.member`. */
 function requireAtFirstUse(code, declaration) {
@@ -13,9 +14,32 @@ function requireAtFirstUse(code, declaration) {
   );
 }
 
+// Names are kept, so that a stack trace can be read.
+const AS_SCRIPT = {
+  format: "cjs",
+  platform: "node",
+  minifyWhitespace: true,
+  minifySyntax: true,
+  supported: { "dynamic-import": false },
+};
+
+/** esbuild's own CommonJS copies each export through two getters, and every member of a default import. */
+function withPlainLinks(chunk) {
+  const [list = "", names = ""] = /^export \{([^}]+)\};\n$(?!\n|.)/m.exec(chunk) ?? [];
+  const getters = (names.match(/[^,\n]+/g) ?? []).map((each) => {
+    const [local, exported = local] = each.trim().split(" as ");
+    return `get ${exported}() { return ${local}; }`;
+  });
+  const head = list && `module.exports = { __esModule: true, ${getters} };`;
+  const body = chunk.slice(0, chunk.length - list.length);
+  return head + body.replace(/^import (\w+) from ("node:[\w/]+");$/gm, "var $1 = require($2);");
+}
+
 /** For a chunk as esbuild writes it. A module that is imported only for its effect must be in its user's chunk. */
-export const loadImportsLate = (chunk) =>
-  requireAtFirstUse(chunk, /\b(import_\w+)=(require\("(?:\.\/chunk-|node:)[^"]+"\))/g);
+export async function asScript(chunk) {
+  const { code } = await transform(withPlainLinks(chunk), AS_SCRIPT);
+  return requireAtFirstUse(code, /\b(import_\w+)=(require\("(?:\.\/chunk-|node:)[^"]+"\))/g);
+}
 
 const OCLIF_PARTS = `
   export { Command } from "@oclif/core/command";
@@ -37,6 +61,14 @@ export const leanOclif = {
         ? { external: true }
         : undefined,
     );
+    // Only oclif's own way of printing an error needs these.
+    bundler.onResolve({ filter: /^(wrap-ansi|indent-string)$/ }, ({ importer }) =>
+      /@oclif.core.lib.errors./.test(importer) ? { external: true } : undefined,
+    );
+    bundler.onLoad({ filter: /@oclif.core.package\.json$/ }, async ({ path }) => ({
+      contents: JSON.stringify({ version: JSON.parse(await readFile(path, "utf8")).version }),
+      loader: "json",
+    }));
     bundler.onLoad({ filter: /@oclif.core.lib.+\.js$/ }, async ({ path }) => ({
       contents: requireAtFirstUse(
         (await readFile(path, "utf8")).replace(/^const (?=\w+_\d = )/gm, "var "),

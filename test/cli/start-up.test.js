@@ -1,8 +1,8 @@
-import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { outturn, ROOT, scratchFolder } from "../support/command.js";
+import { cleanEnv, outturn, ROOT, scratchFolder } from "../support/command.js";
 
 /** With no timers, a slow machine does not go on to load what only a long run would. */
 const RECORDER = `globalThis.setTimeout = () => ({ unref() {} });
@@ -10,16 +10,18 @@ const fs = require("node:fs"), read = fs.readFileSync, seen = [];
 fs.readFileSync = (path, ...rest) => (seen.push(String(path)), read(path, ...rest));
 process.on("exit", () => fs.writeFileSync("loaded.json", JSON.stringify(seen)));`;
 
-/** All the bundled code that a run of the command reads. */
-async function codeLoadedBy(words) {
+/** The files of bundled code that a run of the command reads. */
+async function filesLoadedBy(words) {
   const cwd = scratchFolder();
   writeFileSync(join(cwd, "recorder.cjs"), RECORDER);
   await outturn(words, { cwd, env: { OUTTURN_HOME: cwd, NODE_OPTIONS: "--require ./recorder.cjs" } });
-  const files = JSON.parse(readFileSync(join(cwd, "loaded.json"), "utf8")).filter((path) =>
+  return JSON.parse(readFileSync(join(cwd, "loaded.json"), "utf8")).filter((path) =>
     /dist.*\.cjs$/.test(path),
   );
-  return files.map((path) => readFileSync(path, "utf8")).join("");
 }
+
+const codeLoadedBy = async (words) =>
+  (await filesLoadedBy(words)).map((path) => readFileSync(path, "utf8")).join("");
 
 const HEAVY = ["journal_mode", "FST_ERR", "ZodError"];
 const heavyIn = (code) => HEAVY.filter((mark) => code.includes(mark));
@@ -33,6 +35,28 @@ test("--version and freeze load no server, database driver, schema library or ot
   expect(heavyIn(chunks.map((file) => readFileSync(join(ROOT, "dist", file), "utf8")).join(""))).toEqual(
     HEAVY,
   );
+});
+
+test("freeze needs only the start file, whose cache is made again by a run that reaches more of it", async () => {
+  expect(await filesLoadedBy(["freeze"])).toEqual([join(ROOT, "dist/start.cjs")]);
+
+  const copy = scratchFolder();
+  const filter = (path) => path !== join(ROOT, "dist/cache");
+  for (const part of ["bin", "dist", "package.json", "oclif.manifest.json"])
+    cpSync(join(ROOT, part), join(copy, part), { recursive: true, filter });
+  const cacheAfter = (word) => {
+    spawnSync(process.execPath, [join(copy, "bin/run.js"), word], { env: cleanEnv({ OUTTURN_HOME: copy }) });
+    const folder = join(copy, "dist/cache", `${process.version}-${process.arch}`);
+    return statSync(
+      join(
+        folder,
+        readdirSync(folder).find((name) => name.startsWith("start-")),
+      ),
+    );
+  };
+  const [first, second] = [cacheAfter("--version"), cacheAfter("freeze")];
+  expect(second.size).toBeGreaterThan(first.size);
+  expect(cacheAfter("--version").size).toBeGreaterThanOrEqual(second.size);
 });
 
 test.each(["status", "agents list", "agents add --help"])("%s loads none of them either", async (line) => {

@@ -132,7 +132,7 @@ test("from the packed package, a call loads no server, driver, schema library or
     "journal_mode",
     "FST_ERR",
     "ZodError",
-    "Stop agents now",
+    "Vote to lift a freeze",
     "«redacted»",
     "redacted\\xBB",
   ];

@@ -4,7 +4,7 @@ import { PLANE_HEADER, WORKSPACE_HEADER } from "../protocol/api/headers.ts";
 import type { Api, ReplyOf } from "../protocol/api/index.ts";
 import { isErrorCode, Refusal } from "../protocol/errors.ts";
 import { SECOND } from "../protocol/time.ts";
-import { planeAddress, send, unreachable } from "./transport.ts";
+import { type Exchange, planeAddress, send, unreachable } from "./transport.ts";
 
 export interface Connection {
   url: string;
@@ -15,13 +15,12 @@ export interface Connection {
   caFile?: string | undefined;
 }
 
-export interface CallOptions<Key extends keyof Api> {
+export interface CallOptions<Key extends keyof Api> extends Pick<Exchange, "signal" | "deadline"> {
   params?: Record<ParamsOf<Key>, string>;
   query?: Sent<Api[Key], "query">;
   body?: Sent<Api[Key], "body">;
   headers?: Record<string, string>;
   patienceMs?: number;
-  signal?: AbortSignal;
 }
 
 const USUAL_PATIENCE_MS = 30 * SECOND;
@@ -61,8 +60,8 @@ export class ApiClient {
       ...(body && { "content-type": "application/json" }),
       ...options.headers,
     };
-    const patienceMs = options.patienceMs ?? USUAL_PATIENCE_MS;
-    const reply = await send(url, { method, headers, body, patienceMs, caFile, signal: options.signal });
+    const { patienceMs = USUAL_PATIENCE_MS, signal, deadline } = options;
+    const reply = await send(url, { method, headers, body, patienceMs, caFile, signal, deadline });
 
     const answering = reply.headers[PLANE_HEADER]?.toString();
     if (pinned && answering && answering !== pinned) {

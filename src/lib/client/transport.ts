@@ -1,4 +1,5 @@
 import { request as httpRequest, type IncomingMessage, type RequestOptions } from "node:http";
+import { addAbortSignal } from "node:stream";
 import { describeProxy, proxyFor } from "../net/proxy.ts";
 import { messageOf, Refusal, systemCodeOf } from "../protocol/errors.ts";
 import { namesLoopback } from "../protocol/loopback.ts";
@@ -11,8 +12,14 @@ export interface Exchange {
   /** How long the plane may stay silent. */
   patienceMs: number;
   caFile?: string | undefined;
-  signal?: AbortSignal | undefined;
+  /** Any of these gives the request up. */
+  signal?: AbortSignal | (AbortSignal | undefined)[] | undefined;
+  /** A limit on the whole answer, which one that trickles cannot outlast. */
+  deadline?: { at: number; refusal(): Refusal } | undefined;
 }
+
+/** The clock of a deadline. `performance` takes a millisecond to load. */
+export const uptimeMs = (): number => process.uptime() * SECOND;
 
 /** A plane's address, with no final slash. Tokens never cross a network in the clear. */
 export function planeAddress(text: string): string {
@@ -28,14 +35,15 @@ export function planeAddress(text: string): string {
 
 /** Node's own client starts in a fraction of undici's time, which `freeze` cannot spare. */
 export async function send(url: URL, exchange: Exchange): Promise<IncomingMessage> {
-  const { method, headers, body, patienceMs, signal } = exchange;
+  const { method, headers, body, patienceMs, deadline } = exchange;
+  const signals = [exchange.signal].flat().filter((signal) => signal !== undefined);
   const { request, options } = await wayTo(url, exchange.caFile);
   const answer = await new Promise<IncomingMessage | undefined>((resolve, reject) => {
     const silence = () => new Error(`it was silent for ${patienceMs / SECOND} seconds`);
     let reply: IncomingMessage | undefined;
     const outgoing = request(
       url,
-      { method, headers, signal, timeout: patienceMs, ...options },
+      { method, headers, timeout: deadline ? undefined : patienceMs, ...options },
       (incoming) => {
         reply = incoming;
         resolve(incoming);
@@ -45,14 +53,22 @@ export async function send(url: URL, exchange: Exchange): Promise<IncomingMessag
     outgoing.on("proxyConnect", ({ statusCode }: { statusCode: number }) => {
       if (statusCode !== 200) reject(new Error(`the proxy answered HTTP ${statusCode}`));
     });
-    outgoing.on("timeout", () => (reply ?? outgoing).destroy(silence()));
+    for (const signal of signals) addAbortSignal(signal, outgoing);
+    const giveUp = (cause: Error) => {
+      reject(cause);
+      (reply ?? outgoing).destroy(cause);
+    };
+    if (deadline) {
+      const timer = setTimeout(() => giveUp(deadline.refusal()), Math.max(0, deadline.at - uptimeMs()));
+      outgoing.on("close", () => clearTimeout(timer));
+    } else outgoing.on("timeout", () => giveUp(silence()));
     outgoing.end(body).on("error", (error) => {
       // The plane may close an idle connection while a key is unlocked, and this process not yet know.
       const wasStale = outgoing.reusedSocket && !reply && systemCodeOf(error) === "ECONNRESET";
       return wasStale ? resolve(undefined) : reject(error);
     });
   }).catch(async (error) => {
-    throw signal?.aborted ? error : await unreachable(url, error);
+    throw signals.some(({ aborted }) => aborted) ? error : await unreachable(url, error);
   });
   return answer ?? send(url, exchange);
 }
@@ -72,6 +88,7 @@ export async function wayTo(url: URL, caFile: string | undefined) {
 }
 
 export async function unreachable(url: URL, error: unknown): Promise<Refusal> {
+  if (error instanceof Refusal) return error;
   const { certificateProblem, isUntrustedCertificate } = await import("../net/trust.ts");
   const proxy = proxyFor(url);
   const cause =

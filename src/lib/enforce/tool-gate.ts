@@ -1,7 +1,9 @@
 import { findAgentKey, gatewayClient, noAgentKey } from "../client/agent-keys.ts";
-import type { ApiClient } from "../client/api-client.ts";
+import type { ApiClient, CallOptions } from "../client/api-client.ts";
 import type { Profile } from "../client/home.ts";
+import { uptimeMs } from "../client/transport.ts";
 import { CONFIRMATION_HEADER } from "../protocol/api/headers.ts";
+import type { Api, ReplyOf } from "../protocol/api/index.ts";
 import type { ToolCheck } from "../protocol/api/tool-checks.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { formatBytes, LIMITS } from "../protocol/limits.ts";
@@ -56,24 +58,18 @@ export class ToolGate {
    */
   async pass(describe: () => GatedCall | Promise<GatedCall>, patience: Patience): Promise<void> {
     const { signal, leaving } = patience;
-    const deadline = performance.now() + patience.waitMs;
+    const deadline = uptimeMs() + patience.waitMs;
     for (;;) {
       try {
         await this.#check(await describe(), signal);
         return signal?.throwIfAborted();
       } catch (error) {
         const id = error instanceof Refusal && error.code === "approval_required" && error.details.approval;
-        const seconds = Math.round((deadline - performance.now()) / SECOND);
+        const seconds = Math.round((deadline - uptimeMs()) / SECOND);
         if (typeof id !== "string" || seconds <= 0) throw error;
         patience.onWaiting?.(id);
-        const waiting = {
-          params: { id },
-          headers: { prefer: `wait=${seconds}` },
-          patienceMs: seconds * SECOND + ANSWER_MS,
-        };
-        await this.#within(waiting.patienceMs, [signal, leaving], (limit) =>
-          this.#gateway.call("GET /approvals/{id}", { ...waiting, signal: limit }),
-        );
+        const waiting = { params: { id }, headers: { prefer: `wait=${seconds}` } };
+        await this.#ask("GET /approvals/{id}", waiting, [signal, leaving], seconds * SECOND + ANSWER_MS);
       }
     }
   }
@@ -81,9 +77,7 @@ export class ToolGate {
   /** For each tool, whether the skill pins it with that hash. */
   async pinned(skill: string, tools: { tool: string; hash: string }[]): Promise<boolean[]> {
     const body = { ...this.#asker, skill, tools };
-    const { pinned, session } = await this.#within(ANSWER_MS, [], (signal) =>
-      this.#gateway.call("POST /turn/tools", { body, signal }),
-    );
+    const { pinned, session } = await this.#ask("POST /turn/tools", { body });
     if (!Array.isArray(pinned) || pinned.length !== tools.length) throw this.#noDecision();
     this.#sessionId = session;
     return pinned.map((answer) => answer === true);
@@ -104,35 +98,25 @@ export class ToolGate {
     }
     const body = `${JSON.stringify({ ...this.#asker, ...call }).slice(0, -1)},"arguments":${given}}`;
     const headers: Record<string, string> = confirmation ? { [CONFIRMATION_HEADER]: confirmation } : {};
-    const { allowed, kind, session } = await this.#within(ANSWER_MS, [giveUp], (signal) =>
-      this.#gateway.call("POST /turn/check", { body, headers, signal }),
-    );
+    const { allowed, kind, session } = await this.#ask("POST /turn/check", { body, headers }, [giveUp]);
     if (allowed !== true || typeof kind !== "string") throw this.#noDecision();
     this.#sessionId = session;
   }
 
-  /** A limit on the whole answer, which one that trickles cannot outlast. */
-  async #within<T>(
-    ms: number,
-    signals: (AbortSignal | undefined)[],
-    ask: (signal: AbortSignal) => Promise<T>,
-  ): Promise<T> {
-    // Not AbortSignal.any, which in Node 20 leaks from a signal that outlives the call.
-    const limit = new AbortController();
-    const abort = () => limit.abort();
-    const timer = setTimeout(abort, ms);
+  async #ask<Key extends keyof Api>(
+    key: Key,
+    options: CallOptions<Key>,
+    signals: (AbortSignal | undefined)[] = [],
+    withinMs = ANSWER_MS,
+  ): Promise<ReplyOf<Key>> {
+    const refusal = () => this.#noDecision(` within ${withinMs / SECOND} seconds`);
+    const deadline = { at: uptimeMs() + withinMs, refusal };
     try {
-      for (const signal of signals) {
-        signal?.throwIfAborted();
-        signal?.addEventListener("abort", abort);
-      }
-      return await ask(limit.signal);
+      // Not AbortSignal.any, which in Node 20 leaks from a signal that outlives the call.
+      return await this.#gateway.call(key, { ...options, signal: signals, deadline });
     } catch (error) {
       for (const signal of signals) signal?.throwIfAborted();
-      throw limit.signal.aborted ? this.#noDecision(` within ${ms / SECOND} seconds`) : error;
-    } finally {
-      clearTimeout(timer);
-      for (const signal of signals) signal?.removeEventListener("abort", abort);
+      throw error;
     }
   }
 

@@ -32,16 +32,19 @@ export async function readUserText(path: string, limit: number, label?: string):
   const source = path === STANDARD_INPUT ? "standard input" : (label ?? path);
   const chunks: Buffer[] = [];
   let size = 0;
-  try {
-    for await (const chunk of path === STANDARD_INPUT ? process.stdin : createReadStream(path)) {
+  // By events: an iterator takes the hook a millisecond longer to start.
+  await new Promise((resolve, reject) => {
+    const stream: Readable = path === STANDARD_INPUT ? process.stdin : createReadStream(path);
+    if (stream.readableEnded) return resolve(undefined);
+    stream.on("error", reject).on("end", resolve).resume();
+    stream.on("data", (chunk: Buffer) => {
       size += chunk.length;
-      if (size > limit)
-        throw new Refusal("too_large", `${source} is over the limit of ${formatBytes(limit)}.`);
-      chunks.push(chunk);
-    }
-  } catch (error) {
+      if (size <= limit) chunks.push(chunk);
+      else stream.destroy(new Refusal("too_large", `${source} is over the limit of ${formatBytes(limit)}.`));
+    });
+  }).catch((error) => {
     throw cannotRead(source, error);
-  }
+  });
   return decodeText(Buffer.concat(chunks), source);
 }
 

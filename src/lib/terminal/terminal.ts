@@ -1,4 +1,4 @@
-import { Chalk, type ChalkInstance } from "chalk";
+import type { Chalk, ChalkInstance } from "chalk";
 import { clearProgress } from "./progress.ts";
 import { prose } from "./prose.ts";
 import { inert } from "./safe-text.ts";
@@ -18,11 +18,18 @@ export interface Surface {
 
 const USUAL_WIDTH = 80;
 
+/** Every style leaves the text as it is, so a run with no colour need not load chalk. */
+const NO_PAINT = new Proxy((text: unknown) => String(text), {
+  get: (): unknown => NO_PAINT,
+}) as ChalkInstance;
+
+const colours = (): ChalkInstance => new (require("chalk").Chalk as typeof Chalk)({ level: 1 });
+
 function surfaceOf(stream: NodeJS.WriteStream): Surface {
   const { NO_COLOR, FORCE_COLOR, TERM, COLUMNS } = process.env;
   const coloured = !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : stream.isTTY && TERM !== "dumb");
   return {
-    paint: new Chalk({ level: coloured ? 1 : 0 }),
+    paint: coloured ? colours() : NO_PAINT,
     width: Math.max(30, stream.columns || Number(COLUMNS) || USUAL_WIDTH),
     isScreen: stream.isTTY === true,
   };
