@@ -14,6 +14,20 @@ export interface Page<Item> {
 
 export type Order = [column: string, direction: "asc" | "desc", time?: string];
 
+/** A text column as an expression, which no index serves. That leaves the database the index that narrows most. */
+export const unindexed = (column: string) => sql<string>`(${sql.ref(column)} || '')`;
+
+/** That each column has its value, for a query on what is live, which must not walk an owner's history. */
+export const ownedBy = (owner: Record<string, string>) =>
+  sql<boolean>`(${sql.join([sql`true`, ...Object.entries(owner).map(([column, value]) => sql`${unindexed(column)} = ${value}`)], sql` and `)})`;
+
+export interface PageHints<Row> {
+  /** The query's own index leaves few rows, so they are sorted, and the order's index is not walked. */
+  few?: boolean;
+  /** Reads in one go what the views would each ask for. */
+  preload?: (rows: Row[]) => Promise<void>;
+}
+
 /** The values that a cursor stands for: the last row's time, if the order has one, and its unique column. */
 function positionOf(cursor: string, byTime: boolean): (string | number)[] {
   if (!byTime) return [cursor];
@@ -31,9 +45,10 @@ export async function page<Tables, From extends keyof Tables, Row, Item>(
   [column, direction, time]: Order,
   { limit, cursor }: PageRequest,
   view: (row: Row) => Item | Promise<Item>,
+  { few, preload }: PageHints<NoInfer<Row>> = {},
 ): Promise<Page<Item>> {
   const columns = time === undefined ? [column] : [time, column];
-  const keys = columns.map((each) => sql.ref(each));
+  const keys = columns.map((each) => (few && each === column ? unindexed(each) : sql.ref(each)));
   let rest = query;
   if (cursor !== undefined) {
     const position = sql.join(positionOf(cursor, time !== undefined));
@@ -41,6 +56,7 @@ export async function page<Tables, From extends keyof Tables, Row, Item>(
   }
   for (const key of keys) rest = rest.orderBy(key, direction);
   const rows = await rest.limit(limit + 1).execute();
+  if (rows.length > 1) await preload?.(rows);
   const items: Item[] = [];
   for (const row of rows.slice(0, limit)) items.push(await view(row));
   const last = rows[limit - 1] as Record<string, unknown> | undefined;

@@ -1,7 +1,7 @@
 import { v7 as uuid } from "uuid";
 import type { AgentState } from "../../protocol/kinds/agents.ts";
 import { iso } from "../../protocol/time.ts";
-import { findById } from "../../store/lookup.ts";
+import { findById, type PageHints } from "../../store/lookup.ts";
 import type { AgentRow } from "../../store/migrations/003-agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { notFound } from "../core/caller.ts";
@@ -14,6 +14,15 @@ export const agentById = (reader: Reader, id: string): Promise<AgentRow> =>
   reader.cached(["agent", id], () =>
     reader.db.selectFrom("agents").selectAll().where("id", "=", id).executeTakeFirstOrThrow(),
   );
+
+/** For a page whose rows each show their agent. */
+export const withAgents = (reader: Reader): PageHints<{ agent_id: string }> => ({
+  async preload(rows) {
+    const ids = [...new Set(rows.map(({ agent_id }) => agent_id))];
+    for (const agent of await reader.db.selectFrom("agents").selectAll().where("id", "in", ids).execute())
+      await reader.cached(["agent", agent.id], async () => agent);
+  },
+});
 
 export const findAgent = (reader: Reader, workspaceId: string, name: string): Promise<AgentRow | undefined> =>
   agentsOf(reader, workspaceId).where("name", "=", name.toLowerCase()).executeTakeFirst();

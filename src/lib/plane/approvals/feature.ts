@@ -20,7 +20,7 @@ import { asWideAs, extended, give } from "./give.ts";
 import { issue, revokeToken } from "./headless.ts";
 import { closeIntents, intentById } from "./intents.ts";
 import { approvalsVisibleTo, followQueue } from "./queue.ts";
-import { summarizeApproval, viewApproval } from "./views.ts";
+import { summarizeApproval, summarizeApprovals, viewApproval } from "./views.ts";
 import { turnWritesOff, writesOn } from "./write-flag.ts";
 
 const { reads, writes } = routesOf(approvalsApi);
@@ -60,7 +60,9 @@ export const approvals: Feature = {
       // Said outright for the index of an agent's history, which a list of what is pending must not walk.
       if (query.agent && query.state === "any")
         subjects = subjects.where("decision", "=", sql.lit("approve"));
-      return page(subjects, ["id", "desc"], query, (subject) => summarizeApproval(reader, subject));
+      const few = query.state === "pending";
+      const { items, next } = await page(subjects, ["id", "desc"], query, (subject) => subject, { few });
+      return { items: await summarizeApprovals(reader, items), next };
     }),
 
     reads("GET /v1/approvals/queue", callers(), async (_reader, { plane, readmit }) =>

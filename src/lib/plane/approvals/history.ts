@@ -1,5 +1,4 @@
 import { setImmediate as nextTick } from "node:timers/promises";
-import { type SelectQueryBuilder, sql } from "kysely";
 import type { Reader } from "../../store/transaction.ts";
 
 /** Few enough that a freeze which arrives meanwhile waits only some milliseconds. */
@@ -17,22 +16,33 @@ export function breathe(): Promise<void> {
 const idFloor = (ms: number): string =>
   Math.max(0, ms).toString(16).padStart(12, "0").replace(/^.{8}/, "$&-");
 
-export const intentsSince = (reader: Reader, workspaceId: string, since: number) =>
-  reader.db
-    .selectFrom("intents")
-    .where("intents.workspace_id", "=", workspaceId)
-    .where("asked_at", ">=", since);
+const intentsOf = (reader: Reader, workspaceId: string) =>
+  reader.db.selectFrom("intents").where("intents.workspace_id", "=", workspaceId);
 
-/** Past writes, oldest first and some at a time. It can take long, so never call it under the lock. */
-export async function* walkHistory<Tables, From extends keyof Tables, Row extends { id: string }>(
-  query: SelectQueryBuilder<Tables, From, Row>,
+type Intents = ReturnType<typeof intentsOf>;
+
+/**
+ * A workspace's past writes, oldest first, as `narrow` selects them. Each step looks at only so many,
+ * however few it keeps. It can take long, so never call it under the lock.
+ */
+export async function* walkHistory<Row>(
+  reader: Reader,
+  workspaceId: string,
   since: number,
+  narrow: (intents: Intents) => { execute(): Promise<Row[]> },
 ): AsyncGenerator<Row[]> {
-  const id = sql.ref("intents.id");
   for (let after: string | undefined = idFloor(since); after !== undefined; ) {
     await breathe();
-    const rows: Row[] = await query.where(id, ">", after).orderBy(id).limit(ROWS_AT_ONCE).execute();
-    yield rows;
-    after = rows[ROWS_AT_ONCE - 1]?.id;
+    const rest: Intents = intentsOf(reader, workspaceId)
+      .where("intents.id", ">", after)
+      .orderBy("intents.id");
+    const last = await rest
+      .select("id")
+      .limit(1)
+      .offset(ROWS_AT_ONCE - 1)
+      .executeTakeFirst();
+    const step = last ? rest.where("intents.id", "<=", last.id) : rest;
+    yield await narrow(step.where("asked_at", ">=", since)).execute();
+    after = last?.id;
   }
 }

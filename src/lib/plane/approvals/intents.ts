@@ -1,5 +1,6 @@
 import { v7 as uuid } from "uuid";
 import { hashOf } from "../../protocol/canonical.ts";
+import { ownedBy } from "../../store/lookup.ts";
 import type { AgentRow, SessionRow } from "../../store/migrations/003-agents.ts";
 import type { IntentRow } from "../../store/migrations/009-approvals.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
@@ -82,11 +83,13 @@ export async function closeIntents(
   tx: Tx,
   which: Partial<Pick<IntentRow, "id" | "workspace_id" | "agent_id" | "skill">>,
 ): Promise<void> {
+  const { id, ...owner } = which;
   const open = tx.db
     .selectFrom("intents")
     .select("id")
     .where("open_until", ">", tx.now)
-    .where(({ and }) => and(which));
+    .where(({ and }) => and({ ...(id && { id }) }))
+    .where(ownedBy(owner));
   await expireSubjects(tx).where("id", "in", open).execute();
   await tx.quietDb.updateTable("intents").set({ open_until: 0 }).where("id", "in", open).execute();
 }

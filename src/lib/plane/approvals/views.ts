@@ -3,7 +3,7 @@ import type { Effect } from "../../protocol/effect.ts";
 import { type GatedCall, riskOf, type Unit } from "../../protocol/kinds/approvals.ts";
 import { iso } from "../../protocol/time.ts";
 import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
-import type { IntentRow } from "../../store/migrations/009-approvals.ts";
+import type { AllowanceRow, IntentRow } from "../../store/migrations/009-approvals.ts";
 import type { Reader } from "../../store/transaction.ts";
 import type { Plane } from "../core/plane.ts";
 import { summarizeSubject, viewSubject } from "../core/subject-views.ts";
@@ -14,6 +14,15 @@ import { intentById } from "./intents.ts";
 /** How a request stands, for its agent and for people alike. */
 export async function standingOf(reader: Reader, subject: SubjectRow, intent: IntentRow) {
   const allowance = subject.state === "confirmed" ? await allowanceById(reader, subject.id) : undefined;
+  return standingWith(reader, subject, intent, allowance);
+}
+
+async function standingWith(
+  reader: Reader,
+  subject: SubjectRow,
+  intent: IntentRow,
+  allowance?: AllowanceRow,
+) {
   const signed = stateOf(subject, reader.now);
   let state: ApprovalState = intent.used_at === null ? "expired" : "used";
   if (signed === "pending") state = "pending";
@@ -24,22 +33,45 @@ export async function standingOf(reader: Reader, subject: SubjectRow, intent: In
   return { state, answered_by, reason, expires_at: iso((allowance ?? subject).expires_at) };
 }
 
-async function particulars(reader: Reader, subject: SubjectRow) {
-  const intent = await intentById(reader, subject.id);
+async function particulars(reader: Reader, subject: SubjectRow, intent: IntentRow, allowance?: AllowanceRow) {
   const gates: GatedCall["gates"] = JSON.parse(intent.gates);
   const units: Unit[] = JSON.parse(intent.units);
   return {
-    ...(await standingOf(reader, subject, intent)),
+    ...(await standingWith(reader, subject, intent, subject.state === "confirmed" ? allowance : undefined)),
     risk: riskOf(gates),
     gist: intent.gist,
     covers: [...new Set(units.map(({ unit }) => unit))].join(" and ") || null,
   };
 }
 
+const particularsOf = async (reader: Reader, subject: SubjectRow) =>
+  particulars(reader, subject, await intentById(reader, subject.id), await allowanceById(reader, subject.id));
+
 export const summarizeApproval = async (reader: Reader, subject: SubjectRow): Promise<ApprovalSummary> => ({
   ...(await summarizeSubject(reader, subject)),
-  ...(await particulars(reader, subject)),
+  ...(await particularsOf(reader, subject)),
 });
+
+const byId = <Row extends { id: string }>(rows: Row[]) => new Map(rows.map((row) => [row.id, row]));
+
+/** The same for a page of them, in two queries. */
+export async function summarizeApprovals(reader: Reader, subjects: SubjectRow[]): Promise<ApprovalSummary[]> {
+  if (subjects.length === 0) return [];
+  const ids = subjects.map(({ id }) => id);
+  const intents = byId(await reader.db.selectFrom("intents").selectAll().where("id", "in", ids).execute());
+  const allowances = byId(
+    await reader.db.selectFrom("allowances").selectAll().where("id", "in", ids).execute(),
+  );
+  const summaries: ApprovalSummary[] = [];
+  for (const subject of subjects) {
+    const intent = intents.get(subject.id) ?? (await intentById(reader, subject.id));
+    summaries.push({
+      ...(await summarizeSubject(reader, subject)),
+      ...(await particulars(reader, subject, intent, allowances.get(subject.id))),
+    });
+  }
+  return summaries;
+}
 
 export const viewApproval = async (
   plane: Plane,
@@ -48,5 +80,5 @@ export const viewApproval = async (
   effect?: Effect,
 ): Promise<ApprovalView> => ({
   ...(await viewSubject(plane, reader, subject, effect)),
-  ...(await particulars(reader, subject)),
+  ...(await particularsOf(reader, subject)),
 });

@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import type { AuditFilter } from "../../protocol/api/audit.ts";
 import { namedThrough } from "../../store/entry-names.ts";
+import { unindexed } from "../../store/lookup.ts";
 import type { AuditRow } from "../../store/migrations/001-record.ts";
 import { CALL_TYPES, type Period, runsOf } from "../../store/stretches.ts";
 import type { Reader } from "../../store/transaction.ts";
@@ -35,12 +36,15 @@ export const periodOf = ({ since, until }: AuditFilter): Period => ({
 /** The entries that a caller may read in their workspace, narrowed by a filter. */
 async function matching(reader: Reader, caller: Caller, filter: AuditFilter) {
   const { agent, person, session, type, since, until, writes } = filter;
-  // A column inside an expression uses no index, which leaves the database the one that narrows most.
   const isNarrow = Boolean(agent || person || session || type || writes);
   let query = reader.db
     .selectFrom("audit")
     .selectAll("audit")
-    .where(isNarrow ? sql`visible_to || ''` : "visible_to", "in", readableBy(caller, [caller.workspace.id]));
+    .where(
+      isNarrow ? unindexed("visible_to") : "visible_to",
+      "in",
+      readableBy(caller, [caller.workspace.id]),
+    );
   if (agent) query = query.where("agent", "=", agent);
   if (person) query = query.where("person", "=", person);
   if (session) query = query.where(sql`substr(session, ${37 - session.length})`, "=", session.toLowerCase());

@@ -74,7 +74,8 @@ async function runSteps(tx: Tx, steps: Step[], maker: Maker): Promise<Done[]> {
 
 /** Makes each change that a folder asks for, through the kind that makes it alone. */
 export async function runConfig(tx: Tx, wanted: Config, prune: boolean, maker: Maker): Promise<Done[]> {
-  const plan = async () => stepsFor(await presentConfigOf(tx, maker.workspace), wanted, prune);
+  const plan = async () =>
+    stepsFor(await presentConfigOf(tx, maker.workspace, prune ? undefined : wanted), wanted, prune);
   const steps = await plan();
   if (steps.length > MOST_STEPS) {
     throw new Refusal(

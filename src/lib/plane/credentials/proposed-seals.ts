@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import { credentialRotate } from "../../protocol/kinds/credentials.ts";
 import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
 import type { Tx } from "../../store/transaction.ts";
@@ -10,7 +11,7 @@ export async function forgetProposedSeals(tx: Tx, credential: CredentialRow): Pr
     .innerJoin("subject_bodies", "subject_bodies.subject_id", "subjects.id")
     .select("subjects.id")
     .where("subjects.level", "=", credential.workspace_id)
-    .where("subjects.kind", "=", credentialRotate.kind)
+    .where("subjects.kind", "=", sql.lit(credentialRotate.kind))
     .where("subject_bodies.request", "like", `%${credential.id}%`)
     .execute();
   for (const { id } of holders) {

@@ -8,14 +8,14 @@ import { findById, type PageRequest, page } from "../../store/lookup.ts";
 import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
 import type { EgressRuleRow } from "../../store/migrations/007-egress.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
-import { agentById, agentNamed } from "../agents/agents.ts";
+import { agentById, agentNamed, withAgents } from "../agents/agents.ts";
 import type { Actor } from "../core/actor.ts";
 import { notFound } from "../core/caller.ts";
 import type { Workspace } from "../core/directory.ts";
 import type { Plane } from "../core/plane.ts";
 import { credentialById } from "../credentials/credentials.ts";
 
-const liveRules = (reader: Reader) =>
+export const liveRules = (reader: Reader) =>
   reader.db.selectFrom("egress_rules").selectAll().where("removed_at", "is", sql.lit(null));
 
 export const rulesOf = (reader: Reader, workspaceId: string) =>
@@ -109,5 +109,5 @@ export async function listRules(
   if (query.agent)
     rules = rules.where("agent_id", "=", (await agentNamed(reader, workspace, query.agent)).id);
   if (query.host) rules = rules.where("host", "=", query.host);
-  return page(rules, ["id", "desc"], query, (rule) => viewRule(plane, reader, rule));
+  return page(rules, ["id", "desc"], query, (rule) => viewRule(plane, reader, rule), withAgents(reader));
 }

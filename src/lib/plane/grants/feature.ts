@@ -5,8 +5,9 @@ import type { Authority } from "../../protocol/authorities.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { parseDuration } from "../../protocol/time.ts";
 import { findById, type Order, page } from "../../store/lookup.ts";
+import type { GrantRow } from "../../store/migrations/012-grants.ts";
 import type { Reader } from "../../store/transaction.ts";
-import { agentById } from "../agents/agents.ts";
+import { agentById, withAgents } from "../agents/agents.ts";
 import { type Caller, callers, holds, notFound, requireAuthority } from "../core/caller.ts";
 import { findPerson } from "../core/directory.ts";
 import type { Feature } from "../core/plane.ts";
@@ -55,8 +56,13 @@ export const grants: Feature = {
     reads("GET /v1/grants", callers(), async (reader, { caller, query }) => {
       const all = grantsOf(reader, await whose(reader, caller, "workspace:read", query));
       const pastNow = query.state === "expired" && query.cursor !== undefined;
-      return page(inState(all, query.state, reader.now, pastNow), ORDERS[query.state], query, (row) =>
-        viewGrant(reader, grantOf(row)),
+      const view = (row: GrantRow) => viewGrant(reader, grantOf(row));
+      return page(
+        inState(all, query.state, reader.now, pastNow),
+        ORDERS[query.state],
+        query,
+        view,
+        withAgents(reader),
       );
     }),
 
@@ -71,14 +77,15 @@ export const grants: Feature = {
           eb("expires_at", "<", endsBy),
         ]),
       );
-      return page(due, ["id", "asc", "expires_at"], query, async (row) => ({
+      const view = async (row: GrantRow) => ({
         ...(await viewGrant(reader, grantOf(row))),
         reasons: [
           row.last_used_at === null && ("never used" as const),
           row.last_used_at !== null && row.last_used_at < idleSince && ("unused" as const),
           row.expires_at < endsBy && ("expiring" as const),
         ].filter((reason) => reason !== false),
-      }));
+      });
+      return page(due, ["id", "asc", "expires_at"], query, view, withAgents(reader));
     }),
 
     reads("GET /v1/grants/{id}", callers(), async (reader, { caller, params }) => {

@@ -8,7 +8,7 @@ import { findById, type PageRequest, page } from "../../store/lookup.ts";
 import type { AgentRow } from "../../store/migrations/003-agents.ts";
 import type { ActionItemRow } from "../../store/migrations/019-action-items.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
-import { agentById } from "../agents/agents.ts";
+import { agentById, withAgents } from "../agents/agents.ts";
 import type { Actor } from "../core/actor.ts";
 import { type Caller, notFound } from "../core/caller.ts";
 import type { Workspace } from "../core/directory.ts";
@@ -41,7 +41,7 @@ export function listItems(
 ) {
   const all = itemsOf(reader, workspace.id);
   const items = query.state === "any" ? all : all.where("state", "=", query.state);
-  return page(items, ["id", "desc"], query, (row) => viewItem(reader, row));
+  return page(items, ["id", "desc"], query, (row) => viewItem(reader, row), withAgents(reader));
 }
 
 export async function raiseItem(

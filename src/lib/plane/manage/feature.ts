@@ -68,10 +68,16 @@ export const manage: Feature = {
 
     route("GET /v1/manage/queue", managers, (tx, { caller, query }) => {
       const waiting = inState(subjectsVisibleTo(tx, caller, ["confirm", "approve"]), "pending", tx.now);
-      return page(waiting, ["id", "desc"], query, async (subject) => ({
-        ...(await summarizeSubject(tx, subject)),
-        gist: subject.decision === "approve" ? (await intentById(tx, subject.id)).gist : null,
-      }));
+      return page(
+        waiting,
+        ["id", "desc"],
+        query,
+        async (subject) => ({
+          ...(await summarizeSubject(tx, subject)),
+          gist: subject.decision === "approve" ? (await intentById(tx, subject.id)).gist : null,
+        }),
+        { few: true },
+      );
     }),
 
     route("GET /v1/manage/proposals/{id}", managers, async (tx, call) =>

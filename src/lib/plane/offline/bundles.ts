@@ -4,7 +4,7 @@ import { attest } from "../../protocol/attestation.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { iso } from "../../protocol/time.ts";
-import { findById } from "../../store/lookup.ts";
+import { findById, unindexed } from "../../store/lookup.ts";
 import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { extended } from "../approvals/give.ts";
@@ -77,7 +77,7 @@ async function namedSubjects(reader: Reader, caller: Caller, ids: string[]): Pro
 async function pendingSubjects(reader: Reader, caller: Caller): Promise<SubjectRow[]> {
   const newest = readable(reader, caller).map((query) =>
     inState(query, "pending", reader.now)
-      .orderBy("id", "desc")
+      .orderBy(unindexed("id"), "desc")
       .limit(LIMITS.bundleItems + 1)
       .execute(),
   );

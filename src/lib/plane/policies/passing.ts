@@ -1,23 +1,53 @@
+import { LRUCache } from "lru-cache";
 import type { GatedCall } from "../../protocol/kinds/approvals.ts";
+import type { PolicyRule } from "../../protocol/policy.ts";
 import { DAY } from "../../protocol/time.ts";
 import type { IntentRow } from "../../store/migrations/009-approvals.ts";
 import type { PolicyRow } from "../../store/migrations/018-policies.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Asker } from "../approvals/intents.ts";
-import { judgeOf } from "./judge.ts";
+import { type Judge, judgeOf } from "./judge.ts";
 import { spend } from "./ledger.ts";
-import { policiesOf, ruleOf, signedGatesOf } from "./policies.ts";
+import { policiesOf, signedGatesOf } from "./policies.ts";
 import { gateName, gatesOf, isAbove, reachedBy, riskLimit } from "./reach.ts";
 
-/** A trial follows the gates as they are. A policy that is on keeps to those that were signed for. */
-const policiesIn = (reader: Reader, workspaceId: string, state: "trial" | "on") =>
-  reader.cached(`policies ${state} ${workspaceId}`, async () => {
-    const rows = await policiesOf(reader, workspaceId).where("state", "=", state).orderBy("name").execute();
-    const gates = rows.length > 0 ? await gatesOf(reader, workspaceId) : [];
-    return rows.map((row) => {
-      const [rule, signed] = [ruleOf(row), signedGatesOf(row)];
-      const reached = reachedBy(rule, gates).filter(({ name }) => state === "trial" || name in signed);
-      return { row, rule, judge: judgeOf(rule), covers: new Set(reached.map(({ name }) => name)) };
+/** By a rule's stored text, which is all that they depend on, so a change of state leaves them. */
+const judges = new LRUCache<string, { rule: PolicyRule; judge: Judge }>({
+  maxSize: 4_000_000,
+  sizeCalculation: (_, text) => text.length,
+  memoMethod(text) {
+    const rule: PolicyRule = JSON.parse(text);
+    return { rule, judge: judgeOf(rule) };
+  },
+});
+
+type Live = Pick<PolicyRow, "id" | "name" | "rule" | "signed_gates">;
+
+const policiesIn = (reader: Reader, workspaceId: string, state: "trial" | "on"): Promise<Live[]> =>
+  reader.cached([`policies ${state}`, workspaceId], () =>
+    policiesOf(reader, workspaceId)
+      .clearSelect()
+      .select(["id", "name", "rule", "signed_gates"])
+      .where("state", "=", state)
+      .orderBy("name")
+      .execute(),
+  );
+
+/**
+ * The policies that each cover all of these gates. A trial follows the gates as they are. A policy
+ * that is on keeps to those that were signed for.
+ */
+const covering = (reader: Reader, workspaceId: string, state: "trial" | "on", names: string[]) =>
+  reader.cached(`policies ${state} ${workspaceId} ${names.join(" ")}`, async () => {
+    const rows = names.length > 0 ? await policiesIn(reader, workspaceId, state) : [];
+    const gates =
+      rows.length > 0 ? (await gatesOf(reader, workspaceId)).filter(({ name }) => names.includes(name)) : [];
+    return rows.flatMap((row) => {
+      const { rule, judge } = judges.memo(row.rule);
+      const reached = reachedBy(rule, gates).map(({ name }) => name);
+      const covers = (name: string) =>
+        reached.includes(name) && (state === "trial" || name in signedGatesOf(row));
+      return names.every(covers) ? { row, rule, judge } : [];
     });
   });
 
@@ -30,9 +60,8 @@ async function fitting(
   intent: IntentRow,
 ) {
   const gates = call.gates.map(({ operation }) => gateName(call.skill.name, operation));
-  return (await policiesIn(reader, asker.workspace.id, state)).flatMap(({ row, rule, judge, covers }) => {
-    const isCovered = gates.length > 0 && gates.every((gate) => covers.has(gate));
-    if (!isCovered || rule.select.agent?.includes(asker.agent.name) === false) return [];
+  return (await covering(reader, asker.workspace.id, state, gates)).flatMap(({ row, rule, judge }) => {
+    if (rule.select.agent?.includes(asker.agent.name) === false) return [];
     const weight = judge.weigh(intent);
     return typeof weight === "string" ? [] : { row, judge, weight };
   });
@@ -54,7 +83,7 @@ export async function passByPolicy(
   asker: Asker,
   call: GatedCall,
   intent: IntentRow,
-): Promise<PolicyRow | undefined> {
+): Promise<Live | undefined> {
   const limit = await riskLimit(tx, asker.workspace.id);
   if (call.gates.some(({ risk }) => isAbove(risk, limit))) return undefined;
   const candidates = await fitting(tx, "on", asker, call, intent);

@@ -22,7 +22,8 @@ export async function policyNamed(reader: Reader, workspace: Workspace, name: st
 
 export const ruleOf = (row: PolicyRow): PolicyRule => JSON.parse(row.rule);
 
-export const signedGatesOf = (row: PolicyRow): Record<string, string> => JSON.parse(row.signed_gates);
+export const signedGatesOf = (row: Pick<PolicyRow, "signed_gates">): Record<string, string> =>
+  JSON.parse(row.signed_gates);
 
 export function summarizePolicy(row: PolicyRow) {
   const { id, name, state, created_by, enabled_by } = row;

@@ -4,7 +4,7 @@ import type { PolicyRule } from "../../protocol/policy.ts";
 import { DAY, iso, parseDuration } from "../../protocol/time.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { agentById, agentsOf } from "../agents/agents.ts";
-import { intentsSince, walkHistory } from "../approvals/history.ts";
+import { walkHistory } from "../approvals/history.ts";
 import { intentById } from "../approvals/intents.ts";
 import { type Judge, judgeOf } from "./judge.ts";
 import { barTo, gateName, gatesOf, isAbove, riskLimit, selectedBy } from "./reach.ts";
@@ -107,15 +107,16 @@ export async function replay(
   const reasons = new Map<string, number>();
   const declined: string[] = [];
 
-  let past = intentsSince(reader, workspaceId, since)
-    .select(["id", "skill", "gates", "bound", "unlisted", "session_id", "outcome", "asked_at"])
-    .where("skill", "in", ["", ...verdicts.skills]);
-  if (until) past = past.where("asked_at", "<=", until);
-  if (rule.select.agent) {
-    const agents = agentsOf(reader, workspaceId).where("name", "in", rule.select.agent);
-    past = past.where("agent_id", "in", agents.clearSelect().select("id"));
-  }
-  for await (const calls of walkHistory(past, since)) {
+  const named = rule.select.agent;
+  const agents = named && agentsOf(reader, workspaceId).where("name", "in", named).clearSelect().select("id");
+  const past = walkHistory(reader, workspaceId, since, (intents) => {
+    let calls = intents
+      .select(["id", "skill", "gates", "bound", "unlisted", "session_id", "outcome", "asked_at"])
+      .where("skill", "in", ["", ...verdicts.skills]);
+    if (until) calls = calls.where("asked_at", "<=", until);
+    return agents ? calls.where("agent_id", "in", agents) : calls;
+  });
+  for await (const calls of past) {
     for (const call of calls) {
       const verdict = verdicts.of(call.skill, call.gates);
       if (!verdict) continue;

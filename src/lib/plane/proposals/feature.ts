@@ -1,7 +1,7 @@
 import { proposalsApi } from "../../protocol/api/proposals.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { redactText } from "../../redact/text.ts";
-import { page } from "../../store/lookup.ts";
+import { ownedBy, page, unindexed } from "../../store/lookup.ts";
 import { callers } from "../core/caller.ts";
 import { coveredBy } from "../core/frozen.ts";
 import { findKind } from "../core/kind.ts";
@@ -43,7 +43,9 @@ export const proposals: Feature = {
 
     reads("GET /v1/proposals", callers(), (reader, { caller, query }) => {
       const subjects = inState(subjectsVisibleTo(reader, caller, PROPOSED), query.state, reader.now);
-      return page(subjects, ["id", "desc"], query, (subject) => summarizeSubject(reader, subject));
+      return page(subjects, ["id", "desc"], query, (subject) => summarizeSubject(reader, subject), {
+        few: query.state === "pending",
+      });
     }),
 
     writes(
@@ -79,8 +81,8 @@ export const proposals: Feature = {
   async onFreeze(tx, freeze) {
     await expireSubjects(tx)
       .where("expires_at", ">", tx.now)
-      .where("agent_id", "is not", null)
-      .where(({ and }) => and(coveredBy(freeze)))
+      .where(unindexed("agent_id"), "is not", null)
+      .where(ownedBy(coveredBy(freeze)))
       .execute();
   },
 };

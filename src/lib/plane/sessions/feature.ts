@@ -1,4 +1,5 @@
 import { sessionsApi } from "../../protocol/api/sessions.ts";
+import { ownedBy } from "../../store/lookup.ts";
 import { callers, readers, requireAuthority } from "../core/caller.ts";
 import { coveredBy } from "../core/frozen.ts";
 import type { Feature } from "../core/plane.ts";
@@ -29,7 +30,7 @@ export const sessions: Feature = {
       .set({ ended_at: tx.now })
       .where("ended_at", "is", null)
       .where("leased_until", ">", tx.now)
-      .where(({ and }) => and(coveredBy(freeze)))
+      .where(ownedBy(coveredBy(freeze)))
       .execute();
   },
 };

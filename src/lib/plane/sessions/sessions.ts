@@ -6,7 +6,7 @@ import { iso } from "../../protocol/time.ts";
 import { findById, type PageRequest, page } from "../../store/lookup.ts";
 import type { SessionRow } from "../../store/migrations/003-agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
-import { agentById, agentNamed } from "../agents/agents.ts";
+import { agentById, agentNamed, withAgents } from "../agents/agents.ts";
 import type { Actor } from "../core/actor.ts";
 import { type Caller, notFound } from "../core/caller.ts";
 import { personName } from "../core/directory.ts";
@@ -39,7 +39,7 @@ export async function listSessions(
   let sessions = sessionsVisibleTo(reader, caller);
   if (query.agent)
     sessions = sessions.where("agent_id", "=", (await agentNamed(reader, caller.workspace, query.agent)).id);
-  return page(sessions, ["id", "desc"], query, (session) => viewSession(reader, session));
+  return page(sessions, ["id", "desc"], query, (session) => viewSession(reader, session), withAgents(reader));
 }
 
 export const isLeased = (session: SessionRow, now: number): boolean =>

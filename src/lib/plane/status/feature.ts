@@ -1,6 +1,7 @@
 import { openApiDocument } from "../../protocol/api/openapi.ts";
 import { statusApi } from "../../protocol/api/status.ts";
 import { DAY, iso } from "../../protocol/time.ts";
+import { unindexed } from "../../store/lookup.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { signCheckpoint } from "../audit/entries.ts";
 import { type Caller, callers, holds, workspacesOf } from "../core/caller.ts";
@@ -27,7 +28,7 @@ async function waitingFor(plane: Plane, reader: Reader, caller: Caller) {
       "consent",
     ]);
     for (const subject of await inState(visible, "pending", reader.now)
-      .orderBy("id")
+      .orderBy(unindexed("id"))
       .limit(MOST_SHOWN)
       .execute()) {
       if (await objectionTo(plane, reader, subject, caller.person)) continue;

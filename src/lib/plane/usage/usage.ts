@@ -1,10 +1,11 @@
+import { sql } from "kysely";
 import type { Usage } from "../../protocol/api/usage.ts";
 import type { GatedCall } from "../../protocol/kinds/approvals.ts";
 import { iso } from "../../protocol/time.ts";
 import type { IntentRow } from "../../store/migrations/009-approvals.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { agentNamed, agentsOf } from "../agents/agents.ts";
-import { intentsSince, walkHistory } from "../approvals/history.ts";
+import { walkHistory } from "../approvals/history.ts";
 import { type Caller, requireAuthority } from "../core/caller.ts";
 import { gateName, gatesOf } from "../policies/reach.ts";
 import { lastOf } from "../policies/replay.ts";
@@ -15,25 +16,30 @@ const ENOUGH_TO_TELL = 5;
 
 const UNGATED = { operation: null, act: null, risk: "high" as const };
 
+const UNDECIDED = -1;
+
 interface PastWrite extends Pick<IntentRow, "outcome" | "used_at"> {
-  /** Null for a write that was never put to a person. */
-  put_at: number | null;
-  decided_at: number | null;
+  /** From ask to answer. Null for a write that was never put to a person. */
+  wait: number | null;
 }
+
+const WAIT = sql<number | null>`(
+  select case when decided_at is null then ${sql.lit(UNDECIDED)} when decided_at < created_at then 0 else decided_at - created_at end
+  from subjects where subjects.id = intents.id)`;
 
 class Tally {
   passed = 0;
   readonly #counts = { asks: 0, approved: 0, denied: 0, unanswered: 0, by_policy: 0 };
   readonly #waits: number[] = [];
 
-  add({ outcome, used_at, put_at, decided_at }: PastWrite): void {
+  add({ outcome, used_at, wait }: PastWrite): void {
     if (used_at !== null) this.passed += 1;
     if (outcome === "policy") this.#counts.by_policy += 1;
-    if (put_at === null) return;
+    if (wait === null) return;
     const answer = outcome === "watcher" ? "approved" : outcome === "denied" ? "denied" : "unanswered";
     this.#counts.asks += 1;
     this.#counts[answer] += 1;
-    if (answer !== "unanswered" && decided_at !== null) this.#waits.push(Math.max(0, decided_at - put_at));
+    if (answer !== "unanswered" && wait !== UNDECIDED) this.#waits.push(wait);
   }
 
   view() {
@@ -47,34 +53,41 @@ class Tally {
 }
 
 function entryOf<Value>(map: Map<string, Value>, key: string, make: () => Value): Value {
-  const value = map.get(key) ?? make();
-  map.set(key, value);
-  return value;
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key) as Value;
+}
+
+interface GateTally {
+  about: Pick<Usage["gates"][number], "skill" | "operation" | "act" | "risk">;
+  tally: Tally;
 }
 
 async function tallyWrites(reader: Reader, workspaceId: string, since: number, agentId: string | undefined) {
-  const past = intentsSince(reader, workspaceId, since)
-    .leftJoin("subjects", "subjects.id", "intents.id")
-    .select(["intents.id", "intents.agent_id", "skill", "gates", "outcome", "used_at"])
-    .select(["subjects.created_at as put_at", "decided_at"])
-    .$if(agentId !== undefined, (query) => query.where("intents.agent_id", "=", agentId ?? ""));
-  const byAgent = new Map<string, Tally>();
-  const byGate = new Map<
-    string,
-    { about: Pick<Usage["gates"][number], "skill" | "operation" | "act" | "risk">; tally: Tally }
-  >();
-  for await (const writes of walkHistory(past, since)) {
+  const past = walkHistory(reader, workspaceId, since, (intents) =>
+    intents
+      .select(["agent_id", "skill", "gates", "outcome", "used_at", WAIT.as("wait")])
+      .$if(agentId !== undefined, (query) => query.where("agent_id", "=", agentId ?? "")),
+  );
+  const [byAgent, byGate] = [new Map<string, Tally>(), new Map<string, GateTally>()];
+  function gatesMet(skill: string, json: string) {
+    const met: GatedCall["gates"] = JSON.parse(json);
+    return (met.length > 0 ? met : [UNGATED]).map(({ operation, act, risk }) => {
+      const about = { skill, operation, act, risk };
+      return {
+        about,
+        gate: entryOf(byGate, gateName(skill, operation ?? ""), () => ({ about, tally: new Tally() })),
+      };
+    });
+  }
+  const known = new Map<string, Map<string, ReturnType<typeof gatesMet>>>();
+  for await (const writes of past) {
     for (const write of writes) {
+      const { skill, gates } = write;
       entryOf(byAgent, write.agent_id, () => new Tally()).add(write);
-      const met: GatedCall["gates"] = JSON.parse(write.gates);
-      for (const { operation, act, risk } of met.length > 0 ? met : [UNGATED]) {
-        const about = { skill: write.skill, operation, act, risk };
-        const entry = entryOf(byGate, gateName(write.skill, operation ?? ""), () => ({
-          about,
-          tally: new Tally(),
-        }));
-        entry.about = about;
-        entry.tally.add(write);
+      const ofSkill = entryOf(known, skill, () => new Map());
+      for (const { about, gate } of entryOf(ofSkill, gates, () => gatesMet(skill, gates))) {
+        gate.about = about;
+        gate.tally.add(write);
       }
     }
   }
@@ -99,7 +112,11 @@ export async function usageOf(
   const published = await gatesOf(reader, workspace.id);
   const open = new Set(published.filter(({ gate }) => gate.auto === "allowed").map(({ name }) => name));
 
-  const agents = (only ? [only] : await agentsOf(reader, workspace.id).orderBy("name").execute())
+  const agents = (
+    only
+      ? [only]
+      : await agentsOf(reader, workspace.id).clearSelect().select(["id", "name"]).orderBy("name").execute()
+  )
     .filter(({ id, name }) => byAgent.has(id) || calls.has(name))
     .map(({ id, name }) => {
       const { reads, writes } = calls.get(name) ?? { reads: 0, writes: 0 };

@@ -16,6 +16,7 @@ import { actionItems } from "./019-action-items.ts";
 import { adminAgent } from "./020-admin-agent.ts";
 import { webhooks } from "./021-webhooks.ts";
 import { stretches } from "./022-stretches.ts";
+import { rotations } from "./023-rotations.ts";
 import type { Migration } from "./migration.ts";
 
 export const MIGRATIONS: Migration[] = [
@@ -37,4 +38,5 @@ export const MIGRATIONS: Migration[] = [
   adminAgent,
   webhooks,
   stretches,
+  rotations,
 ];
