@@ -3,6 +3,7 @@
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 
 const [folder] = process.argv.slice(2);
 const plan = () => JSON.parse(readFileSync(join(folder, "plan.json"), "utf8"));
@@ -38,12 +39,16 @@ function list(id, params) {
   send({ id, result: { tools: tools.slice(from, from + pageSize), nextCursor } });
 }
 
+async function released() {
+  while (plan().holdsList) await sleep(10);
+}
+
 for await (const line of createInterface({ input: process.stdin })) {
   appendFileSync(join(folder, "heard"), `${line}\n`);
   const { id, method, params } = JSON.parse(line);
   if (id === undefined || method === undefined) continue;
   if (method === "tools/call") call(id, params);
-  else if (method === "tools/list") list(id, params);
+  else if (method === "tools/list") await released().then(() => list(id, params));
   else if (method !== "initialize") send({ id, result: { answered: method } });
   else if (plan().stateless) send({ id, error: { code: -32601, message: "No handshake" } });
   else {

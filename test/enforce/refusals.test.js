@@ -1,9 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, expect, test } from "vitest";
 import { guard } from "../../src/lib/enforce/guard.ts";
 import { readSkillFolder } from "../../src/lib/files/skill-folder.ts";
 import { draftFromMcpTools } from "../../src/lib/skills/import/mcp.ts";
+import { eventually } from "../support/command.js";
 import { approve, showRequest, waitingFrom } from "../support/gates.js";
 import { codeOf, startPlane } from "../support/plane.js";
 import {
@@ -72,6 +74,51 @@ test("T1 a tool that changes while its call waits is not run on the yes", async 
   await approve(plane.ops, id);
   expect(verdictOf(await waiting)).toBe("tool_changed");
   expect(notes.calls()).toEqual([]);
+});
+
+test("T1 a question asked ahead of the listing spends no yes and opens no request", async () => {
+  const notes = await addNotes(plane);
+  const ask = async (tool, only_read) => {
+    const reply = await fetch(`${plane.gatewayUrl}/turn/check`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${notes.agent.key}`, "content-type": "application/json" },
+      body: JSON.stringify({ tool: `mcp__${notes.name}__${tool}`, arguments: { id: 1 }, only_read }),
+    });
+    const { allowed, code } = await reply.json();
+    return code ?? allowed;
+  };
+  expect([await ask("read_note", true), await ask("write_note", true)]).toEqual([true, false]);
+  expect(await waitingFrom(plane.ops, { agent: notes.agent })).toEqual([]);
+  expect(await ask("write_note")).toBe("approval_required");
+  await approve(plane.ops, await nextRequest(plane, notes.agent));
+  expect([await ask("write_note", true), await ask("write_note")]).toEqual([false, true]);
+});
+
+test("T1 a read that was allowed ahead of a slow listing does not outlive a freeze", async () => {
+  const notes = await addNotes(plane);
+  const client = notes.connect();
+  const reads = async () =>
+    (await entriesOf(plane, notes.agent)).filter(({ type }) => type === "tool.read").length;
+  // On a loaded machine a listing may be too slow for the next call to be asked about early.
+  const held = await eventually(async () => {
+    notes.plan({});
+    expect(verdictOf(await client.call("read_note"))).toBe("allowed");
+    const before = await reads();
+    notes.plan({ holdsList: true });
+    const result = client.call("read_note");
+    await eventually(async () => expect(await reads()).toBe(before + 1), 1000).catch(async (error) => {
+      notes.plan({});
+      await result;
+      throw error;
+    });
+    return { result, calls: notes.calls().length };
+  }, 30_000);
+  await plane.ops.call("POST /v1/freezes", { body: { scope: "agent", scope_id: notes.name } });
+  // The longest that an allow may wait for a listing.
+  await sleep(200);
+  notes.plan({});
+  expect(verdictOf(await held.result)).toBe("frozen");
+  expect(notes.calls()).toHaveLength(held.calls);
 });
 
 test("T2 a plane that is down, slow or answers nonsense blocks the proxy, the hook and guard", async () => {

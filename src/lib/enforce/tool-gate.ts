@@ -15,7 +15,7 @@ const ANSWER_MS = 10 * SECOND;
 /** Under the minute that the MCP SDK gives a call. */
 export const USUAL_WAIT_MS = 50 * SECOND;
 
-export interface GatedCall extends Pick<ToolCheck, "tool" | "via" | "pin" | "continues"> {
+export interface GatedCall extends Pick<ToolCheck, "tool" | "via" | "pin" | "continues" | "only_read"> {
   /** As JSON text, so that every digit reaches the card. */
   arguments: string;
   confirmation?: string | undefined;
@@ -54,15 +54,17 @@ export class ToolGate {
 
   /**
    * Waiting spends nothing: the call is described and checked afresh after it. So a call that was
-   * given up leaves its yes for a retry, and an allow is never older than one round trip.
+   * given up leaves its yes for a retry, and an allow is never older than one round trip. Resolves to the call's kind.
    */
-  async pass(describe: () => GatedCall | Promise<GatedCall>, patience: Patience): Promise<void> {
+  async pass(describe: () => GatedCall | Promise<GatedCall>, patience: Patience): Promise<string> {
     const { signal, leaving } = patience;
     const deadline = uptimeMs() + patience.waitMs;
     for (;;) {
       try {
-        await this.#check(await describe(), signal);
-        return signal?.throwIfAborted();
+        const { allowed, kind } = await this.#check(await describe(), signal);
+        if (!allowed) throw this.#noDecision();
+        signal?.throwIfAborted();
+        return kind;
       } catch (error) {
         const id = error instanceof Refusal && error.code === "approval_required" && error.details.approval;
         const seconds = Math.round((deadline - uptimeMs()) / SECOND);
@@ -72,6 +74,12 @@ export class ToolGate {
         await this.#ask("GET /approvals/{id}", waiting, [signal, leaving], seconds * SECOND + ANSWER_MS);
       }
     }
+  }
+
+  /** Whether the call is allowed as a read. For a write nothing is spent, asked for or recorded. */
+  async passIfRead(call: GatedCall, signal?: AbortSignal): Promise<boolean> {
+    const { allowed, kind } = await this.#check({ ...call, only_read: true }, signal);
+    return allowed && kind === "read";
   }
 
   /** For each tool, whether the skill pins it with that hash. */
@@ -91,7 +99,7 @@ export class ToolGate {
     await this.#gateway.call("POST /sessions/{id}/end", { params: { id }, signal }).catch(() => {});
   }
 
-  async #check({ arguments: given, confirmation, ...call }: GatedCall, giveUp?: AbortSignal): Promise<void> {
+  async #check({ arguments: given, confirmation, ...call }: GatedCall, giveUp?: AbortSignal) {
     if (Buffer.byteLength(given) > LIMITS.gatedBodyBytes) {
       const limit = formatBytes(LIMITS.gatedBodyBytes);
       throw new Refusal("too_large", `The arguments are over the limit of ${limit}. Send less at a time.`);
@@ -99,8 +107,9 @@ export class ToolGate {
     const body = `${JSON.stringify({ ...this.#asker, ...call }).slice(0, -1)},"arguments":${given}}`;
     const headers: Record<string, string> = confirmation ? { [CONFIRMATION_HEADER]: confirmation } : {};
     const { allowed, kind, session } = await this.#ask("POST /turn/check", { body, headers }, [giveUp]);
-    if (allowed !== true || typeof kind !== "string") throw this.#noDecision();
-    this.#sessionId = session;
+    if (typeof allowed !== "boolean" || typeof kind !== "string") throw this.#noDecision();
+    if (allowed) this.#sessionId = session;
+    return { allowed, kind };
   }
 
   async #ask<Key extends keyof Api>(

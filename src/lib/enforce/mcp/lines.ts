@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { LIMITS } from "../../protocol/limits.ts";
 
 const NEWLINE = 0x0a;
@@ -10,7 +11,8 @@ export interface Line {
   isWhole: boolean;
 }
 
-export async function* linesOf(stream: Readable): AsyncGenerator<Line> {
+/** Takes a stream's chunks in turn, then undefined at its end, and gives the lines that each completes. */
+function splitter(): (chunk?: Buffer) => Line[] {
   let [parts, size] = [[] as Buffer[], 0];
   const add = (part: Buffer) => {
     parts.push(part);
@@ -24,14 +26,30 @@ export async function* linesOf(stream: Readable): AsyncGenerator<Line> {
     [parts, size] = [[], 0];
     return line;
   };
-  for await (const chunk of stream as AsyncIterable<Buffer>) {
+  return (chunk) => {
+    if (!chunk) return size > 0 ? [take()] : [];
+    const lines: Line[] = [];
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
       add(chunk.subarray(start, end));
       start = end + 1;
-      yield take();
+      lines.push(take());
     }
-    add(chunk.subarray(start));
-  }
-  if (size > 0) yield take();
+    if (start < chunk.length) add(chunk.subarray(start));
+    return lines;
+  };
+}
+
+export async function* linesOf(stream: Readable): AsyncGenerator<Line> {
+  const split = splitter();
+  for await (const chunk of stream as AsyncIterable<Buffer>) yield* split(chunk);
+  yield* split();
+}
+
+/** The same with no promise for each line. It resolves when the stream has ended, however it did. */
+export async function hearLines(stream: Readable, hear: (line: Line) => void): Promise<void> {
+  const split = splitter();
+  stream.on("data", (chunk: Buffer) => split(chunk).forEach(hear));
+  stream.on("end", () => split().forEach(hear));
+  await finished(stream, { writable: false }).catch(() => {});
 }

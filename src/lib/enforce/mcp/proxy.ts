@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import type { ApiClient } from "../../client/api-client.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { SECOND } from "../../protocol/time.ts";
 import { ToolGate } from "../tool-gate.ts";
-import { linesOf } from "./lines.ts";
+import { hearLines } from "./lines.ts";
 import { Relay, type RelayOptions } from "./relay.ts";
 import { atMost, ServerProcess } from "./server-process.ts";
 import { whenSignalled } from "./signals.ts";
@@ -26,19 +25,14 @@ export async function runProxy(gateway: ApiClient, options: ProxyOptions): Promi
   const gate = new ToolGate(gateway, { agent: options.agent, session: randomUUID() });
   const relay = new Relay(server, gate, options);
 
-  const hearClient = async () => {
-    for await (const line of linesOf(process.stdin)) relay.fromClient(line);
-  };
-  const hearServer = async () => {
-    for await (const line of server.lines()) {
-      relay.fromServer(line);
-      if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
-    }
-  };
-  const clientLeft = hearClient()
-    .catch(() => {})
-    .then(() => atMost(DRAIN_MS, relay.drain()));
-  const silent = hearServer().catch(() => {});
+  const clientLeft = hearLines(process.stdin, (line) => relay.fromClient(line)).then(() =>
+    atMost(DRAIN_MS, relay.drain()),
+  );
+  const silent = hearLines(server.output, (line) => {
+    relay.fromServer(line);
+    if (process.stdout.writableNeedDrain) server.output.pause();
+  });
+  process.stdout.on("drain", () => server.output.resume());
   // Its children may keep its output open, and it may close its output and live on.
   const serverEnded = Promise.race([silent, server.exited]).then(async () => {
     await atMost(LAST_WORDS_MS, silent);

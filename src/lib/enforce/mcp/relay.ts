@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { Refusal } from "../../protocol/errors.ts";
 import { note } from "../../terminal/terminal.ts";
 import { whyBlocked } from "../blocked.ts";
-import type { GatedCall, ToolGate } from "../tool-gate.ts";
+import type { ToolGate } from "../tool-gate.ts";
 import { Cleaner } from "./clean.ts";
 import { writeJson } from "./json.ts";
 import type { Line } from "./lines.ts";
@@ -129,17 +129,13 @@ export class Relay {
     else this.#check(open).then(forward, (error) => this.#close(open, refusalOf(request, error)));
   }
 
-  #check({ request, cancel, progress }: Open): Promise<void> {
+  #check({ request, cancel, progress }: Open): Promise<unknown> {
     const { skill, waitMs } = this.#options;
-    const describe = (): GatedCall | Promise<GatedCall> =>
-      request.method === "tools/call" ? this.#tools.describe(request) : describeMethod(skill, request);
     const onWaiting = (approval: string) => progress.start(approval);
-    return this.#gate.pass(describe, {
-      waitMs,
-      signal: cancel.signal,
-      leaving: this.#leaving.signal,
-      onWaiting,
-    });
+    const patience = { waitMs, signal: cancel.signal, leaving: this.#leaving.signal, onWaiting };
+    return request.method === "tools/call"
+      ? this.#tools.pass(request, patience)
+      : this.#gate.pass(() => describeMethod(skill, request), patience);
   }
 
   #reply(reply: Message): void {

@@ -1,5 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
+import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import spawn from "cross-spawn";
 import { Refusal } from "../../protocol/errors.ts";
@@ -8,7 +9,7 @@ import { Redactor } from "../../redact/redactor.ts";
 import { redactingTransform } from "../../redact/transform.ts";
 import { note } from "../../terminal/terminal.ts";
 import { serverEnvironment } from "./environment.ts";
-import { type Line, linesOf } from "./lines.ts";
+import { linesOf } from "./lines.ts";
 
 /** Twice this is less than the two seconds that the MCP SDK allows before it signals the proxy. */
 const GRACE_MS = 0.8 * SECOND;
@@ -51,8 +52,8 @@ export class ServerProcess {
     this.#relayLog().catch(() => {});
   }
 
-  lines(): AsyncGenerator<Line> {
-    return linesOf(this.#child.stdout);
+  get output(): Readable {
+    return this.#child.stdout;
   }
 
   send(text: string): void {

@@ -1,6 +1,7 @@
 import { Refusal } from "../../protocol/errors.ts";
 import { MINUTE } from "../../protocol/time.ts";
 import { writeJson } from "./json.ts";
+import { linesOf } from "./lines.ts";
 import { type Message, readMessage, VERSION_KEY } from "./messages.ts";
 import { ServerProcess } from "./server-process.ts";
 import { whenSignalled } from "./signals.ts";
@@ -35,7 +36,7 @@ function decline({ id, method }: Message): object {
 }
 
 async function listen(server: ServerProcess, own: OwnRequests): Promise<void> {
-  for await (const line of server.lines()) {
+  for await (const line of linesOf(server.output)) {
     if (own.take(line)) continue;
     const message = readMessage(line, "server");
     if (!message) server.log(line.text);

@@ -31,6 +31,8 @@ export class OwnRequests {
   readonly #prefix = `outturn-${randomUUID()}-`;
   readonly #open = new Map<unknown, (reply: Message | Refusal) => void>();
   #count = 0;
+  /** The last reply, on either side of its id. A server nearly always lists the very same text again. */
+  #last: { before: string; after: string; reply: Message } | undefined;
 
   constructor(server: ServerProcess) {
     this.#server = server;
@@ -59,15 +61,26 @@ export class OwnRequests {
 
   /** Whether the line answered one of ours. */
   take({ text, isWhole }: Line): boolean {
-    if (!isWhole || !text.includes(this.#prefix)) return false;
+    const at = isWhole ? text.indexOf(`"${this.#prefix}`) : -1;
+    if (at < 0) return false;
     try {
-      const reply: Message = JSON.parse(text);
+      const reply = this.#parse(text, at + 1);
       const settle = reply.method === undefined ? this.#open.get(reply.id) : undefined;
       settle?.(reply);
       return settle !== undefined;
     } catch {
       return false;
     }
+  }
+
+  /** `from` is where what may be its id starts. */
+  #parse(text: string, from: number): Message {
+    const to = text.indexOf('"', from);
+    const [before, id, after] = [text.slice(0, from), text.slice(from, to), text.slice(to)];
+    if (before === this.#last?.before && after === this.#last.after) return { ...this.#last.reply, id };
+    const reply: Message = JSON.parse(text);
+    if (reply.id === id) this.#last = { before, after, reply };
+    return reply;
   }
 
   failAll(cause: Refusal): void {
