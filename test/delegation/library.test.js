@@ -142,7 +142,7 @@ test("the orchestrator's helper exchanges, signs receipts that verify offline, a
 
 test("the built library has types that need only Node's, and holds neither oclif nor the plane", () => {
   expect(readFileSync(join(ROOT, "dist/library.js"), "utf8")).not.toMatch(
-    /@oclif|fastify|kysely|src\/lib\/(plane|store)\//,
+    /@oclif|find-my-way|kysely|src\/lib\/(plane|store)\//,
   );
   const folder = scratchFolder();
   mkdirSync(join(folder, "node_modules"));

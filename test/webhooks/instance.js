@@ -12,5 +12,5 @@ export async function addSender({ data }) {
   const courier = { keyring: new SealKeyring(() => readSealKeys(data)), outbound: new Outbound({ env: {} }) };
   const sender = new WebhookSender(store, courier, logFault);
   sender.start();
-  atEnd(() => sender.close().then(() => store.close()));
+  atEnd(() => sender.close().then(() => Promise.all([courier.outbound.close(), store.close()])));
 }

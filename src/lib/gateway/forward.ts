@@ -1,4 +1,6 @@
 import type { ServerResponse } from "node:http";
+import type { Pending } from "../net/reply.ts";
+import { withOtherArrivals } from "../net/together.ts";
 import { requireMayGoOn } from "../plane/decide/go-on.ts";
 import type { Passage } from "../plane/egress/passage.ts";
 import { Refusal } from "../protocol/errors.ts";
@@ -29,22 +31,30 @@ export async function forward(
   response: ServerResponse,
   base?: string,
 ): Promise<void> {
-  const ending = new AbortController();
-  const hangUp = () => ending.abort(new Refusal("cancelled", "The agent hung up."));
+  let pending: Pending | undefined;
+  let ended: Error | undefined;
+  const end = (reason: Error) => {
+    ended ??= reason;
+    pending?.cancel(ended);
+  };
+  const hangUp = () => end(new Refusal("cancelled", "The agent hung up."));
   const unwatch = gateway.openCalls.add({
     check: (reader) => requireMayGoOn(reader, allowed, claims.use === "agent"),
     cut(reason) {
-      ending.abort(reason);
+      end(reason);
       // The rest of a reply may be waiting here for a slow reader.
       if (response.headersSent) response.destroy();
     },
   });
-  const listen = () => (response.destroyed ? hangUp() : response.once("close", hangUp));
+  const listen = () => (response.destroyed ? hangUp() : response.on("close", hangUp));
   try {
     // A write's yes is spent, so it runs on without the agent until the record can say how it went.
     if (kind === "read") listen();
     const noting = noteUse(gateway, attachment);
-    const reply = await send(gateway.outbound, destination, call, attachment, ending.signal);
+    if (ended) throw ended;
+    pending = send(gateway.outbound, destination, call, attachment);
+    const reply = await pending.started;
+    await withOtherArrivals();
     if (noting) await noting;
     if (reply.status === 401) gateway.attachments.noteRejected(attachment);
     // An ordinary read has one entry, written before its status was known.
@@ -55,12 +65,13 @@ export async function forward(
         .catch(gateway.logFault);
     }
     if (kind === "write") listen();
-    ending.signal.throwIfAborted();
+    if (ended) throw ended;
     await relay(reply, response, { method: call.method, destination, redactor: attachment.redactor, base });
   } catch (error) {
-    const cause = error instanceof Refusal ? error : (ending.signal.reason ?? error);
-    ending.abort(cause);
-    if (cause.code !== "cancelled" && cause.code !== "ERR_STREAM_PREMATURE_CLOSE") throw cause;
+    const cause = error instanceof Refusal ? error : (ended ?? (error as Error));
+    end(cause);
+    const { code } = cause as { code?: string };
+    if (code !== "cancelled" && code !== "ERR_STREAM_PREMATURE_CLOSE") throw cause;
   } finally {
     response.off("close", hangUp);
     unwatch();

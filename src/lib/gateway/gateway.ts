@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Dispatcher } from "undici";
 import type { Outbound } from "../net/outbound.ts";
+import { withOtherArrivals } from "../net/together.ts";
 import { type Attempt, attemptBy, recordRefusal } from "../plane/core/attempt.ts";
 import type { Plane } from "../plane/core/plane.ts";
 import { requireAudience } from "../plane/core/token-signer.ts";
@@ -9,6 +10,7 @@ import { REFUSAL_HEADER, TUNNEL_HEADER } from "../protocol/api/headers.ts";
 import { asRefusal, PROBLEM_TYPE } from "../protocol/api/problem.ts";
 import type { Refusal } from "../protocol/errors.ts";
 import { merged } from "../protocol/merged.ts";
+import { remembered } from "../protocol/remembered.ts";
 import { redactText } from "../redact/text.ts";
 import { problemForAgent } from "./agent-problem.ts";
 import { agentTokenOf } from "./agent-token.ts";
@@ -51,10 +53,12 @@ export function arrivalUnderPrefix({ plane }: Gateway, request: IncomingMessage)
   };
 }
 
+const recordedHost = remembered((authority) => redactText(authority).slice(0, LONGEST_RECORDED));
+
 /** The query is left out of the record: it is where callers put what they should not. */
 const describe = ({ authority, target, request }: Arrival) => ({
   method: request.method,
-  host: redactText(authority).slice(0, LONGEST_RECORDED),
+  host: recordedHost(authority),
   path: redactText(target.split("?", 1)[0] ?? "").slice(0, LONGEST_RECORDED),
 });
 
@@ -64,6 +68,7 @@ export async function serveCall(gateway: Gateway, arrival: Arrival, response: Se
   let attempt: Attempt | undefined;
   let room: Room | undefined;
   try {
+    await withOtherArrivals();
     const claims = await plane.tokens.verify(arrival.token);
     attempt = merged(attemptBy(claims), describe(arrival));
     requireAudience(claims, "outturn:gateway");

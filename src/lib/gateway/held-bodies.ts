@@ -32,7 +32,7 @@ export class HeldBodies {
 
   /** An agent has one share, however many sessions it starts. */
   roomFor({ workspace, agent, person, name }: Claims): Room {
-    const caller = `${workspace} ${agent} ${person} ${name}`;
+    let caller = "";
     let own = 0;
     const resize = (bytes: number) => {
       const held = (this.#byCaller.get(caller) ?? 0) + bytes - own;
@@ -44,6 +44,7 @@ export class HeldBodies {
     return {
       growTo: (bytes) => {
         if (bytes <= Math.max(own, UNCOUNTED_BYTES)) return;
+        caller = `${workspace} ${agent} ${person} ${name}`;
         // A caller's only body is held to its route's limit alone.
         const others = (this.#byCaller.get(caller) ?? 0) - own;
         if (others > 0 && others + bytes > BYTES_PER_CALLER) throw noRoom();
@@ -55,12 +56,19 @@ export class HeldBodies {
   }
 }
 
+/** Most bodies come with their headers, and need no stream to flow. */
+async function arrived(body: Readable, admit: (bytes: number) => void): Promise<Buffer> {
+  admit(body.readableLength);
+  return body.read() ?? Buffer.alloc(0);
+}
+
 /** Reads a body into memory. `admit` throws for a size that is not allowed, first the declared one. */
 export function readWhole(
   body: Readable,
   declared: string | string[] | undefined,
   admit: (bytes: number) => void,
 ): Promise<Buffer> {
+  if (Number(declared) === body.readableLength && body.readable) return arrived(body, admit);
   // Listeners, because an async iterator costs a small request as much as its decision does.
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];

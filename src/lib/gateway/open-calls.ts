@@ -24,6 +24,9 @@ function briefly(work: Promise<unknown>): Promise<unknown> {
 const unstoredFreeze = () =>
   new Refusal("unavailable", "A freeze waits to be stored, so open calls are ended.");
 
+const blind = () =>
+  new Refusal("unavailable", "The gateway cannot read the plane's state, so it ends open calls.");
+
 export interface OpenCall {
   /** Throws once the call may no longer go on. */
   check(reader: Reader): Promise<unknown>;
@@ -33,7 +36,9 @@ export interface OpenCall {
 /** Cuts calls that are under way when their right to run ends, on whichever instance that was decided. */
 export class OpenCalls {
   readonly #store: Store;
-  readonly #open = new Set<OpenCall>();
+  /** Places that are used again. A Set that churns keeps what it has dropped alive until a full collection. */
+  readonly #places: (OpenCall | undefined)[] = [];
+  readonly #free: number[] = [];
   #watching = false;
 
   constructor(store: Store) {
@@ -42,37 +47,43 @@ export class OpenCalls {
 
   /** Watches a call until the returned function is called. */
   add(call: OpenCall): () => void {
-    this.#open.add(call);
+    const place = this.#free.pop() ?? this.#places.length;
+    this.#places[place] = call;
     if (!this.#watching) void this.#watch();
-    return () => this.#open.delete(call);
+    return () => this.#remove(place, call);
+  }
+
+  #remove(place: number, call: OpenCall): boolean {
+    if (this.#places[place] !== call) return false;
+    this.#places[place] = undefined;
+    this.#free.push(place);
+    return true;
   }
 
   async #watch(): Promise<void> {
     this.#watching = true;
-    while (this.#open.size > 0) {
+    while (this.#free.length < this.#places.length) {
       await sleep(CHECK_EVERY_MS, undefined, { ref: false });
-      // A freeze that could not be stored is not in what a reader sees.
-      if (this.#store.owed.length > 0) for (const call of this.#open) this.#cut(call, unstoredFreeze());
-      const reader = this.#store.reader();
-      const unchecked = new Set(this.#open);
-      const blind = new Refusal(
-        "unavailable",
-        "The gateway cannot read the plane's state, so it ends open calls.",
-      );
-      const checks = [...unchecked].map((call) =>
-        this.#check(call, reader).then(() => unchecked.delete(call)),
-      );
-      await briefly(Promise.all(checks));
-      for (const call of unchecked) this.#cut(call, blind);
+      await this.#checkAll();
     }
     this.#watching = false;
   }
 
-  #check(call: OpenCall, reader: Reader): Promise<unknown> {
-    return call.check(reader).catch((error) => this.#cut(call, asRefusal(error)));
-  }
-
-  #cut(call: OpenCall, reason: Refusal): void {
-    if (this.#open.delete(call)) call.cut(reason);
+  async #checkAll(): Promise<void> {
+    const reader = this.#store.reader();
+    const unchecked = new Map(this.#places.flatMap((call, place) => (call ? [[call, place]] : [])));
+    const cut = (call: OpenCall, place: number, reason: Refusal) =>
+      this.#remove(place, call) && call.cut(reason);
+    // A freeze that could not be stored is not in what a reader sees.
+    if (this.#store.owed.length > 0) {
+      for (const [call, place] of unchecked) cut(call, place, unstoredFreeze());
+      return;
+    }
+    const checks = [...unchecked].map(async ([call, place]) => {
+      await call.check(reader).catch((error) => cut(call, place, asRefusal(error)));
+      unchecked.delete(call);
+    });
+    await briefly(Promise.all(checks));
+    for (const [call, place] of unchecked) cut(call, place, blind());
   }
 }

@@ -2,7 +2,7 @@ import type { ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import { codingsOf, decodeBody } from "../net/decode.ts";
 import type { Outbound } from "../net/outbound.ts";
-import type { Reply, ReplyHeaders } from "../net/reply.ts";
+import type { Pending, Reply, ReplyHeaders } from "../net/reply.ts";
 import type { Destination } from "../net/vet.ts";
 import { merged } from "../protocol/merged.ts";
 import type { Redactor } from "../redact/redactor.ts";
@@ -12,19 +12,18 @@ import type { Call } from "./call.ts";
 import { endToEnd } from "./hop-by-hop.ts";
 import { linksThrough } from "./links.ts";
 
-/** Sends a call that has been allowed. It resolves when the reply's headers are in. */
+/** Sends a call that has been allowed. */
 export function send(
   outbound: Outbound,
-  destination: Destination,
+  { host, port, tls, internal }: Destination,
   { method, target, headers, body }: Pick<Call, "method" | "target" | "headers" | "body">,
   attachment: Attachment,
-  signal: AbortSignal,
-): Promise<Reply> {
+): Pending {
   const sent: Call["headers"] = merged(headers, { "accept-encoding": "identity", ...attachment.headers });
   // Slices of a reply could each hold too little of the secret to be found.
-  if (attachment.sources.length > 0) for (const name of RANGE_HEADERS) delete sent[name];
+  if (attachment.sources.length > 0) for (const name of RANGE_HEADERS) if (name in sent) delete sent[name];
   if (Buffer.isBuffer(body)) sent["content-length"] = String(body.length);
-  return outbound.request({ method, path: target, headers: sent, body, signal, ...destination });
+  return outbound.start({ method, path: target, headers: sent, body, host, port, tls, internal });
 }
 
 const RANGE_HEADERS = ["range", "if-range", "request-range", "x-ms-range"];

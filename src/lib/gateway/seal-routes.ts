@@ -54,15 +54,11 @@ function checked(what: string, run: () => Promise<Omit<CredentialCheck, "what">>
 async function tryAt(gateway: Gateway, passage: RulePassage, target: string) {
   passage.credentials.forEach(requireUnrevoked);
   const attachment = await gateway.attachments.open(passage);
-  const deadline = new AbortController();
-  const timer = setTimeout(
-    () => deadline.abort(new Refusal("upstream_timeout", "It gave no answer in time.")),
-    PATIENCE_MS,
-  );
   const call = { method: "GET", target, headers: { "user-agent": "outturn" }, body: undefined };
-  const reply = await send(gateway.outbound, passage.destination, call, attachment, deadline.signal).finally(
-    () => clearTimeout(timer),
-  );
+  const pending = send(gateway.outbound, passage.destination, call, attachment);
+  const giveUp = () => pending.cancel(new Refusal("upstream_timeout", "It gave no answer in time."));
+  const timer = setTimeout(giveUp, PATIENCE_MS);
+  const reply = await pending.started.finally(() => clearTimeout(timer));
   reply.discard();
   const { status } = reply;
   if (status === 401) gateway.attachments.noteRejected(attachment);

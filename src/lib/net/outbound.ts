@@ -4,7 +4,7 @@ import { Pool } from "undici";
 import { Refusal } from "../protocol/errors.ts";
 import { canonicalHost } from "../protocol/hosts.ts";
 import { Connector, type ConnectorOptions, originOf } from "./connector.ts";
-import { Exchange, type Reply } from "./reply.ts";
+import { Exchange, type Pending, type Reply } from "./reply.ts";
 import type { Destination } from "./vet.ts";
 
 type RequestHeaders = Record<string, string | string[] | undefined>;
@@ -43,6 +43,11 @@ export class Outbound {
 
   /** Resolves when the reply's headers are in. Fails with a Refusal, or with the signal's reason. */
   async request(request: OutboundRequest): Promise<Reply> {
+    return await this.start(request).started;
+  }
+
+  /** The same, for a caller that ends its calls itself: a signal costs more than a small call's checks. */
+  start(request: OutboundRequest): Pending {
     const { method, path, headers = {}, body = null, signal } = request;
     signal?.throwIfAborted();
     // Either would let the other end choose a destination that nobody checked.
@@ -52,7 +57,7 @@ export class Outbound {
     const pool = this.#poolFor(request);
     const exchange = new Exchange(`${request.host}:${request.port}`, signal);
     pool.dispatch({ method, path, headers: withoutHost(headers), body }, exchange);
-    return await exchange.started;
+    return exchange;
   }
 
   /** Ends every call and connection at once. */

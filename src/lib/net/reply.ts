@@ -19,10 +19,18 @@ export interface Reply {
   discard(): void;
 }
 
+/** A call that is under way. */
+export interface Pending {
+  /** Settles when the reply's headers are in. */
+  readonly started: Promise<Reply>;
+  /** Ends the call at any stage, which then fails with `reason`. */
+  cancel(reason: Error): void;
+}
+
 const BUFFERED_BYTES = 64 * 1024;
 
-/** Receives one call from undici's lowest interface. `started` settles when the headers are in. */
-export class Exchange implements Reply, Dispatcher.DispatchHandler {
+/** Receives one call from undici's lowest interface. */
+export class Exchange implements Pending, Reply, Dispatcher.DispatchHandler {
   status = 0;
   headers: ReplyHeaders = {};
   readonly started: Promise<Reply>;
@@ -86,12 +94,12 @@ export class Exchange implements Reply, Dispatcher.DispatchHandler {
 
   discard(): void {
     if (this.#ended || this.#failure) return;
-    this.#fail(new Refusal("cancelled", `The call to ${this.#peer} was cancelled.`));
+    this.cancel(new Refusal("cancelled", `The call to ${this.#peer} was cancelled.`));
   }
 
   /** The signal's listener. */
   handleEvent(): void {
-    this.#fail(this.#signal?.reason);
+    this.cancel(this.#signal?.reason);
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
@@ -127,10 +135,10 @@ export class Exchange implements Reply, Dispatcher.DispatchHandler {
   }
 
   onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {
-    this.#fail(upstreamFailure(error, this.#peer));
+    this.cancel(upstreamFailure(error, this.#peer));
   }
 
-  #fail(error: Error): void {
+  cancel(error: Error): void {
     if (this.#ended || this.#failure) return;
     this.#failure = error;
     this.#signal?.removeEventListener("abort", this);

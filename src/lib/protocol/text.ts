@@ -8,7 +8,8 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 /** Refuses the bytes if they have UTF-16's mark or its NULs, and lets any others by. */
 export function refuseUtf16(bytes: Uint8Array, source: string): void {
-  if (!bytes.includes(0) && !/^(fffe|feff)/.test(Buffer.from(bytes.subarray(0, 2)).toString("hex"))) return;
+  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
+  if (!bytes.includes(0) && mark !== 0xfffe && mark !== 0xfeff) return;
   throw new Refusal(
     "invalid_input",
     `${source} is not UTF-8 text. It may be UTF-16, as Windows PowerShell writes it. ` +

@@ -1,3 +1,4 @@
+import { remembered } from "../protocol/remembered.ts";
 import { attachedRule } from "./attached.ts";
 import { BodyRedactor, kindOf } from "./body.ts";
 import { isSecretKey } from "./keys.ts";
@@ -9,16 +10,18 @@ export type HeaderMap = Record<string, string | string[] | undefined>;
 
 type NameKind = "holds a secret" | "names a secret" | "plain";
 
-/** A host sends the same few header names in every reply, so the verdicts on short ones are kept. */
-const KEPT_NAMES = { count: 64, length: 64 };
-
 /** Build one for each set of attached secrets and keep it: building is the costly part. */
 export class Redactor {
   readonly #attached: Rule | undefined;
   /** Header names arrive in lower case. */
   readonly #lowerCaseSecrets: string[];
 
-  readonly #names = new Map<string, NameKind>();
+  /** A host sends much the same headers in every reply. */
+  readonly #kindOfName = remembered((name): NameKind => {
+    if (this.#holdsSecret(name)) return "holds a secret";
+    return isSecretKey(name) ? "names a secret" : "plain";
+  });
+  readonly #headerValue = remembered((value) => this.#scan(value).replaceAll(MARKER, REDACTED));
 
   /** Give a secret as it is sent, with its scheme word, so that `Basic` can be taken apart. */
   constructor(secrets: readonly string[] = []) {
@@ -42,12 +45,10 @@ export class Redactor {
   headers(headers: HeaderMap): Record<string, string | string[]> {
     const redacted: Record<string, string | string[]> = Object.create(null);
     for (const [name, value] of Object.entries(headers)) {
-      const kind = this.#names.get(name) ?? this.#judgeName(name);
+      const kind = this.#kindOfName(name);
       if (value === undefined || kind === "holds a secret") continue;
       const redact = (one: string) =>
-        kind === "names a secret" && one !== "true" && one !== "false"
-          ? REDACTED
-          : this.#scan(one).replaceAll(MARKER, REDACTED);
+        kind === "names a secret" && one !== "true" && one !== "false" ? REDACTED : this.#headerValue(one);
       redacted[name] = typeof value === "string" ? redact(value) : value.map(redact);
     }
     return redacted;
@@ -60,13 +61,6 @@ export class Redactor {
 
   #scan(bytes: string): string {
     return new BodyRedactor(this.#attached, "text").scan(bytes, true);
-  }
-
-  #judgeName(name: string): NameKind {
-    const usual = isSecretKey(name) ? "names a secret" : "plain";
-    const kind = this.#holdsSecret(name) ? "holds a secret" : usual;
-    if (this.#names.size < KEPT_NAMES.count && name.length <= KEPT_NAMES.length) this.#names.set(name, kind);
-    return kind;
   }
 
   #holdsSecret(name: string): boolean {

@@ -1,5 +1,4 @@
 import { generateKeyPairSync } from "node:crypto";
-import { once } from "node:events";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { checkPlaneConfig, type PlaneConfig } from "../files/plane-config.ts";
 import { readServerTls } from "../files/plane-tls.ts";
@@ -15,7 +14,7 @@ import { publicKeyOf } from "../protocol/ssh-keys.ts";
 import { Store } from "../store/store.ts";
 import type { Tx } from "../store/transaction.ts";
 import { openBackend } from "./data-folder.ts";
-import { explainListenFault } from "./listener.ts";
+import { listen } from "./listener.ts";
 import { makeFolder, requireNewFolder } from "./new-folder.ts";
 
 /** Checks all that can be checked before anything is made, and turns port 0 into a free one. */
@@ -25,9 +24,9 @@ export async function planPlane(folder: string, given: PlaneConfig): Promise<Pla
   readServerTls(folder, wanted);
   const probes: Server[] = [];
   const claim = async (port: number) => {
-    const probe = createServer().listen(port, wanted.listen);
+    const probe = createServer();
     probes.push(probe);
-    await once(probe, "listening").catch((error) => Promise.reject(explainListenFault(error, port)));
+    await listen(probe, wanted.listen, port);
     return (probe.address() as AddressInfo).port;
   };
   try {

@@ -1,37 +1,28 @@
-import type { FastifyInstance } from "fastify";
-import type { Dispatcher } from "undici";
+import type { Server } from "node:http";
 import { agentTokenOf } from "../gateway/agent-token.ts";
 import { Attachments } from "../gateway/attachments.ts";
 import { arrivalUnderPrefix, type Gateway, serveCall } from "../gateway/gateway.ts";
 import { HeldBodies } from "../gateway/held-bodies.ts";
 import { OpenCalls } from "../gateway/open-calls.ts";
-import { SealKeyring } from "../gateway/seal-keyring.ts";
 import { sealRoutes } from "../gateway/seal-routes.ts";
-import { Outbound, type OutboundOptions } from "../net/outbound.ts";
 import type { Plane } from "../plane/core/plane.ts";
 import type { Route } from "../plane/core/route.ts";
 import { CALL_PREFIX } from "../protocol/api/egress.ts";
-import { readSealKeys } from "./data-folder.ts";
 import { GATEWAY_ROUTES } from "./features.ts";
 import type { Exposure } from "./http-server.ts";
 import { createListener } from "./listener.ts";
 import { logFault } from "./log.ts";
 
 interface Placing extends Exposure {
-  /** The way to the plane's API, wherever it runs. */
-  api: Dispatcher;
   /** More routes to serve here. */
   routes: Route[];
 }
 
 export function gatewayListener(
   plane: Plane,
-  folder: string,
-  calling: OutboundOptions,
-  { api, routes, ...exposure }: Placing,
-): FastifyInstance {
-  const keyring = new SealKeyring(() => readSealKeys(folder));
-  const outbound = new Outbound(calling);
+  { keyring, outbound, api }: Pick<Gateway, "keyring" | "outbound" | "api">,
+  { routes, ...exposure }: Placing,
+): Server {
   const gateway: Gateway = {
     plane,
     keyring,
@@ -42,7 +33,7 @@ export function gatewayListener(
     api,
     logFault,
   };
-  const listener = createListener(plane, {
+  return createListener(plane, {
     ...exposure,
     routes: [...GATEWAY_ROUTES, ...sealRoutes(gateway), ...routes],
     tokenOf: agentTokenOf,
@@ -52,8 +43,5 @@ export function gatewayListener(
       request.url?.startsWith(CALL_PREFIX)
         ? serveCall(gateway, arrivalUnderPrefix(gateway, request), response)
         : next(request, response),
-  });
-  return listener.addHook("onClose", async () => {
-    await Promise.all([gateway.api.destroy(), outbound.close()]);
   });
 }

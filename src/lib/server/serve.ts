@@ -1,6 +1,6 @@
 import type { KeyObject } from "node:crypto";
+import type { Server } from "node:http";
 import { resolve } from "node:path";
-import type { FastifyInstance } from "fastify";
 import { Pool } from "undici";
 import {
   localUrlOf,
@@ -25,7 +25,7 @@ import type { Store } from "../store/store.ts";
 import { openStore, readIdentity, readSealKeys } from "./data-folder.ts";
 import { FEATURES } from "./features.ts";
 import { gatewayListener } from "./gateway-listener.ts";
-import { createListener, explainListenFault } from "./listener.ts";
+import { createListener, listen } from "./listener.ts";
 import { log, logFault } from "./log.ts";
 import { Metrics } from "./metrics.ts";
 
@@ -82,30 +82,28 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
   const exposure = { tls: readServerTls(folder, config), proxies: config.proxies };
   const closing = new AbortController();
   const plane = await openPlane(folder, config, closing.signal);
-  const listeners: FastifyInstance[] = [];
+  const listeners: Server[] = [];
+  /** What the gateway calls out with, which outlasts the requests that use it. */
+  const closers: (() => Promise<unknown>)[] = [];
   const metrics = new Metrics(plane);
-  let webhooks: WebhookSender | undefined;
 
   const close = async () => {
     closing.abort();
     const cutShort = setTimeout(() => {
-      for (const { server } of listeners) server.closeAllConnections();
+      for (const server of listeners) server.closeAllConnections();
     }, GRACE_MS);
-    await Promise.all(listeners.map((listener) => listener.close()));
+    await Promise.all(listeners.map((server) => new Promise((closed) => server.close(closed))));
     clearTimeout(cutShort);
-    await webhooks?.close();
+    for (const closer of closers) await closer();
     await plane.refusals.flush();
     await plane.store.close();
     if (plane.store.owed.length > 0) log("error", "freezes.lost", { count: plane.store.owed.length });
   };
-  const listen = async (listener: FastifyInstance, role: Role) => {
-    const port = role === "api" ? config.port : config.gateway_port;
-    listeners.push(listener);
-    metrics.watch(listener.server, role);
-    if (role === "gateway") listener.server.maxConnections = MOST_GATEWAY_CONNECTIONS;
-    await listener
-      .listen({ host: config.listen, port })
-      .catch((error) => Promise.reject(explainListenFault(error, port)));
+  const open = (server: Server, role: Role) => {
+    listeners.push(server);
+    metrics.durations.watch(server, role);
+    if (role === "gateway") server.maxConnections = MOST_GATEWAY_CONNECTIONS;
+    return listen(server, config.listen, role === "api" ? config.port : config.gateway_port);
   };
   const wayToApi = () =>
     roles.includes("api") || !config.public_url
@@ -116,16 +114,21 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
     const scrape = metrics.route({ isPublic: config.public_url !== undefined });
     const routes = [...FEATURES.flatMap((feature) => feature.routes), scrape];
     if (roles.includes("api"))
-      await listen(createListener(plane, { ...exposure, routes, tokenOf: bearerOf }), "api");
-    const calling = { ...outbound, ownPorts: () => [config.port, config.gateway_port] };
+      await open(createListener(plane, { ...exposure, routes, tokenOf: bearerOf }), "api");
     if (roles.includes("gateway")) {
-      const placing = { ...exposure, api: wayToApi(), routes: roles.includes("api") ? [] : [scrape] };
-      await listen(gatewayListener(plane, folder, calling, placing), "gateway");
       const courier = {
         keyring: new SealKeyring(() => readSealKeys(folder)),
-        outbound: new Outbound(calling),
+        outbound: new Outbound({ ...outbound, ownPorts: () => [config.port, config.gateway_port] }),
+        api: wayToApi(),
       };
-      webhooks = new WebhookSender(plane.store, courier, logFault);
+      const webhooks = new WebhookSender(plane.store, courier, logFault);
+      closers.push(
+        () => webhooks.close(),
+        () => courier.outbound.close(),
+        () => courier.api.destroy(),
+      );
+      const placing = { ...exposure, routes: roles.includes("api") ? [] : [scrape] };
+      await open(gatewayListener(plane, courier, placing), "gateway");
       webhooks.start();
     }
   } catch (error) {

@@ -38,6 +38,8 @@ export class Strangers {
   }
 
   admit(address: string, request: IncomingMessage, response: ServerResponse): Promise<void> | undefined {
+    // It would never give its place back.
+    if (request.socket.destroyed) throw new Refusal("cancelled", "The caller hung up.");
     const held = this.#byAddress.get(address) ?? 0;
     if (this.#open < OPEN_IN_ALL && held < OPEN_PER_ADDRESS) this.#enter(address, request, response);
     else if (held > 0 && this.#seats > 0) return this.#wait(address, request, response);

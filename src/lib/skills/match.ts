@@ -45,13 +45,14 @@ function classify(matches: Match[], wouldBeRead: boolean): Classification {
 /** The methods that a server might act on in place of the real one. */
 function methodOverrides({ path, headers = {} }: HttpCall): string[] {
   const query = path.includes("?") ? path.slice(path.indexOf("?") + 1).replaceAll(";", "&") : "";
-  const named = [
-    ...Object.entries(headers).flatMap(([name, value]) => (OVERRIDE_HEADER.test(name) ? (value ?? []) : [])),
-    ...[...new URLSearchParams(query)].flatMap(([name, value]) => (overridesMethod(name) ? value : [])),
-  ];
-  return [
-    ...new Set(named.flatMap((value) => value.split(",")).map((method) => method.trim().toUpperCase())),
-  ];
+  const methods = new Set<string>();
+  const add = (list: string) => {
+    for (const method of list.split(",")) methods.add(method.trim().toUpperCase());
+  };
+  for (const name of Object.keys(headers))
+    if (OVERRIDE_HEADER.test(name)) [headers[name] ?? []].flat().forEach(add);
+  for (const [name, value] of new URLSearchParams(query)) if (overridesMethod(name)) add(value);
+  return [...methods];
 }
 
 /**

@@ -19,7 +19,9 @@ const ambiguous = (cause: string) =>
   );
 
 const decodeLoosely = (text: string) =>
-  text.replace(ESCAPES, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString());
+  text.includes("%")
+    ? text.replace(ESCAPES, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString())
+    : text;
 const dropParameters = (text: string) => text.replace(/;[^/]*/g, "");
 
 /** What servers and the proxies before them may do to a path ahead of routing it, in order. */
@@ -35,9 +37,11 @@ const REWRITES = [
 
 /** A segment without what lenient servers ignore: case, accents, `;params`, final dots and spaces. */
 export const foldSegment = (segment: string): string =>
-  foldCase(segment.replace(/;.*/s, ""))
-    .replace(/(?<![.\s])[.\s]+$/, "")
-    .trimStart();
+  /^[\w-]*$/.test(segment)
+    ? segment.toLowerCase()
+    : foldCase(segment.replace(/;.*/s, ""))
+        .replace(/(?<![.\s])[.\s]+$/, "")
+        .trimStart();
 
 export const foldCase = (text: string): string =>
   text.normalize("NFKD").replace(/\p{M}/gu, "").toUpperCase().toLowerCase();
@@ -58,18 +62,20 @@ export function vetPath(target: string): RequestPath {
   if (!path.startsWith("/")) throw ambiguous("does not start with /");
   if (/[^!-~]|[\\#]/.test(path)) throw ambiguous("holds a backslash, # or a character that is not encoded");
   const segments = split(path).map(decodeStrictly);
-  const readings = new Map<string, string[]>();
-  for (const spelling of spellingsOf(path)) {
-    for (const reading of readingsOf(spelling)) readings.set(JSON.stringify(reading), reading);
-  }
-  return { segments, readings: [...readings.values()] };
+  const readings: string[][] = [];
+  for (const spelling of spellingsOf(path)) readings.push(...readingsOf(spelling));
+  return { segments, readings: readings.length === 1 ? readings : distinct(readings) };
 }
+
+const distinct = (readings: string[][]) => [
+  ...new Map(readings.map((reading) => [JSON.stringify(reading), reading])).values(),
+];
 
 const split = (path: string) => path.slice(1).split("/");
 
 function decodeStrictly(segment: string): string {
   try {
-    return decodeURIComponent(segment);
+    return segment.includes("%") ? decodeURIComponent(segment) : segment;
   } catch {
     throw ambiguous("holds a % escape that is broken or is not UTF-8");
   }

@@ -1,5 +1,6 @@
-import type { CompiledQuery, DatabaseConnection, QueryResult } from "kysely";
+import { CompiledQuery, type DatabaseConnection, type QueryResult } from "kysely";
 import { type Backend, type Db, inTransaction, queryBuilder, runSql, StorageFault } from "./backend.ts";
+import { insertion, type TableWithId } from "./by-id.ts";
 import { Chain, type UnlinkedRow, unlinkedRow } from "./chain.ts";
 import { NAMED_TOGETHER } from "./entry-names.ts";
 import { Kept, type Key } from "./kept.ts";
@@ -31,9 +32,26 @@ export interface BatchResult {
 /** What the job that is running has done so far. */
 interface Progress {
   connection: DatabaseConnection;
+  /** The rows that it added before it had a savepoint. */
+  added: { table: TableWithId; id: string }[];
+  /** It has a savepoint. */
   wrote: boolean;
   changed: boolean;
-  fault?: StorageFault;
+  fault: StorageFault | undefined;
+}
+
+/** What the jobs so far have left for the commit, and for after it. */
+interface Outcomes {
+  rows: UnlinkedRow[];
+  settlements: (() => void)[];
+}
+
+const SAVEPOINT = CompiledQuery.raw("savepoint job");
+
+function sizeOf({ parameters }: CompiledQuery): number {
+  let bytes = 0;
+  for (const value of parameters) if (typeof value === "string") bytes += Buffer.byteLength(value);
+  return bytes;
 }
 
 /** Runs many jobs in one transaction, so that they share one lock and one flush to disk. */
@@ -58,7 +76,8 @@ export class Batcher {
 
   /** Settles the jobs once they are durable. */
   async run(jobs: Job[]): Promise<BatchResult> {
-    const settlements: (() => void)[] = [];
+    const outcomes: Outcomes = { rows: [], settlements: [] };
+    const { rows, settlements } = outcomes;
     let faulty: Job | undefined;
     let locked = false;
     let namesDue = false;
@@ -67,13 +86,13 @@ export class Batcher {
         locked = true;
         const head = await this.#chain.head(connection);
         if (this.#cachedAt !== `${head.changes} ${stamp}`) this.#forget();
-        const rows: UnlinkedRow[] = [];
         let changes = head.changes;
         for (const job of jobs) {
+          const now = Date.now();
           // Before each, as one transaction can hold enough large requests to use up the reserve.
-          await this.#reserve.refresh(this.#backend, connection);
+          if (this.#reserve.isDue(now)) await this.#reserve.measure(this.#backend, connection);
           faulty = job.essential ? undefined : job;
-          if (await this.#runJob(job, connection, rows, settlements)) changes += 1;
+          if (await this.#runJob(job, connection, outcomes, now)) changes += 1;
           faulty = undefined;
         }
         if (rows.length > 0 || changes !== head.changes) {
@@ -96,32 +115,35 @@ export class Batcher {
     return { again: [], namesDue };
   }
 
+  #txOf({ rows, settlements }: Outcomes, now: number): Tx {
+    return {
+      db: this.#db,
+      quietDb: this.#quietDb,
+      now,
+      lowOnRoom: this.#reserve.reached,
+      cached: this.#cached,
+      add: this.#add,
+      record: (type, fields) => void rows.push(unlinkedRow(now, type, fields)),
+      afterCommit: (action) => void settlements.push(action),
+    };
+  }
+
   /** Returns whether the job changed state that caches hang on. Throws only on a storage fault. */
-  async #runJob(job: Job, connection: DatabaseConnection, rows: UnlinkedRow[], settlements: (() => void)[]) {
-    const progress: Progress = { connection, wrote: false, changed: false };
-    const [rowsBefore, settlementsBefore, now] = [rows.length, settlements.length, Date.now()];
+  async #runJob(job: Job, connection: DatabaseConnection, outcomes: Outcomes, now: number) {
+    const progress: Progress = { connection, added: [], wrote: false, changed: false, fault: undefined };
+    const { rows, settlements } = outcomes;
+    const rowsBefore = rows.length;
+    const settlementsBefore = settlements.length;
     this.#running = progress;
     try {
-      const value = await job.work({
-        db: this.#db,
-        quietDb: this.#quietDb,
-        now,
-        lowOnRoom: this.#reserve.reached,
-        cached: this.#cached,
-        record: (type, fields) => void rows.push(unlinkedRow(now, type, fields)),
-        afterCommit: (action) => void settlements.push(action),
-      });
+      const value = await job.work(this.#txOf(outcomes, now));
       settlements.push(() => job.resolve(value));
     } catch (error) {
       if (job.sole) throw error;
       const undo = !(error instanceof RefusalThatCommits);
       if (undo) [rows.length, settlements.length] = [rowsBefore, settlementsBefore];
       settlements.push(() => job.reject(error));
-      if (undo && progress.wrote && !progress.fault) {
-        await runSql(connection, "rollback to savepoint job");
-        this.#forget();
-        progress.changed = false;
-      }
+      if (undo && !progress.fault) await this.#undo(progress);
     } finally {
       this.#running = undefined;
     }
@@ -131,29 +153,56 @@ export class Batcher {
     return progress.changed;
   }
 
-  async #execute<Row>(query: CompiledQuery, changesState: boolean): Promise<QueryResult<Row>> {
-    const progress = this.#running;
-    if (!progress) throw new Error("A transaction was used after its job ended");
-    if (progress.fault) throw progress.fault;
+  async #undo(progress: Progress): Promise<void> {
+    const { connection, wrote, added } = progress;
+    if (wrote) await runSql(connection, "rollback to savepoint job");
+    for (const { table, id } of added.toReversed())
+      await connection.executeQuery(this.#db.deleteFrom(table).where("id", "=", id).compile());
+    if (wrote || added.length > 0) this.#forget();
+    progress.changed = false;
+  }
+
+  #progress(): Progress {
+    if (!this.#running) throw new Error("A transaction was used after its job ended");
+    if (this.#running.fault) throw this.#running.fault;
+    return this.#running;
+  }
+
+  async #send<Row>(progress: Progress, query: CompiledQuery): Promise<QueryResult<Row>> {
     try {
-      if (query.query.kind === "SelectQueryNode") return await progress.connection.executeQuery<Row>(query);
-      if (!progress.wrote) {
-        progress.wrote = true;
-        await runSql(progress.connection, "savepoint job");
-      }
-      const result = await progress.connection.executeQuery<Row>(query);
-      for (const value of query.parameters)
-        if (typeof value === "string") this.#reserve.spend(Buffer.byteLength(value));
-      if (changesState) {
-        progress.changed = true;
-        this.#forget();
-      }
-      return result;
+      return await progress.connection.executeQuery<Row>(query);
     } catch (error) {
-      progress.fault = new StorageFault(this.#backend, error);
+      progress.fault ??= new StorageFault(this.#backend, error);
       throw progress.fault;
     }
   }
+
+  async #execute<Row>(query: CompiledQuery, changesState: boolean): Promise<QueryResult<Row>> {
+    const progress = this.#progress();
+    if (query.query.kind === "SelectQueryNode") return this.#send(progress, query);
+    if (!progress.wrote) {
+      progress.wrote = true;
+      await this.#send(progress, SAVEPOINT);
+    }
+    const result = await this.#send<Row>(progress, query);
+    this.#reserve.spend(sizeOf(query));
+    if (changesState) {
+      progress.changed = true;
+      this.#forget();
+    }
+    return result;
+  }
+
+  /** A savepoint copies every page that is then touched. A new row needs none, as it can be deleted. */
+  readonly #add: Tx["add"] = async (table, row) => {
+    const progress = this.#progress();
+    const query = insertion(this.#db, table, row);
+    const beforeSavepoint = !progress.wrote;
+    if (!(await this.#send(progress, query)).numAffectedRows) return false;
+    if (beforeSavepoint) progress.added.push({ table, id: (row as { id: string }).id });
+    this.#reserve.spend(sizeOf(query));
+    return true;
+  };
 
   readonly #cached: Tx["cached"] = (key, load) => this.#cache.get(key) ?? this.#keep(key, load());
 

@@ -4,6 +4,7 @@ import { bodyDigest, linkHash } from "../protocol/audit-chain.ts";
 import { canonical } from "../protocol/canonical.ts";
 import { iso } from "../protocol/time.ts";
 import type { Db } from "./backend.ts";
+import { withParameters } from "./by-id.ts";
 import type { AuditRow, RecordTables } from "./migrations/001-record.ts";
 
 export type Head = RecordTables["head"];
@@ -78,9 +79,9 @@ export class Chain {
         hash = linkHash(hash, { seq, at: iso(at), type }, bodyDigest(salt, body));
         parameters.push(seq, at, type, visible_to, agent, person, session, salt, body, hash);
       }
-      await connection.executeQuery({ ...this.#insertOf(part.length), parameters });
+      await connection.executeQuery(withParameters(this.#insertOf(part.length), parameters));
     }
-    await connection.executeQuery({ ...this.#writeHead, parameters: [seq, hash, head.changes] });
+    await connection.executeQuery(withParameters(this.#writeHead, [seq, hash, head.changes]));
   }
 
   #insertOf(count: number): CompiledQuery {

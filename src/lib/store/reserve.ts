@@ -26,10 +26,13 @@ export class Reserve {
     this.#spentSince += bytes;
   }
 
-  /** Measures each second, and sooner under a flood, which could otherwise cross the reserve in between. */
-  async refresh(backend: Backend, connection: DatabaseConnection): Promise<void> {
-    if (performance.now() - this.#measuredAt < SECOND && this.#spentSince < this.bytes / 16) return;
+  /** Each second, and sooner under a flood, which could otherwise cross the reserve in between. */
+  isDue(now: number): boolean {
+    return Math.abs(now - this.#measuredAt) >= SECOND || this.#spentSince >= this.bytes / 16;
+  }
+
+  async measure(backend: Backend, connection: DatabaseConnection): Promise<void> {
     this.free = await backend.freeBytes(connection);
-    [this.#measuredAt, this.#spentSince] = [performance.now(), 0];
+    [this.#measuredAt, this.#spentSince] = [Date.now(), 0];
   }
 }

@@ -4,7 +4,7 @@ import Database from "better-sqlite3";
 import { SqliteDialect, type SqliteStatement } from "kysely";
 import { LRUCache } from "lru-cache";
 import { messageOf, systemCodeOf } from "../protocol/errors.ts";
-import { type Backend, BUSY, LOCK_WAIT_MS, ROWS_PER_SCAN, runSql } from "./backend.ts";
+import { type Backend, BUSY, LOCK_WAIT_MS, ROWS_PER_SCAN, type Row, runSql } from "./backend.ts";
 import { MIB } from "./reserve.ts";
 
 const JOURNAL_BYTES = 32 * MIB;
@@ -27,6 +27,30 @@ async function waitOutLock<T>(attempt: () => T | Promise<T>): Promise<T> {
   }
 }
 
+/** The driver makes a row a field at a time from C++, which takes twice as long as this. */
+function withRowsMadeHere(statement: Database.Statement<unknown[], unknown>): SqliteStatement {
+  if (!statement.reader) return statement;
+  let names: string[] = [];
+  let blank: Row = {};
+  const rowOf = (values: unknown[]): Row => {
+    // Also after a migration has widened `select *`.
+    if (values.length !== names.length) {
+      names = statement.columns().map(({ name }) => name);
+      blank = Object.fromEntries(names.map((name) => [name, null]));
+    }
+    const row = { ...blank };
+    for (let index = 0; index < values.length; index += 1) row[names[index] as string] = values[index];
+    return row;
+  };
+  const lists = statement.raw() as Database.Statement<unknown[], unknown[]>;
+  return {
+    reader: true,
+    all: (parameters) => lists.all(parameters).map(rowOf),
+    run: (parameters) => lists.run(parameters),
+    iterate: (parameters) => lists.all(parameters).map(rowOf).values(),
+  };
+}
+
 async function connect(file: string, capacity?: number): Promise<SqliteDialect> {
   const database = new Database(file, { timeout: 20 });
   await waitOutLock(() => database.pragma("journal_mode = wal"));
@@ -42,7 +66,7 @@ async function connect(file: string, capacity?: number): Promise<SqliteDialect> 
   }
   const statements = new LRUCache<string, SqliteStatement>({
     max: 500,
-    memoMethod: (sql) => database.prepare(sql),
+    memoMethod: (sql) => withRowsMadeHere(database.prepare(sql)),
   });
   return new SqliteDialect({
     database: { close: () => database.close(), prepare: (sql) => statements.memo(sql) },

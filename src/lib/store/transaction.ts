@@ -1,7 +1,9 @@
 import { Refusal } from "../protocol/errors.ts";
 import type { Db } from "./backend.ts";
+import type { TableWithId } from "./by-id.ts";
 import type { EntryFields } from "./chain.ts";
 import type { Key } from "./kept.ts";
+import type { Tables } from "./tables.ts";
 
 export interface Reader {
   readonly db: Db;
@@ -23,6 +25,8 @@ export interface Reader {
 export interface Tx extends Reader {
   /** For writes that no `cached` value depends on, such as counts and new rows. Caches survive them. */
   readonly quietDb: Db;
+  /** Adds a whole row as `quietDb` would, at less cost. False if it clashes with one. */
+  add<Table extends TableWithId>(table: Table, row: Required<Tables[Table]>): Promise<boolean>;
   record(type: string, fields: EntryFields): void;
   afterCommit(action: () => void): void;
 }

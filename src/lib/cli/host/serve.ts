@@ -1,9 +1,9 @@
-import { setFlagsFromString } from "node:v8";
 import { markRunning, type StartReport } from "../../client/local-plane.ts";
 import { readPlaneConfig } from "../../files/plane-config.ts";
 import { messageOf, Refusal } from "../../protocol/errors.ts";
 import { log } from "../../server/log.ts";
 import { type ServeOptions, servePlane } from "../../server/serve.ts";
+import { tuneV8 } from "../../server/tune-v8.ts";
 import { note } from "../../terminal/terminal.ts";
 import type { Outcome } from "../outcome.ts";
 
@@ -14,15 +14,6 @@ const stopSignal = () =>
   new Promise((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, resolve);
   });
-
-/**
- * V8 lets garbage grow to several times what is live before it collects. The setting is put back at
- * the end, because a code cache that is saved under it would fit no other command.
- */
-function keepHeapSmall(): () => void {
-  setFlagsFromString("--heap-growing-percent=40");
-  return () => setFlagsFromString("--heap-growing-percent=0");
-}
 
 export async function serveUntilStopped(folder: string, options: ServeOptions): Promise<Outcome> {
   // A log that cannot be written, as on a full disk, must not take the plane down.
@@ -39,10 +30,10 @@ export async function serveUntilStopped(folder: string, options: ServeOptions): 
   if (process.stderr.isTTY)
     note(`Serving ${roles.map((role) => `the ${role} at ${addresses[role]}`).join(" and ")}.`);
   else log("info", "serving", { roles, url: plane.url, gateway_url: plane.gatewayUrl, pid: process.pid });
-  const restoreHeap = keepHeapSmall();
+  const restoreV8 = tuneV8();
   reportStart({ ready: true });
   log("info", "stopping", { signal: await stopped });
-  restoreHeap();
+  restoreV8();
   await close();
   log("info", "stopped");
   return {};

@@ -37,7 +37,6 @@ export class WebhookSender {
     this.#closing.abort();
     await this.#running;
     await Promise.all(this.#sending.values());
-    await this.#courier.outbound.close();
   }
 
   async #run(): Promise<void> {

@@ -2,15 +2,14 @@ import { WORKSPACE_HEADER } from "../../protocol/api/headers.ts";
 import { type Authority, FREEZE_AUTHORITIES, isPlaneAuthority } from "../../protocol/authorities.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { DEFAULT_WORKSPACE } from "../../protocol/names.ts";
-import { HOUR } from "../../protocol/time.ts";
 import type { SessionRow } from "../../store/migrations/003-agents.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { type Actor, actorOf } from "./actor.ts";
 import { allWorkspaces, findWorkspace, type Person, type Workspace } from "./directory.ts";
+import { deadToken, findHolder, isLive, isUseToNote, personBehind, requireFreshLogin } from "./holder.ts";
 import type { Plane } from "./plane.ts";
 import { type Access, holdersOf, type Request } from "./route.ts";
-import { lifetime } from "./settings.ts";
-import { liveToken, personBehind, type StoredToken } from "./token-rows.ts";
+import type { StoredToken } from "./token-rows.ts";
 import type { Claims, TokenUse } from "./token-signer.ts";
 
 /** A person at the API: in their own right, through a service token, or through the admin agent. */
@@ -71,29 +70,24 @@ export const noSuchWorkspace = (name: string): Refusal =>
     `There is no workspace ${name.slice(0, 80)} for you. See \`outturn workspaces list\`.`,
   );
 
-async function pickWorkspace(
+const reachesWith = (token: StoredToken, { id }: Workspace): boolean => (token.workspace_id ?? id) === id;
+
+/** For a caller who cannot work in the workspace that was `named`, by them or by default. */
+async function otherWorkspace(
   reader: Reader,
   person: Person,
   token: StoredToken,
+  named: Workspace | undefined,
   asked?: string,
 ): Promise<Workspace> {
   const { standing } = person;
-  const named = await findWorkspace(reader, asked ?? token.workspace_id ?? DEFAULT_WORKSPACE);
-  const reachable = named && (token.workspace_id ?? named.id) === named.id;
-  if (reachable && standing.isMemberOf(named.id)) return named;
+  const reachable = named && reachesWith(token, named);
   const tied = token.workspace_id !== null;
   if (asked !== undefined && !(reachable && tied) && standing.roles.length > 0) throw noSuchWorkspace(asked);
   const first = tied ? undefined : (await allWorkspaces(reader)).find(({ id }) => standing.isMemberOf(id));
   if (!first)
     throw new Refusal("forbidden", `${person.name} no longer has a role here. Ask an admin for one.`);
   return first;
-}
-
-/** A login lasts from its last use. The time is stored coarsely, so that a read seldom writes. */
-export async function requireFreshLogin(reader: Reader, login: StoredToken): Promise<{ stale: boolean }> {
-  const [ttl, idle] = [await lifetime(reader, "login_ttl"), reader.now - login.last_used_at];
-  if (idle >= ttl) throw new Refusal("invalid_token", "This login has lapsed. Run `outturn login`.");
-  return { stale: idle > Math.min(HOUR, ttl / 10) };
 }
 
 function noteUse(plane: Plane, id: string): void {
@@ -108,25 +102,36 @@ async function admitCaller(
   reader: Reader,
   claims: Claims,
   { plane, headers, attempt }: Request,
+  authority?: Authority,
 ): Promise<Caller> {
-  const token = await liveToken(reader, claims.jti);
-  const person = await personBehind(reader, token);
-  if (claims.use === "login" && (await requireFreshLogin(reader, token)).stale) noteUse(plane, token.id);
-  const workspace = await pickWorkspace(reader, person, token, headers[WORKSPACE_HEADER]?.toString());
+  const holder = await findHolder(reader, claims.jti);
+  if (!isLive(holder, reader.now)) throw deadToken(holder, reader.now);
+  const { token } = holder;
+  const person = personBehind(holder);
+  if (claims.use === "login") {
+    requireFreshLogin(holder, reader.now);
+    if (isUseToNote(holder, reader.now)) noteUse(plane, token.id);
+  }
+  const asked = headers[WORKSPACE_HEADER]?.toString();
+  const named = await findWorkspace(reader, asked ?? token.workspace_id ?? DEFAULT_WORKSPACE);
+  const workspace =
+    named && reachesWith(token, named) && person.standing.isMemberOf(named.id)
+      ? named
+      : await otherWorkspace(reader, person, token, named, asked);
   attempt.visible_to = workspace.id;
   const limit = claims.use === "freeze" ? FREEZE_AUTHORITIES : token.terms.authorities;
-  return { use: claims.use, token, person, workspace, actor: actorOf(claims), limit };
+  const caller = { use: claims.use, token, person, workspace, actor: actorOf(claims), limit };
+  if (authority) requireAuthority(caller, authority);
+  return caller;
 }
 
 /** People and their service tokens, holding `authority` in the workspace if one is named. */
 export const callers = (authority?: Authority): Access<Caller> =>
-  holdersOf("outturn:api", async (reader, claims, request) => {
+  holdersOf("outturn:api", (reader, claims, request) => {
     if (claims.use === "freeze") {
       throw new Refusal("forbidden", "That token can only freeze. Run `outturn login` for the rest.");
     }
-    const caller = await admitCaller(reader, claims, request);
-    if (authority) requireAuthority(caller, authority);
-    return caller;
+    return admitCaller(reader, claims, request, authority);
   });
 
 export const readers = callers("workspace:read");

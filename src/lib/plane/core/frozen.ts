@@ -11,18 +11,13 @@ export const activeFreezes = (reader: Reader): Promise<Map<string, FreezeRow>> =
     return new Map(rows.map((row) => [row.scope_id, row]));
   });
 
-/** The widest active freeze over an agent. */
-async function freezeOver(
-  reader: Reader,
-  workspaceId: string,
-  agentId: string,
-): Promise<FreezeRow | undefined> {
-  const active = await activeFreezes(reader);
-  return active.get(PLANE_LEVEL) ?? active.get(workspaceId) ?? active.get(agentId);
+export async function refuseIfFrozen(reader: Reader, workspaceId: string, agentId: string): Promise<void> {
+  refuseUnder(await activeFreezes(reader), workspaceId, agentId);
 }
 
-export async function refuseIfFrozen(reader: Reader, workspaceId: string, agentId: string): Promise<void> {
-  const freeze = await freezeOver(reader, workspaceId, agentId);
+/** Refuses with the widest of the `active` freezes that covers an agent. */
+export function refuseUnder(active: Map<string, FreezeRow>, workspaceId: string, agentId: string): void {
+  const freeze = active.get(PLANE_LEVEL) ?? active.get(workspaceId) ?? active.get(agentId);
   if (!freeze) return;
   throw new Refusal(
     "frozen",

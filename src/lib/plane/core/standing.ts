@@ -10,6 +10,9 @@ export interface HeldRole {
   deny: readonly string[];
 }
 
+const appliesAt = (role: HeldRole, level: string): boolean =>
+  role.level === level || role.level === PLANE_LEVEL;
+
 /** What one person's roles add up to. A deny overrides. */
 export class Standing {
   readonly roles: readonly HeldRole[];
@@ -23,7 +26,7 @@ export class Standing {
     const planeWide = isPlaneAuthority(authority);
     let allowed = false;
     for (const role of this.roles) {
-      const applies = role.level === level || role.level === PLANE_LEVEL;
+      const applies = appliesAt(role, level);
       if ((applies || planeWide) && role.deny.includes(authority)) return false;
       allowed ||= (planeWide ? role.level === PLANE_LEVEL : applies) && role.authorities.includes(authority);
     }
@@ -31,7 +34,7 @@ export class Standing {
   }
 
   rolesAt(level: string): HeldRole[] {
-    return this.roles.filter((role) => role.level === level || role.level === PLANE_LEVEL);
+    return this.roles.filter((role) => appliesAt(role, level));
   }
 
   roleNamesAt(level: string): string[] {
@@ -47,6 +50,6 @@ export class Standing {
   }
 
   isMemberOf(level: string): boolean {
-    return this.rolesAt(level).length > 0;
+    return this.roles.some((role) => appliesAt(role, level));
   }
 }

@@ -1,11 +1,11 @@
 import { v7 as uuid } from "uuid";
 import type * as z from "zod";
 import type { tokenLife } from "../../protocol/api/tokens.ts";
-import { Refusal } from "../../protocol/errors.ts";
 import { iso, isoOrNull, parseDuration } from "../../protocol/time.ts";
+import { rowById } from "../../store/by-id.ts";
 import type { TokenRow } from "../../store/migrations/003-agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
-import { findPerson, type Person, personName } from "./directory.ts";
+import { personName } from "./directory.ts";
 
 export interface Terms {
   /** A login: the fingerprint of the key that signed for it. */
@@ -24,7 +24,7 @@ export const storedToken = (row: TokenRow): StoredToken => ({ ...row, terms: JSO
 
 export const findToken = (reader: Reader, id: string): Promise<StoredToken | undefined> =>
   reader.cached(["token", id], async () => {
-    const row = await reader.db.selectFrom("tokens").selectAll().where("id", "=", id).executeTakeFirst();
+    const row = await rowById(reader.db, "tokens", id);
     return row && storedToken(row);
   });
 
@@ -53,43 +53,9 @@ export async function insertToken(tx: Tx, { ttl, ...given }: NewToken): Promise<
 export const revokingTokens = (tx: Tx) =>
   tx.db.updateTable("tokens").set({ revoked_at: tx.now }).where("revoked_at", "is", null);
 
-function tokenState(token: StoredToken, now: number): "active" | "expired" | "revoked" {
+export function tokenState(token: StoredToken, now: number): "active" | "expired" | "revoked" {
   if (token.revoked_at !== null) return "revoked";
   return token.expires_at !== null && token.expires_at <= now ? "expired" : "active";
-}
-
-const DEAD_TOKEN = {
-  login: (state: string) => `This login was ${state === "revoked" ? "ended" : state}. Run \`outturn login\`.`,
-  service: (state: string) => `This service token is ${state}. Make another with \`outturn tokens create\`.`,
-  agent: (state: string) => `This agent key is ${state}. Make another with \`outturn agents keys create\`.`,
-};
-
-export async function liveToken(reader: Reader, id: string): Promise<StoredToken> {
-  const token = await findToken(reader, id);
-  if (!token) throw new Refusal("invalid_token", "This plane has no record of that token. Get a new one.");
-  const state = tokenState(token, reader.now);
-  if (state !== "active") throw new Refusal("invalid_token", DEAD_TOKEN[token.type](state));
-  return token;
-}
-
-/** The person behind a token, who must still be on the plane. A login also dies with its key. */
-export async function personBehind(reader: Reader, token: StoredToken): Promise<Person> {
-  const person = await findPerson(reader, token.person_id);
-  if (!person) {
-    const name = await personName(reader, token.person_id);
-    throw new Refusal(
-      "forbidden",
-      `${name} has been removed from this plane. Ask an admin if that is a mistake.`,
-    );
-  }
-  const { key } = token.terms;
-  if (key !== undefined && !person.keys.some(({ fingerprint }) => fingerprint === key)) {
-    throw new Refusal(
-      "invalid_token",
-      "The key that made this login was revoked. Run `outturn login` with another.",
-    );
-  }
-  return person;
 }
 
 export const viewTokenLife = async (

@@ -65,7 +65,7 @@ export const grantIdsOf = ({ grants }: Allowed): string[] | undefined => grants?
 export async function decide(tx: Tx, presented: Presented, act: Act, writing?: Writing): Promise<Allowed> {
   const caller = await admitAgent(tx, presented);
   if (act.type === "turn") return caller;
-  if (act.type === "delegated") return merged(caller, { scopes: await requireDelegated(tx, caller, act) });
+  if (act.type === "delegated") return merged(caller, { scopes: requireDelegated(caller, act, tx.now) });
   if (caller.starter.type === "login") {
     if (act.type === "tool") throw new Refusal("forbidden", "A management turn has no tools of a workspace.");
     requireManageCall(act);

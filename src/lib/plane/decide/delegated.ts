@@ -1,22 +1,21 @@
 import { Refusal } from "../../protocol/errors.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
-import { agentById } from "../agents/agents.ts";
 import type { Claims } from "../core/token-signer.ts";
-import { findGrant } from "../grants/grants.ts";
+import { findFooting } from "../grants/footing.ts";
 import type { Presented } from "./agent-caller.ts";
 import { decide } from "./decide.ts";
 import type { DelegatedAct } from "./scope.ts";
 
 /** The holder of a subject token or a delegated token. It runs on its person's login. */
 export async function presentedWithGrant(reader: Reader, claims: Claims) {
-  const grant = claims.via && (await findGrant(reader, claims.via.grant));
-  if (!claims.via || !grant)
+  const footing = await findFooting(reader, claims);
+  if (!claims.via || !footing)
     throw new Refusal("invalid_token", "This plane has no record of that token's grant.");
   return {
-    agent: await agentById(reader, grant.agent_id),
+    agent: footing.agent,
     starterId: claims.via.login,
     actor: { person: claims.person, agent: claims.agent },
-    delegation: { claims, grant },
+    delegation: { claims, grant: footing.grant, footing },
   } satisfies Presented;
 }
 

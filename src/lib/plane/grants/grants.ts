@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { GrantView } from "../../protocol/kinds/delegation.ts";
 import { HOUR, iso, isoOrNull } from "../../protocol/time.ts";
+import { rowById } from "../../store/by-id.ts";
 import type { AgentRow } from "../../store/migrations/003-agents.ts";
 import type { GrantRow } from "../../store/migrations/012-grants.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
@@ -18,7 +19,7 @@ export const grantOf = (row: GrantRow): Grant => ({
 
 export const findGrant = (reader: Reader, id: string): Promise<Grant | undefined> =>
   reader.cached(["grant", id], async () => {
-    const row = await reader.db.selectFrom("grants").selectAll().where("id", "=", id).executeTakeFirst();
+    const row = await rowById(reader.db, "grants", id);
     return row && grantOf(row);
   });
 
@@ -52,8 +53,7 @@ function obstacleTo(scope: string, person: Person, agent: AgentRow, ceiling: str
 }
 
 /** Person ∩ ceiling ∩ `granted`, as they are now, and why the first scope that is left out is. */
-export async function usableScopes(reader: Reader, person: Person, agent: AgentRow, granted: string[]) {
-  const ceiling = await ceilingOf(reader, agent);
+export function usableWithin(person: Person, agent: AgentRow, ceiling: string[], granted: string[]) {
   const usable: string[] = [];
   let obstacle: string | undefined;
   for (const scope of granted) {
@@ -63,6 +63,9 @@ export async function usableScopes(reader: Reader, person: Person, agent: AgentR
   }
   return { usable, obstacle };
 }
+
+export const usableScopes = async (reader: Reader, person: Person, agent: AgentRow, granted: string[]) =>
+  usableWithin(person, agent, await ceilingOf(reader, agent), granted);
 
 /** When this process last stored each grant's use. A cached row does not show it. */
 const storedUse = new LRUCache<string, number>({ max: 200_000 });

@@ -1,5 +1,5 @@
 import { MINUTE } from "../../protocol/time.ts";
-import { insertIfNew } from "../../store/insert.ts";
+import { rowById } from "../../store/by-id.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 
 /** Instances' clocks differ, and the fastest must not forget what the slowest would still take. */
@@ -10,8 +10,7 @@ const SWEEP_EVERY = 64;
 
 let spends = 0;
 
-const insert = (db: Tx["db"], id: string, expiresAt: number): Promise<boolean> =>
-  insertIfNew(db, "spent", { id, keep_until: expiresAt + MARGIN });
+const spentRow = (id: string, expiresAt: number) => ({ id, keep_until: expiresAt + MARGIN });
 
 /** Whether this is the first use of an assertion, on any instance. */
 export async function spendAssertion(tx: Tx, digest: string, expiresAt: number): Promise<boolean> {
@@ -23,13 +22,11 @@ export async function spendAssertion(tx: Tx, digest: string, expiresAt: number):
       .where("id", "in", old.limit(4 * SWEEP_EVERY))
       .execute();
   }
-  return insert(tx.quietDb, digest, expiresAt);
+  return tx.add("spent", spentRow(digest, expiresAt));
 }
 
-export const revokeToken = (tx: Tx, jti: string, expiresAt: number) => insert(tx.db, jti, expiresAt);
+export const revokeToken = (tx: Tx, jti: string, expiresAt: number) =>
+  tx.db.insertInto("spent").values(spentRow(jti, expiresAt)).execute();
 
-export const isRevoked = (reader: Reader, jti: string): Promise<boolean> =>
-  reader.cached(["revoked", jti], async () => {
-    const row = await reader.db.selectFrom("spent").select("id").where("id", "=", jti).executeTakeFirst();
-    return row !== undefined;
-  });
+export const isRevoked = async (reader: Reader, jti: string): Promise<boolean> =>
+  (await rowById(reader.db, "spent", jti)) !== undefined;

@@ -12,7 +12,7 @@ import type { Plane } from "../core/plane.ts";
 import { lifetime } from "../core/settings.ts";
 import type { Claims } from "../core/token-signer.ts";
 import { decideDelegated, presentedWithGrant } from "../decide/delegated.ts";
-import { type DelegatedPayload, epochOf } from "../grants/delegated-tokens.ts";
+import type { DelegatedPayload } from "../grants/delegated-tokens.ts";
 import { type Grant, noteGrantUse } from "../grants/grants.ts";
 import { currentSigningKey, openSigningKey } from "../grants/signing-keys.ts";
 import { type Assertion, admitClient, readAssertion } from "./assertion.ts";
@@ -50,7 +50,7 @@ async function readSubject(plane: Plane, request: ExchangeRequest): Promise<Clai
 }
 
 function audienceOf({ resource = [], audience = [] }: ExchangeRequest, grant: Grant): string {
-  const named = [...new Set([resource, audience].flat())];
+  const named = [...new Set(([] as string[]).concat(resource, audience))];
   const [only, another] = named.length > 0 ? named : grant.audiences;
   if (only !== undefined && another === undefined) return only;
   throw new Refusal("invalid_target", "A delegated token has one audience. Send exactly one resource.");
@@ -101,7 +101,7 @@ async function allow(tx: Tx, plane: Plane, { assertion, subject, request, attemp
       login,
       subject: subject.jti,
       key: assertion.thumbprint,
-      epoch: await epochOf(tx, agent),
+      epoch: delegation.footing.epoch,
     },
   };
   await noteGrantUse(tx, grant);

@@ -8,7 +8,7 @@ import type { Claims } from "../core/token-signer.ts";
 import { decideDelegated, presentedWithGrant } from "../decide/delegated.ts";
 import { type DelegatedClaims, isDelegated } from "../grants/delegated-tokens.ts";
 import { noteGrantUse } from "../grants/grants.ts";
-import { isRevoked, revokeToken } from "../grants/spent.ts";
+import { revokeToken } from "../grants/spent.ts";
 import type { Asker } from "./askers.ts";
 import { onRecord, verdict } from "./on-record.ts";
 
@@ -95,7 +95,7 @@ export async function revoke(request: Request, asker: Asker, token: string): Pro
     asker,
     token,
     async (tx, claims, { delegation }) => {
-      if (await isRevoked(tx, claims.jti)) return;
+      if (delegation.footing.revoked) return;
       await revokeToken(
         tx,
         claims.jti,

@@ -1,4 +1,4 @@
-import { parse } from "node:querystring";
+import { unescape as unescapeField } from "node:querystring";
 import * as z from "zod";
 import { type ErrorCode, Refusal } from "../errors.ts";
 import { id, scope, setOf } from "../fields.ts";
@@ -6,12 +6,23 @@ import { clientKey, MOST_CLIENT_KEYS } from "../kinds/client-keys.ts";
 import { FORM_TYPE, TOKEN_EXCHANGE } from "../oauth.ts";
 import type { Endpoints } from "./contract.ts";
 
+const decodeField = (field: string): string =>
+  field.includes("%") || field.includes("+") ? unescapeField(field.replaceAll("+", " ")) : field;
+
 /** A parameter with no value counts as left out (RFC 6749, 3.2). One that repeats gives a list. */
 export function parseForm(text: string): object {
   if (text.startsWith("{"))
     throw new Refusal("invalid_input", `The body must be ${FORM_TYPE}, and not JSON.`);
-  const form = parse(text, "&", "=", { maxKeys: 0 });
-  for (const name in form) if (form[name] === "") delete form[name];
+  const form: Record<string, string | string[]> = {};
+  // Node's own parsers step through every character of a token, which takes as long as judging it.
+  for (const pair of text.split("&")) {
+    const sign = pair.indexOf("=");
+    if (sign < 0 || sign === pair.length - 1) continue;
+    const [name, value] = [decodeField(pair.slice(0, sign)), decodeField(pair.slice(sign + 1))];
+    const earlier = Object.hasOwn(form, name) ? form[name] : undefined;
+    if (Array.isArray(earlier)) earlier.push(value);
+    else form[name] = earlier === undefined ? value : [earlier, value];
+  }
   return form;
 }
 

@@ -1,0 +1,103 @@
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
+import { type HeldBodies, type Room, readWhole } from "../gateway/held-bodies.ts";
+import { withOtherArrivals } from "../net/together.ts";
+import { attemptBy, recordRefusal } from "../plane/core/attempt.ts";
+import type { Plane } from "../plane/core/plane.ts";
+import type { Route, Streamed } from "../plane/core/route.ts";
+import { type Claims, requireAudience } from "../plane/core/token-signer.ts";
+import type { Endpoint } from "../protocol/api/contract.ts";
+import { parseForm } from "../protocol/api/oauth.ts";
+import { asRefusal } from "../protocol/api/problem.ts";
+import { Refusal } from "../protocol/errors.ts";
+import { formatBytes, LIMITS } from "../protocol/limits.ts";
+import { decodeText, parseJson } from "../protocol/text.ts";
+import { StorageFault } from "../store/backend.ts";
+import { logFault } from "./log.ts";
+import { sendJson, sendRefusal, sendStream } from "./replies.ts";
+import { STRANGERS_BODY_BYTES, type Strangers } from "./strangers.ts";
+
+/** What the requests to one port share. */
+export interface Port {
+  plane: Plane;
+  tokenOf(headers: IncomingHttpHeaders): string | undefined;
+  addressOf(request: IncomingMessage): string;
+  marksRefusals: boolean;
+  bodies: HeldBodies;
+  /** Callers with no token: at the OAuth routes, and at the rest. */
+  agents: Strangers;
+  people: Strangers;
+}
+
+/** Takes one request from its headers to its reply. */
+export async function answer(
+  port: Port,
+  route: Route,
+  request: IncomingMessage,
+  response: ServerResponse,
+  params: Record<string, string>,
+  query: unknown,
+): Promise<void> {
+  const { plane } = port;
+  const { key, endpoint, audience } = route;
+  let claims: Claims | undefined;
+  let attempt = attemptBy(undefined);
+  let room: Room | undefined;
+  let reading = false;
+  try {
+    await withOtherArrivals();
+    // Before the body is read, so that a stranger cannot make the plane hold one.
+    const { headers } = request;
+    if (audience) {
+      claims = await plane.tokens.verify(port.tokenOf(headers));
+      attempt = attemptBy(claims);
+      attempt.route = key;
+      requireAudience(claims, audience);
+      // Strangers have limits of their own, and none but the size applies to a freeze.
+      if (key !== "POST /v1/freezes") room = port.bodies.roomFor(claims);
+    } else if (key !== "GET /healthz") {
+      // A resource server that introspects is no stranger, and a flood of them must not shut it out.
+      const known = endpoint.oauth && (await plane.tokens.isOwn(port.tokenOf(headers)));
+      const strangers = endpoint.oauth ? port.agents : port.people;
+      if (!known) await strangers.admit(port.addressOf(request), request, response);
+    }
+
+    reading = request.method === "POST";
+    const body = reading ? parseBody(endpoint, await readBody(request, route, room)) : undefined;
+    reading = false;
+    const isGone = () => request.socket.destroyed;
+    const result = await route.handle({ plane, claims, attempt, headers, params, query, body, isGone });
+    room?.release();
+    if (endpoint.stream) await sendStream(response, plane, endpoint.stream, result as Streamed);
+    else sendJson(response, plane, endpoint.status ?? 200, result);
+  } catch (error) {
+    room?.release();
+    const refusal = asRefusal(error);
+    if (refusal.code === "failed" || refusal instanceof StorageFault) logFault(refusal.cause ?? error);
+    if (claims) await recordRefusal(plane, "request.refused", attempt, refusal);
+    if (response.headersSent) return void response.destroy();
+    // Hanging up on a caller who is still sending could lose it this answer. Only strangers get that.
+    if (reading && !claims) response.setHeader("connection", "close");
+    sendRefusal(response, refusal, port, endpoint.oauth);
+  }
+}
+
+function readBody(request: IncomingMessage, { endpoint, audience }: Route, room?: Room): Promise<Buffer> {
+  const limit = endpoint.bodyLimit ?? (audience ? LIMITS.apiBodyBytes : STRANGERS_BODY_BYTES);
+  return readWhole(request, request.headers["content-length"], (bytes) => {
+    if (bytes > limit) throw tooLarge(limit);
+    room?.growTo(bytes);
+  });
+}
+
+/** The route says how its body is encoded, whatever the label: no route trusts a cookie, so no form can borrow one. */
+function parseBody({ bodyAsText, oauth }: Endpoint, bytes: Buffer): unknown {
+  const text = decodeText(bytes, "The body");
+  if (bodyAsText) return text;
+  if (oauth === "form") return parseForm(text);
+  return bytes.length === 0 ? undefined : parseJson(text, "The body");
+}
+
+function tooLarge(limit: number): Refusal {
+  const skill = limit > LIMITS.skillBytes ? `, and a skill may have ${formatBytes(LIMITS.skillBytes)}` : "";
+  return new Refusal("too_large", `The body is over the limit of ${formatBytes(limit)}${skill}.`);
+}

@@ -1,0 +1,62 @@
+import { once } from "node:events";
+import type { ServerResponse } from "node:http";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { problemForAgent } from "../gateway/agent-problem.ts";
+import type { Plane } from "../plane/core/plane.ts";
+import type { Streamed } from "../plane/core/route.ts";
+import type { Endpoint } from "../protocol/api/contract.ts";
+import { PLANE_HEADER, REFUSAL_HEADER } from "../protocol/api/headers.ts";
+import { oauthErrorOf } from "../protocol/api/oauth.ts";
+import { PROBLEM_TYPE, problemOf } from "../protocol/api/problem.ts";
+import type { Refusal } from "../protocol/errors.ts";
+
+const JSON_TYPE = "application/json; charset=utf-8";
+
+const headersOf = ({ identity }: Plane, type: string) => [
+  PLANE_HEADER,
+  identity.fingerprint,
+  "cache-control",
+  "no-store",
+  "content-type",
+  type,
+];
+
+export function sendJson(
+  response: ServerResponse,
+  plane: Plane,
+  status: number,
+  value: unknown,
+  type = JSON_TYPE,
+): void {
+  const text = JSON.stringify(value) ?? "";
+  const headers = headersOf(plane, type);
+  headers.push("content-length", String(Buffer.byteLength(text)));
+  response.writeHead(status, headers).end(text);
+}
+
+/** The one way that a refusal leaves a route. */
+export function sendRefusal(
+  response: ServerResponse,
+  refusal: Refusal,
+  { plane, marksRefusals }: { plane: Plane; marksRefusals: boolean },
+  style?: Endpoint["oauth"],
+): void {
+  if (marksRefusals) response.setHeader(REFUSAL_HEADER, refusal.code);
+  const inOAuthForm = style && oauthErrorOf(refusal, style);
+  if ((inOAuthForm ?? refusal).status === 401) response.setHeader("www-authenticate", "Bearer");
+  const problem = marksRefusals ? problemForAgent(refusal) : problemOf(refusal);
+  if (inOAuthForm) sendJson(response, plane, inOAuthForm.status, inOAuthForm.body);
+  else sendJson(response, plane, refusal.status, problem, `${PROBLEM_TYPE}; charset=utf-8`);
+}
+
+/** It throws only before the first text, while a refusal can still be the whole reply. */
+export async function sendStream(response: ServerResponse, plane: Plane, type: string, streamed: Streamed) {
+  if (response.destroyed) return;
+  const gone = new AbortController();
+  response.once("close", () => gone.abort());
+  const texts = Readable.from(streamed(gone.signal), { highWaterMark: 1 });
+  await once(texts, "readable");
+  // After that a fault breaks the connection, so that the reader knows that the reply is not whole.
+  await pipeline(texts, response.writeHead(200, headersOf(plane, type))).catch(() => {});
+}
