@@ -41,6 +41,30 @@ describe("in the database", () => {
     await expectBroken(verify(ops), 2);
   });
 
+  test("L1 each column edited, even to what could pass for its neighbours, and put back", async () => {
+    const { ops, tamper } = await scene();
+    const entry = ops.plane.store.reader().db.selectFrom("audit").selectAll().where("seq", "=", 6);
+    const row = await entry.executeTakeFirst();
+    const set = (changes) =>
+      tamper((db) => db.updateTable("audit").set(changes).where("seq", "=", 6).execute());
+    const edits = [
+      { agent: "" },
+      { visible_to: "everyone else" },
+      { session: ["", row.salt, row.body, row.hash].join("\x1f") },
+      { body: `{"person":"oncall",${row.body.slice(1)}`, person: "oncall" },
+      { body: `[${row.body.slice(1, -1)}]` },
+    ];
+    for (const changes of edits) {
+      await set({ ...row, ...changes });
+      await expectBroken(verify(ops), 6);
+    }
+    await set(row);
+    await tamper(async (_, tx) =>
+      tx.record("call.read", { visible_to: "everyone", agent: "a\x1fb", person: "" }),
+    );
+    expect((await verify(ops)).json.ok).toBe(true);
+  });
+
   test("L1 the tail cut or all deleted, against a checkpoint that the command saw", async () => {
     const { ops, end, tamper } = await scene();
     await ops.json(["status"]);

@@ -1,5 +1,5 @@
-import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
+import { linesIn } from "../files/lines.ts";
 import type { Entry } from "../protocol/audit-chain.ts";
 import { AuditVerifier, brokenAt, RESTORED } from "../protocol/audit-verify.ts";
 import { Refusal } from "../protocol/errors.ts";
@@ -66,32 +66,32 @@ export async function verifyLog(
   let last: Entry | undefined;
   let restore: Entry | undefined;
   let mustReach = 0;
-  for await (const line of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY })) {
-    const text = line.trim();
-    if (text === "") continue;
-    last = parseLine(text, verifier.entries + 1);
-    verifier.add(last);
-    const { seq, hash } = last;
-    if (seq % 10_000 === 0) onProgress?.(seq);
-    if (last.type === RESTORED) restore = last;
-    if (seq === acceptedRestore && restore !== last) throw notARestore(seq);
-    if (seq === 1 && plane && parsePublicKey(verifier.planeKey).fingerprint !== plane) {
-      throw brokenAt(1, `it founds another plane than ${plane}`);
+  for await (const lines of linesIn(input)) {
+    for (const line of lines) {
+      last = parseLine(line, verifier.entries + 1);
+      verifier.add(last);
+      const { seq, hash } = last;
+      if (seq % 10_000 === 0) onProgress?.(seq);
+      if (last.type === RESTORED) restore = last;
+      if (seq === acceptedRestore && restore !== last) throw notARestore(seq);
+      if (seq === 1 && plane && parsePublicKey(verifier.planeKey).fingerprint !== plane) {
+        throw brokenAt(1, `it founds another plane than ${plane}`);
+      }
+      if (seq === 1 && given) {
+        const saved = await given(verifier.planeKey);
+        checkpoints.push(saved);
+        signedFor.add(saved.seq);
+        mustReach = saved.seq;
+      }
+      if (signedFor.has(seq) && checkpoints.some((each) => each.seq === seq && each.hash !== hash)) {
+        if (restore) throw lostInRestore(restore, seq);
+        throw brokenAt(
+          seq,
+          "it is not the entry that the plane signed for earlier, so the log was rewritten at or before it",
+        );
+      }
+      if (seq === live?.seq) compareKeys(verifier, live.keys);
     }
-    if (seq === 1 && given) {
-      const saved = await given(verifier.planeKey);
-      checkpoints.push(saved);
-      signedFor.add(saved.seq);
-      mustReach = saved.seq;
-    }
-    if (signedFor.has(seq) && checkpoints.some((each) => each.seq === seq && each.hash !== hash)) {
-      if (restore) throw lostInRestore(restore, seq);
-      throw brokenAt(
-        seq,
-        "it is not the entry that the plane signed for earlier, so the log was rewritten at or before it",
-      );
-    }
-    if (seq === live?.seq) compareKeys(verifier, live.keys);
   }
 
   const furthest = live || !last?.checkpoint ? Math.max(0, ...signedFor) : mustReach;

@@ -13,7 +13,7 @@ export async function signCheckpoint(plane: Plane, reader: Reader) {
   return { ...head, checkpoint: await attest(plane.identity.privateKey, "checkpoint+jwt", head) };
 }
 
-function bodyOf({ body }: AuditRow): object {
+function bodyOf({ body }: AuditRow): Record<string, unknown> | null {
   try {
     return JSON.parse(body);
   } catch {
@@ -35,6 +35,27 @@ export const entryOf = (row: AuditRow): Entry => ({
   salt: row.salt,
   hash: row.hash,
 });
+
+/** `entryOf` as JSON text. Where the columns say what the body does, its stored text need not be written again. */
+export class EntryLine {
+  readonly seq: number;
+  readonly text: string;
+
+  constructor(row: AuditRow) {
+    const { seq, at, type, body, salt, hash } = row;
+    const fields = bodyOf(row);
+    const agrees =
+      fields?.visible_to === row.visible_to &&
+      fields.agent === (row.agent ?? undefined) &&
+      fields.person === (row.person ?? undefined) &&
+      fields.session === (row.session ?? undefined);
+    const quoted = JSON.stringify;
+    this.seq = seq;
+    this.text = agrees
+      ? `{"seq":${seq},"at":"${iso(at)}","type":${quoted(type)},${body.slice(1, -1)},"salt":${quoted(salt)},"hash":${quoted(hash)}}`
+      : JSON.stringify(entryOf(row));
+  }
+}
 
 /** What a reader who may not see the body gets: enough to check the chain. */
 export function hiddenEntryOf(row: AuditRow): Entry {

@@ -2,6 +2,7 @@ import { createReadStream } from "node:fs";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip, createGzip } from "node:zlib";
 import { Decrypter, Encrypter } from "age-encryption";
+import { linesIn } from "../../files/lines.ts";
 import { writeNewFile } from "../../files/new-file.ts";
 import type { PlaneConfig } from "../../files/plane-config.ts";
 import { cannotRead } from "../../files/user-files.ts";
@@ -71,15 +72,7 @@ async function* linesOf(path: string, lock: BackupLock) {
     else for (const key of lock.keys) decrypter.addIdentity(key);
     const packed = await decrypter.decrypt(ReadableStream.from<Uint8Array>(createReadStream(path)));
     const input = piped(Readable.from(packed, { objectMode: false }), createGunzip());
-    let pending: string[] = [];
-    for await (const chunk of input.setEncoding("utf8")) {
-      const [more = "", ...starts] = String(chunk).split("\n");
-      pending.push(more);
-      for (const start of starts) {
-        yield JSON.parse(pending.join(""));
-        pending = [start];
-      }
-    }
+    for await (const lines of linesIn(input)) for (const line of lines) yield JSON.parse(line);
   } catch (error) {
     throw unreadable(path, error);
   }
