@@ -44,7 +44,7 @@ const { outputFiles, metafile } = await build({
     main: "src/lib/cli/main.ts",
     "admin-agent-child": "src/lib/admin-agent/child.ts",
     "keychain-child": "src/lib/client/keychain-child.ts",
-    "skill-thread": "src/lib/plane/skills/thread.ts",
+    "plane-thread": "src/lib/plane/threads/entry.ts",
     "run-preload": "src/lib/enforce/run/preload.ts",
     "run-fetch": "src/lib/enforce/run/preload-fetch.ts",
     "all-commands": "outturn:all-commands",

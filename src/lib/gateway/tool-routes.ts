@@ -6,19 +6,19 @@ import type { Presented } from "../plane/decide/agent-caller.ts";
 import { decide, grantIdsOf } from "../plane/decide/decide.ts";
 import { askPatiently, preferredWait } from "../plane/decide/waiting.ts";
 import { briefText } from "../plane/gates/brief.ts";
-import type { Content } from "../plane/gates/content.ts";
 import { skillForTool } from "../plane/skills/governor.ts";
 import { isPinned } from "../plane/skills/pins.ts";
 import { CONFIRMATION_HEADER } from "../protocol/api/headers.ts";
 import { type ToolCheck, toolCheck, toolChecksApi } from "../protocol/api/tool-checks.ts";
 import { Refusal } from "../protocol/errors.ts";
-import { readExact } from "../protocol/exact-json.ts";
+import { isObject } from "../protocol/json-values.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { Tx } from "../store/transaction.ts";
 import { presentedInTurn } from "./in-turn.ts";
 import { writeWhenReady } from "./not-yet.ts";
 import { paceFor } from "./pacing.ts";
 import { agents } from "./turn-routes.ts";
+import { contentOf, type HeldBody } from "./write-body.ts";
 
 const MOST_HIDDEN_ON_RECORD = 20;
 
@@ -28,8 +28,9 @@ const { reads: waits } = routesOf(toolChecksApi);
 function readCheck(text: string): ToolCheck {
   try {
     const given = JSON.parse(text);
-    // The schema's copy of the arguments may lack a key such as `__proto__`.
-    return { ...toolCheck.parse(given), arguments: given.arguments };
+    // The schema's copy of the arguments would be slow, and may lack a key such as `__proto__`.
+    const brief = isObject(given.arguments) ? { ...given, arguments: {} } : given;
+    return { ...toolCheck.parse(brief), arguments: given.arguments };
   } catch {
     throw new Refusal(
       "invalid_input",
@@ -39,11 +40,9 @@ function readCheck(text: string): ToolCheck {
 }
 
 /** The arguments exactly, to be shown and hashed. A doubt matters only if a skill governs the tool. */
-function readArguments(text: string): { content: Content; doubt?: Refusal } {
+async function readArguments(check: string): Promise<Pick<HeldBody, "content"> & { doubt?: Refusal }> {
   try {
-    const check = readExact(text);
-    const value = check instanceof Map ? check.get("arguments") : undefined;
-    return { content: { format: "json", value: value instanceof Map ? value : new Map() } };
+    return { content: await contentOf({ check }) };
   } catch (error) {
     if (!(error instanceof Refusal) || error.code !== "ambiguous_request") throw error;
     return { content: { format: "none" }, doubt: error };
@@ -74,7 +73,7 @@ export const toolRoutes = [
     const { plane, body, headers, attempt, isGone } = request;
     const pace = paceFor(body.length, isGone);
     const { content, doubt, check } = await pace(async () => ({
-      ...readArguments(body),
+      ...(await readArguments(body)),
       check: readCheck(body),
     }));
     attempt.tool = briefText(check.tool, LIMITS.toolNameLength);

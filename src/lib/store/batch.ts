@@ -18,6 +18,7 @@ export interface Job {
   essential?: boolean;
   /** The transaction is for this job alone, and does not commit if the job throws. */
   sole?: boolean;
+  isOvertaken?: Tx["isOvertaken"];
 }
 
 export interface BatchResult {
@@ -115,13 +116,14 @@ export class Batcher {
     return { again: [], namesDue };
   }
 
-  #txOf({ rows, settlements }: Outcomes, now: number): Tx {
+  #txOf({ isOvertaken }: Job, { rows, settlements }: Outcomes, now: number): Tx {
     return {
       db: this.#db,
       quietDb: this.#quietDb,
       now,
       lowOnRoom: this.#reserve.reached,
       cached: this.#cached,
+      isOvertaken,
       add: this.#add,
       record: (type, fields) => void rows.push(unlinkedRow(now, type, fields)),
       afterCommit: (action) => void settlements.push(action),
@@ -136,7 +138,7 @@ export class Batcher {
     const settlementsBefore = settlements.length;
     this.#running = progress;
     try {
-      const value = await job.work(this.#txOf(outcomes, now));
+      const value = await job.work(this.#txOf(job, outcomes, now));
       settlements.push(() => job.resolve(value));
     } catch (error) {
       if (job.sole) throw error;

@@ -12,6 +12,7 @@ import {
 } from "./backend.ts";
 import { Batcher, type Job } from "./batch.ts";
 import { indexNames } from "./entry-names.ts";
+import { GaveWay, keptGivingWay, MOST_TRIES } from "./give-way.ts";
 import { Kept } from "./kept.ts";
 import { migrate, requireEmpty, upgrade } from "./migrate.ts";
 import { Reserve, USUAL_RESERVE_BYTES } from "./reserve.ts";
@@ -40,6 +41,8 @@ export class Store {
   readonly #owed = new Map<string, Job>();
   #urgent: Job[] = [];
   #queue: Job[] = [];
+  /** Urgent work is in the batch that runs, and waits for the rest of it. */
+  #leadsBatch = false;
   #draining: Promise<void> | undefined;
   #retry: NodeJS.Timeout | undefined;
 
@@ -107,7 +110,7 @@ export class Store {
 
   /** The one write path. It resolves once the work is durable; if the work throws, none of it is kept. */
   write<T>(work: Work<T>): Promise<T> {
-    return this.#enqueue(this.#queue, work);
+    return this.#enqueue(this.#queue, work, this.#isOvertaken);
   }
 
   /** The same, ahead of everything that is waiting. */
@@ -156,9 +159,16 @@ export class Store {
     await closeBackend(this.backend);
   }
 
-  #enqueue<T>(queue: Job[], work: Work<T>): Promise<T> {
-    return new Promise<T>((resolve, reject) => {
-      queue.push({ work, resolve, reject });
+  readonly #isOvertaken = (): boolean => this.#leadsBatch || this.#urgent.length > 0;
+
+  #enqueue<T>(queue: Job[], work: Work<T>, isOvertaken?: () => boolean, tries = 1): Promise<T> {
+    return new Promise<T>((resolve, fail) => {
+      const reject = (error: unknown) => {
+        if (!(error instanceof GaveWay)) fail(error);
+        else if (tries === MOST_TRIES) fail(keptGivingWay());
+        else resolve(this.#enqueue(this.#queue, work, isOvertaken, tries + 1));
+      };
+      queue.push({ work, resolve, reject, isOvertaken });
       this.#draining ??= this.#drain();
     });
   }
@@ -177,7 +187,14 @@ export class Store {
     do {
       await this.#gather();
       const urgent = this.#urgent.splice(0, JOBS_PER_BATCH);
-      const jobs = [...this.#owed.values(), ...urgent, ...this.#queue.splice(0, JOBS_PER_BATCH)];
+      // A freeze commits alone, but not twice running, or a flood of them would shut out all else.
+      const isAlone = urgent.length > 0 && !this.#leadsBatch;
+      this.#leadsBatch = urgent.length > 0;
+      const jobs = [
+        ...this.#owed.values(),
+        ...urgent,
+        ...this.#queue.splice(0, isAlone ? 0 : JOBS_PER_BATCH),
+      ];
       const { again, outage, namesDue } = await this.#batcher.run(jobs);
       this.#urgent.unshift(...again.filter((job) => urgent.includes(job)));
       this.#queue.unshift(...again.filter((job) => !job.essential && !urgent.includes(job)));
@@ -187,6 +204,7 @@ export class Store {
       if (namesDue) this.write(indexNames).catch(() => {});
       for (const wake of this.#waiters) wake();
     } while (this.waiting > 0);
+    this.#leadsBatch = false;
     this.#draining = undefined;
     if (this.#owed.size > 0) this.#retry = setTimeout(() => (this.#draining ??= this.#drain()), POLL_MS);
   }

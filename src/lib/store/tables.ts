@@ -15,6 +15,7 @@ import type { ActionItemTables } from "./migrations/019-action-items.ts";
 import type { AdminAgentTables } from "./migrations/020-admin-agent.ts";
 import type { WebhookTables } from "./migrations/021-webhooks.ts";
 import type { StretchTables } from "./migrations/022-stretches.ts";
+import type { SubjectPieceTables } from "./migrations/024-subject-pieces.ts";
 
 export interface Tables
   extends RecordTables,
@@ -33,4 +34,5 @@ export interface Tables
     ToolTurnTables,
     WebhookTables,
     StretchTables,
+    SubjectPieceTables,
     EgressTables {}

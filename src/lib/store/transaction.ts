@@ -29,6 +29,8 @@ export interface Tx extends Reader {
   add<Table extends TableWithId>(table: Table, row: Required<Tables[Table]>): Promise<boolean>;
   record(type: string, fields: EntryFields): void;
   afterCommit(action: () => void): void;
+  /** Whether a freeze waits for this work; see `give-way.ts`. Undefined for work that never gives way. */
+  readonly isOvertaken: (() => boolean) | undefined;
 }
 
 /** The one thing that work can throw and still have its writes and entries kept. */

@@ -12,7 +12,7 @@ export async function leaveHandover(tx: Tx, asker: Asker, write: Write, yes: Yes
     .insertInto("handovers")
     .values({
       id: uuid(),
-      fingerprint: fingerprintOf(asker, write),
+      fingerprint: await fingerprintOf(tx, asker, write),
       session_id: asker.session.id,
       yes: JSON.stringify(yes),
       expires_at: tx.now + (await lifetime(tx, "approval_ttl", asker.workspace.id)),
@@ -26,7 +26,7 @@ export async function takeHandover(tx: Tx, asker: Asker, write: Write): Promise<
     .selectFrom("handovers")
     .innerJoin("sessions", "sessions.id", "handovers.session_id")
     .select(["handovers.id", "yes"])
-    .where("fingerprint", "=", fingerprintOf(asker, write))
+    .where("fingerprint", "=", await fingerprintOf(tx, asker, write))
     .where("expires_at", ">", tx.now)
     .where("ended_at", "is", null)
     .where("leased_until", ">", tx.now)

@@ -1,10 +1,10 @@
 import { v7 as uuid } from "uuid";
-import { hashOf } from "../../protocol/canonical.ts";
 import { ownedBy } from "../../store/lookup.ts";
 import type { AgentRow, SessionRow } from "../../store/migrations/003-agents.ts";
 import type { IntentRow } from "../../store/migrations/009-approvals.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Person, Workspace } from "../core/directory.ts";
+import { hashGivingWay } from "../core/heavy.ts";
 import { expireSubjects } from "../core/subjects.ts";
 import { gistOf } from "../gates/brief.ts";
 import type { Write } from "../gates/write.ts";
@@ -21,8 +21,8 @@ export interface Asker {
 const LONGEST_KEPT = 2000;
 const MOST_UNLISTED = 20;
 
-export const fingerprintOf = ({ agent, person }: Asker, { call }: Write): string =>
-  hashOf({ agent: agent.id, person: person?.id ?? null, call });
+export const fingerprintOf = (tx: Tx, { agent, person }: Asker, { call }: Write): Promise<string> =>
+  hashGivingWay(tx, { agent: agent.id, person: person?.id ?? null, call });
 
 /** A row for a write, not yet stored. */
 export function draftIntent(asker: Asker, write: Write, fingerprint: string, now: number): IntentRow {

@@ -1,9 +1,10 @@
 import type { DecisionBody } from "../../protocol/api/proposals.ts";
 import { changesKeys } from "../../protocol/audit-verify.ts";
-import { canonical, hashOf, sameJson } from "../../protocol/canonical.ts";
+import { canonical, sameJson } from "../../protocol/canonical.ts";
 import type { Effect } from "../../protocol/effect.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { invalidSignature, type Statement, verifyDecision } from "../../protocol/statement.ts";
+import { giveWay } from "../../store/give-way.ts";
 import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Caller } from "./caller.ts";
@@ -12,7 +13,8 @@ import { refuseIfFrozen } from "./frozen.ts";
 import type { Asked, Signer } from "./kind.ts";
 import type { Plane } from "./plane.ts";
 import { countedSigners, objectionTo, remainingSignatures, signableUntil } from "./signers.ts";
-import { deriveEffect, effectOf, kindOf, outlineOf, requestOf, settleSubject, stateOf } from "./subjects.ts";
+import { effectOf, requestOf } from "./subject-bodies.ts";
+import { deriveEffect, hashOfEffect, kindOf, outlineOf, settleSubject, stateOf } from "./subjects.ts";
 import { EVERYONE, visibleTo } from "./visibility.ts";
 
 /** The one mechanism for every yes: check a signature, count it, and on the last one apply. */
@@ -88,7 +90,7 @@ export async function requireCurrent(plane: Plane, tx: Tx, subject: SubjectRow) 
     throw standsAlone ? error : stale(error.message);
   });
   if ("unchanged" in derived) throw stale("It would now change nothing.");
-  if (hashOf(derived.effect) !== subject.hash)
+  if (hashOfEffect(derived.effect) !== subject.hash)
     throw stale(whatMoved(await effectOf(tx, subject), derived.effect));
   return { asked, request, effect: derived.effect };
 }
@@ -162,11 +164,13 @@ export async function submitDecision(
   }
 
   const result = await kind.apply(tx, request, { ...asked, subject, effect, signers, last: signer });
+  await giveWay(tx);
   // Every reader was told of a freeze on everything, and so is told of its end.
   const liftsAll = subject.decision === "lift" && effect.workspace === null;
   const visible_to = changesKeys(subject.kind) || liftsAll ? EVERYONE : subject.level;
   const what = kind.recorded?.(effect) ?? { effect };
   tx.record(subject.kind, { ...entry, visible_to, ...what, signatures: signers.map(({ signed }) => signed) });
+  await giveWay(tx);
   return { subject: await settleSubject(tx, subject, "confirmed"), result };
 }
 

@@ -2,11 +2,14 @@ import { sql } from "kysely";
 import { v7 as uuid } from "uuid";
 import { hashOf } from "../../protocol/canonical.ts";
 import type { Effect } from "../../protocol/effect.ts";
+import { giveWay } from "../../store/give-way.ts";
 import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
+import { hashGivingWay, isHeavy } from "./heavy.ts";
 import { type Asked, findKind, type Kind, oneHolding } from "./kind.ts";
 import type { Plane } from "./plane.ts";
 import { PLANE_LEVEL } from "./standing.ts";
+import { storeBody } from "./subject-bodies.ts";
 
 /** The part of an effect that lists and signature counts need. */
 export interface Outline extends Pick<Effect, "origin" | "signers" | "workspace"> {
@@ -28,6 +31,8 @@ export function kindOf(plane: Plane, subject: SubjectRow): Kind {
   return kind;
 }
 
+const heavyHashes = new WeakMap<Effect, string>();
+
 /** What a request would do to the present state. */
 export async function deriveEffect(
   tx: Tx,
@@ -35,7 +40,9 @@ export async function deriveEffect(
   request: unknown,
   asked: Asked,
 ): Promise<{ effect: Effect } | { unchanged: unknown }> {
+  await giveWay(tx);
   const derived = await kind.derive(tx, request, asked);
+  await giveWay(tx);
   if ("unchanged" in derived) return derived;
   const { workspace, origin } = asked;
   const ways = derived.signers ?? [[oneHolding(kind.authority)]];
@@ -52,8 +59,12 @@ export async function deriveEffect(
     diff: derived.diff ?? [],
     signers: owner === null ? ways : ways.map((way) => way.map((each) => ({ ...each, person: owner }))),
   };
+  await giveWay(tx);
+  if (isHeavy(effect)) heavyHashes.set(effect, await hashGivingWay(tx, effect));
   return { effect };
 }
+
+export const hashOfEffect = (effect: Effect): string => heavyHashes.get(effect) ?? hashOf(effect);
 
 type Particulars = Pick<SubjectRow, "workspace_id" | "expires_at"> &
   Partial<Pick<SubjectRow, "id" | "private_to" | "person_id" | "agent_id" | "session_id" | "created_at">>;
@@ -73,7 +84,7 @@ export function draftSubject(kind: Kind, effect: Effect, now: number, particular
     person_id: null,
     agent_id: null,
     session_id: null,
-    hash: hashOf(effect),
+    hash: hashOfEffect(effect),
     outline: JSON.stringify(outline),
     created_at: now,
     decided_at: null,
@@ -88,7 +99,6 @@ export async function storeSubject(
   request: unknown,
   effect: Effect,
 ): Promise<void> {
-  const body = { request: JSON.stringify(request), effect: JSON.stringify(effect) };
   await tx.quietDb
     .insertInto("subjects")
     .values(subject)
@@ -96,30 +106,11 @@ export async function storeSubject(
       conflict.column("id").doUpdateSet({ hash: subject.hash, outline: subject.outline }),
     )
     .execute();
-  await tx.quietDb
-    .insertInto("subject_bodies")
-    .values({ subject_id: subject.id, ...body })
-    .onConflict((conflict) => conflict.column("subject_id").doUpdateSet(body))
-    .execute();
+  await storeBody(tx, subject.id, request, effect);
 }
 
 export const subjectById = (reader: Reader, id: string): Promise<SubjectRow> =>
   reader.db.selectFrom("subjects").selectAll().where("id", "=", id).executeTakeFirstOrThrow();
-
-async function bodyPart(reader: Reader, subject: SubjectRow, part: "request" | "effect") {
-  const row = await reader.db
-    .selectFrom("subject_bodies")
-    .select(part)
-    .where("subject_id", "=", subject.id)
-    .executeTakeFirstOrThrow();
-  return JSON.parse(row[part]);
-}
-
-export const requestOf = (reader: Reader, subject: SubjectRow): Promise<unknown> =>
-  bodyPart(reader, subject, "request");
-
-export const effectOf = (reader: Reader, subject: SubjectRow): Promise<Effect> =>
-  bodyPart(reader, subject, "effect");
 
 export async function settleSubject(
   tx: Tx,

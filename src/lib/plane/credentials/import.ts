@@ -1,5 +1,6 @@
 import type { SealedCredential, StoredItem } from "../../protocol/api/credentials.ts";
 import { Refusal } from "../../protocol/errors.ts";
+import { giveWay } from "../../store/give-way.ts";
 import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
 import type { Tx } from "../../store/transaction.ts";
 import { type Caller, lacks, requireAuthority } from "../core/caller.ts";
@@ -32,6 +33,7 @@ export async function importCredentials(
 ): Promise<StoredItem[]> {
   const stored: StoredItem[] = [];
   for (const item of items) {
+    await giveWay(tx);
     const row = await replacedBy(tx, caller.workspace, item);
     if (!row) {
       stored.push({ ...(await storeCredential(tx, caller, item)), status: "created" });

@@ -8,6 +8,7 @@ import type { Plane } from "../core/plane.ts";
 import type { RulePassage } from "../egress/passage.ts";
 import { briefBound } from "../gates/brief.ts";
 import type { Content } from "../gates/content.ts";
+import type { DistantContent } from "../gates/source.ts";
 import { type Destination, describeWrite } from "../gates/write.ts";
 import type { Governor } from "../skills/governor.ts";
 import type { AgentCaller } from "./agent-caller.ts";
@@ -17,7 +18,7 @@ import { requireYes } from "./yes.ts";
 export interface Writing {
   plane: Plane;
   /** Called only for a write whose flag is on, so that no other body is ever held. */
-  content(passage: RulePassage | undefined): Content;
+  content(passage: RulePassage | undefined): Content | DistantContent;
   /** A headless token or a chat echo. */
   confirmation: string | undefined;
   /** For a call that the hook and then the MCP proxy may both ask about, so that one yes serves. */
@@ -60,7 +61,9 @@ export async function passGates(
   const { row } = governor;
   const { session } = caller;
   if (!writing || !session) throw new Error("A write came with no turn or no way to read it");
-  const write = describeWrite({ name: row.name, version: row.version }, gates, to, writing.content(passage));
+  const [skill, content] = [{ name: row.name, version: row.version }, writing.content(passage)];
+  const write =
+    "describe" in content ? content.describe(skill, gates, to) : describeWrite(skill, gates, to, content);
   const asker = { ...caller, session };
   const approval =
     (writing.handover === "take" ? await takeHandover(tx, asker, write) : undefined) ??

@@ -48,7 +48,7 @@ export async function requireYes(
   write: Write,
   confirmation: string | undefined,
 ): Promise<Yes> {
-  const fingerprint = fingerprintOf(asker, write);
+  const fingerprint = await fingerprintOf(tx, asker, write);
   const asking = { asker, skill, write, fingerprint, open: await openIntent(tx, fingerprint) };
   try {
     if (asking.open?.outcome === "denied") throw await denial(tx, asking.open);

@@ -3,6 +3,7 @@ import { skillPublish, skillRemove } from "../../protocol/kinds/skills.ts";
 import { loosens, notes } from "../../protocol/safety.ts";
 import { conflictBetween } from "../../skills/overlap.ts";
 import type { Skill } from "../../skills/skill.ts";
+import { giveWay } from "../../store/give-way.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { implement } from "../core/kind.ts";
 import { outlineOf, skillNamed, skillsOf, versionOf } from "./skills.ts";
@@ -25,6 +26,7 @@ export const publish = implement(skillPublish, {
   large: true,
   async derive(tx, request, { workspace, origin }) {
     const next = understand(request.files);
+    await giveWay(tx);
     const { name } = next.skill;
     await requireSoleGovernor(tx, workspace.id, next.skill);
     const latest = await tx.db
@@ -62,6 +64,7 @@ export const publish = implement(skillPublish, {
   },
   async apply(tx, request, { plane, workspace, effect }) {
     const { files, skill } = understand(request.files);
+    await giveWay(tx);
     const { name, version, writes } = effect.becomes;
     const key = { workspace_id: workspace.id, name };
     const state = {

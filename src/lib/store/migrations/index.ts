@@ -17,6 +17,7 @@ import { adminAgent } from "./020-admin-agent.ts";
 import { webhooks } from "./021-webhooks.ts";
 import { stretches } from "./022-stretches.ts";
 import { rotations } from "./023-rotations.ts";
+import { subjectPieces } from "./024-subject-pieces.ts";
 import type { Migration } from "./migration.ts";
 
 export const MIGRATIONS: Migration[] = [
@@ -39,4 +40,5 @@ export const MIGRATIONS: Migration[] = [
   webhooks,
   stretches,
   rotations,
+  subjectPieces,
 ];

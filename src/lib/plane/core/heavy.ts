@@ -1,0 +1,31 @@
+import { hashOf } from "../../protocol/canonical.ts";
+import { meanwhile, rest } from "../../store/give-way.ts";
+import type { Tx } from "../../store/transaction.ts";
+import { Thread, valueIn } from "./thread.ts";
+
+/** The lock waits for this one, so it takes no work that is slow. */
+const quickThread = new Thread<{ hashOf: typeof hashOf }>();
+
+/** Up to this many characters of JSON take a few milliseconds to write or hash. */
+const LIGHT = 512 * 1024;
+
+export function isHeavy(root: unknown): boolean {
+  let size = 0;
+  const tips = (value: unknown): boolean => {
+    size += typeof value === "string" ? value.length : 8;
+    return size > LIGHT || (typeof value === "object" && value !== null && Object.values(value).some(tips));
+  };
+  return tips(root);
+}
+
+/** `hashOf`, for a value that may be too large for a freeze to wait for. */
+export async function hashGivingWay(tx: Tx, value: unknown): Promise<string> {
+  if (!isHeavy(value)) return hashOf(value);
+  return valueIn(await meanwhile(tx, quickThread.perform({ name: "hashOf", given: [value] })));
+}
+
+/** For a route to finish with, so that a freeze that waited for its commit does not wait for its reply too. */
+export async function afterOthers<Reply>(_plane: unknown, reply: Reply): Promise<Reply> {
+  if (isHeavy(reply)) await rest();
+  return reply;
+}

@@ -1,0 +1,82 @@
+import { beforeAll, expect, test } from "vitest";
+import { hashOf } from "../../src/lib/protocol/canonical.ts";
+import { giveWay, MOST_TRIES } from "../../src/lib/store/give-way.ts";
+import { startEgressPlane } from "../support/egress.js";
+import { addGatedService, approve, asked, showRequest } from "../support/gates.js";
+import { codeOf } from "../support/plane.js";
+
+let plane;
+beforeAll(async () => {
+  plane = await startEgressPlane();
+});
+
+const freeze = ({ name }) => plane.ops.call("POST /v1/freezes", { body: { scope: "agent", scope_id: name } });
+
+test("long work is undone for a freeze, which commits first, and is then done once", async () => {
+  const agent = await plane.addAgent("overtaker");
+  let [tries, frozen] = [0, undefined];
+  const scopesSeen = await plane.store.write(async (tx) => {
+    tries += 1;
+    const { scopes } = await tx.db
+      .selectFrom("agents")
+      .select("scopes")
+      .where("name", "=", agent.name)
+      .executeTakeFirst();
+    await tx.db.updateTable("agents").set({ scopes: '["a:b"]' }).where("name", "=", agent.name).execute();
+    tx.record("test.long", { visible_to: "everyone" });
+    frozen ??= freeze(agent);
+    // Each would wait for ever if the freeze waited for this work.
+    while (tries === 1) await giveWay(tx);
+    await frozen;
+    return scopes;
+  });
+  expect([tries, scopesSeen]).toEqual([2, "[]"]);
+  const rows = await plane.store.reader().db.selectFrom("audit").select("type").orderBy("seq").execute();
+  expect(rows.map(({ type }) => type).filter((type) => /^(freeze|test)/.test(type))).toEqual([
+    "freeze.set",
+    "test.long",
+  ]);
+});
+
+test("work that freezes never let finish is refused, and leaves nothing", async () => {
+  let tries = 0;
+  const work = plane.store.write(async (tx) => {
+    tries += 1;
+    tx.record("test.endless", { visible_to: "everyone" });
+    plane.store.writeFirst(async () => {});
+    await giveWay(tx, true);
+  });
+  expect([await codeOf(work), tries]).toEqual(["unavailable", MOST_TRIES]);
+  const { db } = plane.store.reader();
+  expect(await db.selectFrom("audit").selectAll().where("type", "=", "test.endless").execute()).toEqual([]);
+});
+
+test("a body that is read in another thread and stored in pieces is judged like any other", async () => {
+  const books = await addGatedService(plane);
+  // Of two runs of pairs an odd distance apart, one has a pair across the end of a piece.
+  const text = `${"😀".repeat(200_000)}"\\x${"😀".repeat(200_000)}`;
+  const ways = [
+    (body) => books.post("/orders/7/refunds", body, { headers: { "content-type": "application/json" } }),
+    (body) => books.tool("refund", body),
+  ];
+  for (const send of ways) {
+    const body = JSON.stringify({ amount: 5, order_id: "7", text });
+    const id = await asked(send(body));
+    const { effect, hash } = await showRequest(plane.ops, id);
+    expect(effect.change.body.text === body).toBe(true);
+    expect(hashOf(effect)).toBe(hash);
+    expect(effect.change.bound).toContainEqual({ name: "amount", value: "5" });
+
+    expect(await codeOf(send(body.replace("{", '{"Amount":6,')))).toBe("ambiguous_request");
+    await approve(plane.ops, id);
+    const other = await asked(send(body.replace("\\x", "\\y")));
+    expect(other).not.toBe(id);
+    expect([await codeOf(send(body)), await codeOf(send(body))]).toEqual(["allowed", "approval_required"]);
+  }
+  // The wider yes stores the same subject again.
+  const id = await asked(books.tool("refund", { order_id: "8", text }));
+  expect((await approve(plane.ops, id, 2)).effect.change.body.text).toBe(
+    JSON.stringify({ order_id: "8", text }),
+  );
+  expect(await codeOf(books.tool("refund", { order_id: "8" }))).toBe("allowed");
+});
