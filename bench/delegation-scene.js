@@ -1,19 +1,7 @@
-import { generateKeyPairSync, randomUUID } from "node:crypto";
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { build } from "esbuild";
-import { ROOT, scratchFolder } from "../test/support/command.js";
+import { randomUUID } from "node:crypto";
 import { BOOKS, EXCHANGE, grantRequest, newClientKey, READ, WRITE } from "../test/support/delegation.js";
+import { sourceCode, withSigner } from "./signing.js";
 import { benchPlane } from "./support.js";
-
-/** Node 20 cannot load TypeScript, and a command for each of a thousand grants would take minutes. */
-async function signingCode() {
-  const outfile = join(scratchFolder(), "signing.mjs");
-  const contents = ["ssh-keys", "sshsig", "statement", "jws"].map((name) => `export * from "./${name}.ts";`);
-  const stdin = { contents: contents.join(""), resolveDir: join(ROOT, "src/lib/protocol") };
-  await build({ stdin, outfile, bundle: true, format: "esm", platform: "node" });
-  return import(pathToFileURL(outfile));
-}
 
 /** `count` results of `make(index)`, 25 at a time. */
 export async function many(count, make) {
@@ -36,26 +24,10 @@ export const tokensFrom = (url, count, tokenBody) =>
   });
 
 /** A plane with many agents, each with its own key and ten grants, all made through signed changes. */
-export async function delegationScene({ quick }) {
-  const { publicKeyOf, signSshsig, signDecision, signJws } = await signingCode();
-  const { url, pid, recorded, plane_fingerprint: plane, json, signed } = await benchPlane();
-  const { privateKey } = generateKeyPairSync("ed25519");
-  await signed(["people", "keys", "add", "ops", publicKeyOf(privateKey).line]);
-  const { token: login } = await json(["token"]);
-
-  async function post(path, body) {
-    const headers = { authorization: `Bearer ${login}` };
-    const reply = await fetch(url + path, { method: "POST", headers, body });
-    if (!reply.ok) throw new Error(`${path} failed: ${await reply.text()}`);
-    return reply.json();
-  }
-  async function change(kind, request, decision = "confirm") {
-    const { id, hash, expires_at } = (await post("/v1/proposals", JSON.stringify({ kind, request })))
-      .proposal;
-    const statement = { plane, kind: decision, subject: id, hash, person: "ops", expires_at };
-    const signature = await signDecision(statement, async (text) => signSshsig(privateKey, text));
-    return (await post(`/v1/proposals/${id}/confirm`, JSON.stringify({ hash, signature }))).result;
-  }
+export async function delegationScene({ quick }, given) {
+  const { signJws } = await sourceCode("protocol/jws");
+  const { url, pid, recorded, json, login, api, change } = given ?? (await withSigner(await benchPlane()));
+  const post = (path, body = {}) => api(path, body);
 
   await change("role.set", { name: "clerk", authorities: [READ, WRITE] });
   await change("person.roles", { name: "ops", add: ["clerk"] });
@@ -67,7 +39,7 @@ export async function delegationScene({ quick }) {
   const agents = await many(quick ? 20 : 200, async (index) => {
     const { jwk, privateKey: key } = newClientKey();
     return {
-      ...(await change("agent.add", { name: `agent-${index}`, scopes: [READ, WRITE], client_key: jwk })),
+      ...(await change("agent.add", { name: `caller-${index}`, scopes: [READ, WRITE], client_key: jwk })),
       key,
       jwk,
     };

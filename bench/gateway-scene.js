@@ -7,7 +7,7 @@ import { benchPlane } from "./support.js";
 export const SECRET = "Bench9f3bQ7xw2Lm5Zr8KdSecret";
 
 /** A plane whose agent reaches a TLS upstream with a credential. A call without it is answered 401. */
-export async function gatewayScene(handler) {
+export async function gatewayScene(handler, given) {
   const authority = createAuthority();
   atEnd(authority.remove);
   const upstream = createServer(authority.issue(), (request, response) =>
@@ -18,7 +18,7 @@ export async function gatewayScene(handler) {
   await once(upstream.listen(0, "127.0.0.1"), "listening");
   atEnd(() => upstream.close().closeAllConnections());
 
-  const { json, signed, recorded } = await benchPlane();
+  const { json, signed, recorded } = given ?? (await benchPlane());
   const { pid } = await json(["plane", "start", "--ca-file", authority.caFile]);
   await json(["credentials", "seal", "api", "--host", "127.0.0.1", "--prefix", "Bearer "], { input: SECRET });
   await signed(["agents", "add", "reader"]);

@@ -47,6 +47,7 @@ export async function withSigner(plane) {
 
   async function change(kind, request, decision = "confirm") {
     const { proposal } = await api("/v1/proposals", { kind, request });
+    if (!proposal) return undefined;
     return (await api(`/v1/proposals/${proposal.id}/confirm`, await decide(proposal, decision))).result;
   }
   return { ...plane, login, api, decide, change };

@@ -2,7 +2,7 @@ import { delegationScene, FORM, many } from "../delegation-scene.js";
 import { startOidcProvider } from "../peers/oidc-provider.js";
 import { raceRow } from "../rows.js";
 
-const issuing = (server, path) => ({
+export const exchanging = (server, path = "/oauth/token") => ({
   ...server,
   url: server.url + path,
   headers: FORM,
@@ -13,7 +13,7 @@ const issuing = (server, path) => ({
 export default async function exchange(options) {
   const scene = await delegationScene(options);
   const provider = await startOidcProvider(options, scene, "jwt");
-  const [plane, peer] = [issuing(scene, "/oauth/token"), provider && issuing(provider, "/token")];
+  const [plane, peer] = [exchanging(scene), provider && exchanging(provider, "/token")];
   return [
     await raceRow("Token exchange, recorded", plane, peer, { ...options, atLeast: 2, note: scene.size }),
   ];

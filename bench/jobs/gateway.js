@@ -12,12 +12,15 @@ const REPLY = JSON.stringify({
   next_page_token: "eyJvZmZzZXQiOjI1fQ",
 });
 
+export async function readingThrough(plane) {
+  const answer = (_request, response) => response.setHeader("content-type", "application/json").end(REPLY);
+  const scene = await gatewayScene(answer, plane);
+  return { ...scene, url: scene.url + PATH, right: REPLY.replace(SECRET, "«redacted»") };
+}
+
 export default async function gateway(options) {
-  const { upstream, ...scene } = await gatewayScene((_request, response) =>
-    response.setHeader("content-type", "application/json").end(REPLY),
-  );
-  const proxy = await startMitmproxy(options, upstream);
-  const plane = { ...scene, url: scene.url + PATH, right: REPLY.replace(SECRET, "«redacted»") };
+  const plane = await readingThrough();
+  const proxy = await startMitmproxy(options, plane.upstream);
   const peer = proxy && { ...proxy, url: proxy.url + PATH, right: REPLY };
   const what = "Gateway read with a credential, redacted, recorded";
   return [await raceRow(what, plane, peer, { ...options, atLeast: 8, note: "TLS upstream" })];

@@ -2,8 +2,7 @@ import { BIN } from "../../test/support/command.js";
 import { commandRows } from "../command-rows.js";
 import { benchPlane } from "../support.js";
 
-export default async function hook(options) {
-  const { env, signed } = await benchPlane();
+export async function hookCalls({ env, signed }) {
   await signed(["agents", "add", "coder"]);
   await signed(["skills", "publish", "builtin:claude-code"]);
   const call = (tool_name, tool_input) => ({
@@ -11,9 +10,14 @@ export default async function hook(options) {
     env,
     input: JSON.stringify({ session_id: "bench", hook_event_name: "PreToolUse", tool_name, tool_input }),
   });
+  return { ungated: call("Read", { file_path: "/a" }), shell: call("Bash", { command: "git status" }) };
+}
+
+export default async function hook(options) {
+  const { ungated, shell } = await hookCalls(await benchPlane());
   const commands = {
-    "hook claude-code, ungated call, whole process": call("Read", { file_path: "/a" }),
-    "hook claude-code, shell read, whole process": call("Bash", { command: "git status" }),
+    "hook claude-code, ungated call, whole process": ungated,
+    "hook claude-code, shell read, whole process": shell,
   };
   return commandRows(commands, options);
 }

@@ -5,25 +5,33 @@ import { ageSealer } from "../peers/age.js";
 import { costRow } from "../rows.js";
 import { benchPlane, median } from "../support.js";
 
-const COUNT = 1000;
+export const COUNT = 1000;
 
-export default async function importSecrets(options) {
-  const { home, json } = await benchPlane();
+/** Seals new secrets, and then the same again. Gives them, with the ms of each run. */
+export async function importSecrets({ home, json }, round) {
+  const variables = Array.from({ length: COUNT }, (_, index) => `KEY_${round}_${index}`);
+  const write = (file, lineOf) => writeFileSync(join(home, file), variables.map(lineOf).join("\n"));
+  const secrets = variables.map(() => randomBytes(24).toString("hex"));
+  write(".env", (name, index) => `${name}=${secrets[index]}`);
+  write("bindings.yaml", (name) => `${name}: {hosts: [api.example.com], prefix: "Bearer ", revision: 1}`);
+  const times = {};
+  for (const status of ["created", "unchanged"]) {
+    const started = performance.now();
+    const result = await json(["credentials", "import", ".env", "--bindings", "bindings.yaml"]);
+    times[status] = performance.now() - started;
+    if (result[status] !== COUNT) throw new Error(`${result[status]} were ${status}, of ${COUNT}`);
+  }
+  return { secrets, ...times };
+}
+
+export default async function sealing(options) {
+  const plane = await benchPlane();
   const [age, theirs] = [ageSealer(options), []];
   const times = { created: [], unchanged: [] };
   for (let round = 0; round < (options.quick ? 1 : 5); round += 1) {
-    const variables = Array.from({ length: COUNT }, (_, index) => `KEY_${round}_${index}`);
-    const write = (file, lineOf) => writeFileSync(join(home, file), variables.map(lineOf).join("\n"));
-    const secrets = variables.map(() => randomBytes(24).toString("hex"));
+    const { secrets, ...taken } = await importSecrets(plane, round);
+    for (const status of Object.keys(times)) times[status].push(taken[status]);
     if (age) theirs.push(age.time(secrets));
-    write(".env", (name, index) => `${name}=${secrets[index]}`);
-    write("bindings.yaml", (name) => `${name}: {hosts: [api.example.com], prefix: "Bearer ", revision: 1}`);
-    for (const status of Object.keys(times)) {
-      const started = performance.now();
-      const result = await json(["credentials", "import", ".env", "--bindings", "bindings.yaml"]);
-      times[status].push(performance.now() - started);
-      if (result[status] !== COUNT) throw new Error(`${result[status]} were ${status}, of ${COUNT}`);
-    }
   }
   return [
     costRow(`Sealing ${COUNT.toLocaleString("en")} secrets in one command`, median(times.created) / COUNT, {

@@ -2,7 +2,7 @@ import { delegationScene, FORM, tokensFrom } from "../delegation-scene.js";
 import { startOidcProvider } from "../peers/oidc-provider.js";
 import { raceRow } from "../rows.js";
 
-const introspecting = (server, path, tokens) => ({
+export const introspecting = (server, tokens, path = "/oauth/introspect") => ({
   ...server,
   url: server.url + path,
   headers: { ...FORM, authorization: server.resourceServer },
@@ -15,8 +15,8 @@ export default async function introspection(options) {
   const tokens = await scene.tokens();
   const provider = await startOidcProvider(options, scene, "opaque");
   const theirs = provider && (await tokensFrom(`${provider.url}/token`, tokens.length, provider.tokenBody));
-  const plane = introspecting(scene, "/oauth/introspect", tokens);
-  const peer = provider && introspecting(provider, "/token/introspection", theirs);
+  const plane = introspecting(scene, tokens);
+  const peer = provider && introspecting(provider, theirs, "/token/introspection");
   const note = `${scene.size}, ${tokens.length} tokens`;
   return [await raceRow("Introspection, recorded", plane, peer, { ...options, atLeast: 2, note })];
 }

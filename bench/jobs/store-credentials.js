@@ -7,14 +7,13 @@ const SECRET = "x".repeat(48);
 
 const newIds = (count) => Array.from({ length: count }, () => uuid());
 
-export default async function storeCredentials(options) {
-  const { url, pid, json, recorded } = await benchPlane();
+export async function storing({ url, pid, json, recorded }) {
   // Sealing is the operator's work and the API cannot open a seal, so one serves for every new id.
   const model = await json(["credentials", "seal", "model", "--host", "api.example.com", "--offline"], {
     input: SECRET,
   });
   const binding = atob(model.binding);
-  const plane = {
+  return {
     pid,
     recorded,
     url: `${url}/v1/credentials`,
@@ -25,6 +24,10 @@ export default async function storeCredentials(options) {
       ),
     right: '"state":"active"',
   };
+}
+
+export default async function storeCredentials(options) {
+  const plane = await storing(await benchPlane());
   const vault = await startVault(options);
   const peer = vault && {
     ...vault,

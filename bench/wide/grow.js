@@ -6,13 +6,16 @@ import { v7 as uuid } from "uuid";
 import { connectTo } from "../../test/support/postgres.js";
 import { sourceCode } from "../signing.js";
 
-export const LARGE = {
+const LARGE = {
   entries: 1_000_000,
   grants: 100_000,
   requests: 100_000,
   agents: 10_000,
   policies: 1000,
 };
+
+export const sizeFor = ({ quick }) =>
+  Object.fromEntries(Object.entries(LARGE).map(([key, count]) => [key, quick ? count / 20 : count]));
 
 const DAY = 86_400_000;
 const ROWS_AT_ONCE = 5000;
@@ -85,7 +88,11 @@ export async function grow(plane, size) {
     last_used_at: now,
     revoked_at: n % 10 === 1 ? at : null,
   }));
-  await copy("subjects", "decision = 'consent'", size.grants, (_, at) => ({ created_at: at }));
+  await copy("subjects", "decision = 'consent'", size.grants, (_, at) => ({
+    created_at: at,
+    expires_at: at + 1,
+    decided_at: at + 1,
+  }));
   const session = await copy("sessions", "true", size.requests, (n, at) => ({
     ...{ agent_id: agent(n), token_id: key(n), started_at: at },
     ...{ leased_until: at, ends_at: at, ended_at: n % 2 === 0 ? at : null },

@@ -1,4 +1,3 @@
-import { ask } from "../signing.js";
 import { median } from "../support.js";
 
 const ago = (days) => new Date(Date.now() - days * 86_400_000).toISOString();
@@ -68,33 +67,10 @@ export async function timed(work, rounds = 1) {
   return median(times);
 }
 
-/** The median ms of each read, and of the changes and calls that a large plane could slow. */
-export async function timeRoutes(plane, rounds) {
+/** The median ms of each read. */
+export async function timeReads(plane, rounds) {
   const times = new Map();
   for (const [label, path] of await readsOf(plane))
     times.set(`GET ${label}`, await timed(() => plane.api(path), rounds));
-
-  const { turn_token } = await ask(`${plane.gateway_url}/sessions`, plane.key.agent_key, {});
-  const check = (tool, given) =>
-    ask(`${plane.gateway_url}/turn/check`, turn_token, { tool, arguments: given });
-  const charge = () =>
-    check("books_charge", { customer: "cus_1", amount: 6000 + Math.floor(Math.random() * 1e9) });
-  const tag = Date.now().toString(36);
-  const addAgent = (round) => plane.change("agent.add", { name: `added-${tag}-${round}`, scopes: [] });
-  const steps = {
-    "a signed change": addAgent,
-    "a gated call after a change": charge,
-    "a gated call": charge,
-    "a tool's read": () => check("books_search", {}),
-    "a session's start": () => ask(`${plane.gateway_url}/sessions`, plane.key.agent_key, {}),
-    "a freeze of one agent": (round) =>
-      plane.api("/v1/freezes", { scope: "agent", scope_id: `added-${tag}-${round}` }),
-  };
-  const taken = Object.keys(steps).map(() => []);
-  for (let round = 0; round < rounds; round += 1) {
-    for (const [index, step] of Object.values(steps).entries())
-      taken[index].push(await timed(() => step(round)));
-  }
-  for (const [index, label] of Object.keys(steps).entries()) times.set(label, median(taken[index]));
   return times;
 }

@@ -25,6 +25,7 @@ export async function furnishedPlane(database) {
   await change("agent.add", { name: "client", scopes: [READ, WRITE], client_key: newClientKey().jwk });
   const grant = await change("grant.create", grantRequest({ name: "client" }, { ttl: "30d" }), "consent");
   await change("skill.publish", { files: booksSkill("books", "books.test"), turn_writes_on: true });
+  await change("skill.publish", { files: booksSkill("ledger", "ledger.test") });
   await change("egress.add", { agent: "clerk", host: "books.test", port: 443, credentials: [] });
   await change("policy.create", POLICY);
   await plane.json(["credentials", "seal", "books", "--host", "books.test"], { input: "a-secret-for-books" });
@@ -34,6 +35,6 @@ export async function furnishedPlane(database) {
   await asAgent("/turn/check", { tool: "books_search", arguments: {} });
   const charge = { tool: "books_charge", arguments: { customer: "cus_1", amount: 5 } };
   const { approval } = await asAgent("/turn/check", charge);
-  await asAgent("/action-items", { title: "Look at the books" });
-  return { ...plane, database, key, turn, grant, approval };
+  const item = await asAgent("/action-items", { title: "Look at the books" });
+  return { ...plane, database, key, turn, grant, approval, item };
 }
