@@ -45,6 +45,7 @@ const { outputFiles, metafile } = await build({
     "admin-agent-child": "src/lib/admin-agent/child.ts",
     "keychain-child": "src/lib/client/keychain-child.ts",
     "plane-thread": "src/lib/plane/threads/entry.ts",
+    "progress-thread": "src/lib/terminal/progress-thread.ts",
     "run-preload": "src/lib/enforce/run/preload.ts",
     "run-fetch": "src/lib/enforce/run/preload-fetch.ts",
     "all-commands": "outturn:all-commands",

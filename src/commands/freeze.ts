@@ -57,6 +57,8 @@ export default class Freeze extends OutturnCommand<typeof Freeze> {
     };
   }
 
+  protected override isLight = true;
+
   /** A pager's template with a blank in it must still freeze. */
   protected override takesEmpty = () => true;
 

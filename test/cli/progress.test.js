@@ -1,3 +1,7 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { eventually } from "../support/command.js";
 import { PASSPHRASE } from "../support/person.js";
@@ -34,4 +38,33 @@ test("a slow command shows progress on a terminal, never over a prompt, and leav
   expect(await terminal.exited).toBe(0);
   expect(terminal.text()).not.toContain("Working");
   expect((await piped.finished).stderr).not.toContain("Working");
+});
+
+test("work that never yields shows progress too, straight after a prompt", async () => {
+  // Reading a pipe that nobody writes to keeps the command's thread, as a slow scrypt does.
+  const file = join(plane.ops.home, "key.age");
+  const key = readFileSync(file);
+  rmSync(file);
+  execFileSync("mkfifo", [file]);
+  try {
+    const terminal = plane.ops.terminal(["agents", "add", "blocked"]);
+    await terminal.sees("Passphrase");
+    terminal.type(`${PASSPHRASE}\r`);
+    await terminal.sees("Unlocking your key…");
+    await writeFile(file, key);
+    expect(await terminal.exited).toBe(0);
+    expect(terminal.text()).toMatch(/Passphrase[^\n]*\n✓ /);
+    expect(terminal.text()).not.toContain("Unlocking");
+  } finally {
+    rmSync(file);
+    writeFileSync(file, key, { mode: 0o600 });
+  }
+});
+
+test("a command that only waits for the plane shows it as well", async () => {
+  const release = holdLock();
+  const terminal = plane.ops.terminal(["freeze", "--check"]);
+  await terminal.sees("Working…").finally(release);
+  expect(await terminal.exited).toBe(0);
+  expect(terminal.text()).toMatch(/^✓ You could freeze/);
 });

@@ -23,7 +23,7 @@ async function filesLoadedBy(words) {
 const codeLoadedBy = async (words) =>
   (await filesLoadedBy(words)).map((path) => readFileSync(path, "utf8")).join("");
 
-const HEAVY = ["journal_mode", "FST_ERR", "ZodError"];
+const HEAVY = ["journal_mode", "There is no such route", "ZodError"];
 const heavyIn = (code) => HEAVY.filter((mark) => code.includes(mark));
 
 test("--version and freeze load no server, database driver, schema library or other command", async () => {

@@ -130,7 +130,7 @@ test("from the packed package, a call loads no server, driver, schema library or
   const marks = [
     "not a PreToolUse event",
     "journal_mode",
-    "FST_ERR",
+    "There is no such route",
     "ZodError",
     "Vote to lift a freeze",
     "«redacted»",

@@ -222,6 +222,17 @@ describe.skipIf(!isInstalled("ssh-keygen"))("with OpenSSH (skipped where it is n
       expect(await terminal.exited).toBe(status);
     }
     expect(await hasRole("by-agent")).toBe(true);
+
+    // While ssh-keygen has the terminal, as for a PIN, no progress is drawn over its question.
+    const folder = scratchFolder();
+    const asking = `#!/bin/sh\n[ "$2" = -Y ] && printf "PIN: " >&2 && sleep 1.5 && echo given >&2\nPATH=\${PATH#*:} exec ssh-keygen "$@"\n`;
+    writeFileSync(join(folder, "ssh-keygen"), asking, { mode: 0o755 });
+    const PATH = `${folder}:${env.PATH ?? process.env.PATH}`;
+    const terminal = person.terminal(["roles", "set", "by-pin"], { env: { ...env, PATH } });
+    await terminal.sees("Use your SSH key to confirm?");
+    terminal.type("y\r");
+    expect(await terminal.exited).toBe(0);
+    expect(terminal.raw()).toMatch(/PIN: given/);
   });
 
   test("a lifter rotates to a security key with the quorum, and the record verifies with every type of key", async () => {

@@ -63,7 +63,10 @@ export abstract class OutturnCommand<Self extends typeof Command> extends Comman
     const own = this.argv.includes("--") ? this.argv.slice(0, this.argv.indexOf("--")) : this.argv;
     try {
       await this.#parse();
-      const outcome = await (this.showsProgress() ? withProgress(() => this.perform()) : this.perform());
+      const perform = () => this.perform();
+      const outcome = await (this.showsProgress()
+        ? withProgress(perform, { isLight: this.isLight })
+        : perform());
       return report(outcome, own.includes("--json"));
     } catch (error) {
       return this.fail(error, own.includes("--json"));
@@ -72,6 +75,9 @@ export abstract class OutturnCommand<Self extends typeof Command> extends Comman
 
   /** False for a command that waits by design, or that writes to the terminal in a way of its own. */
   protected showsProgress = (): boolean => true;
+
+  /** It does little but wait for the plane, and each millisecond of its start counts. */
+  protected isLight = false;
 
   protected takesEmpty = (flag: string): boolean => MAY_BE_EMPTY.includes(flag);
 

@@ -1,54 +1,76 @@
-const QUIET_MS = 1000;
-const TICK_MS = 100;
-const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
-const CLEAR_LINE = "\r\x1b[2K";
+import { join } from "node:path";
+import { Worker } from "node:worker_threads";
+import { PACKAGE_ROOT } from "../files/package-paths.ts";
+import { ProgressLine } from "./progress-line.ts";
 
-let [label, quietSince, frame] = ["Working", 0, 0];
-let [running, drawn] = [false, false];
+/** A thread draws the line, since work that never yields would let no timer fire. */
+
+/** By this time a command that only waits for the plane has nearly always ended. */
+const LATE_START_MS = 300;
+
+let label = "Working";
+let line: ProgressLine | undefined;
+let thread: Worker | undefined;
+let depth = 0;
+
+function startThread(): void {
+  if (thread) return;
+  const workerData = { state: line?.state, label, columns: process.stderr.columns || 80 };
+  thread = new Worker(join(PACKAGE_ROOT, "dist", "progress-thread.cjs"), { workerData, execArgv: [] });
+  thread.on("error", () => {}).unref();
+}
 
 /** A prompt, or a read of what is typed, means that the wait is for the person. */
-const waitsForPerson = ({ stdin } = process): boolean =>
-  stdin.isTTY && stdin.listenerCount("data") + stdin.listenerCount("readable") > 0;
-
-function draw(suffix = ""): void {
-  const line = `${FRAMES[frame++ % FRAMES.length]} ${label}…${suffix}`;
-  process.stderr.write(CLEAR_LINE + line.slice(0, (process.stderr.columns || 80) - 1));
-  drawn = true;
+function holdWhileTyping(held: ProgressLine, { stdin } = process): void {
+  let isHeld = false;
+  const look = () => {
+    const waits = stdin.readableFlowing === true && !stdin.readableEnded;
+    if (waits !== isHeld) held.clear(waits ? 1 : -1);
+    isHeld = waits;
+  };
+  if (!stdin.isTTY) return;
+  for (const event of ["resume", "pause", "end"]) stdin.on(event, look);
+  look();
 }
 
-function tick(): void {
-  const quiet = Date.now() - quietSince;
-  if (waitsForPerson()) clearProgress();
-  else if (quiet >= QUIET_MS) draw(` ${Math.floor(quiet / 1000)} s`);
-}
+/** Whatever is about to write to the terminal calls this first. */
+export const clearProgress = (): void => line?.clear();
 
-/** Whatever writes to the terminal calls this first. */
-export function clearProgress(): void {
-  if (drawn) process.stderr.write(CLEAR_LINE);
-  [drawn, quietSince] = [false, Date.now()];
+/** For work that has the terminal to itself until it returns, however long that takes. */
+export function withoutProgress<T>(work: () => T): T {
+  line?.clear(1);
+  try {
+    return work();
+  } finally {
+    line?.clear(-1);
+  }
 }
 
 /** Says what is being done. It must be the program's own words, as they are drawn as they are. */
 export function progressIs(text: string): void {
   label = text;
+  thread?.postMessage(text);
 }
 
-/** The same, drawn at once: work that never yields lets no timer fire. */
-export function progressNow(text: string): void {
-  progressIs(text);
-  if (running) draw();
-}
-
-/** On a terminal, shows a line on standard error whenever `work` has been silent for a second. */
-export async function withProgress<T>(work: () => Promise<T>): Promise<T> {
+/**
+ * On a terminal, shows a line on standard error whenever `work` has been silent for a second.
+ * Work that `isLight` yields at once and often, and is spared the thread unless it lasts.
+ */
+export async function withProgress<T>(work: () => Promise<T>, { doing = label, isLight = false } = {}) {
   if (!process.stderr.isTTY || process.env.TERM === "dumb") return work();
-  [running, quietSince] = [true, Date.now()];
-  const timer = setInterval(tick, TICK_MS).unref();
+  if (!line) {
+    line = new ProgressLine();
+    holdWhileTyping(line);
+  }
+  const before = label;
+  progressIs(doing);
+  if (depth++ === 0) line.clear(-1);
+  const timer = isLight ? setTimeout(startThread, LATE_START_MS).unref() : void startThread();
   try {
     return await work();
   } finally {
-    clearInterval(timer);
-    clearProgress();
-    running = false;
+    clearTimeout(timer);
+    if (--depth === 0) line.clear(1);
+    progressIs(before);
   }
 }

@@ -1,5 +1,5 @@
 import type { Chalk, ChalkInstance } from "chalk";
-import { clearProgress } from "./progress.ts";
+import { withoutProgress } from "./progress.ts";
 import { prose } from "./prose.ts";
 import { inert } from "./safe-text.ts";
 
@@ -42,8 +42,8 @@ export const talkSurface = (): Surface => surfaceOf(process.stderr);
 export const canPrompt = (): boolean => process.stdin.isTTY === true && process.stderr.isTTY === true;
 
 function write(stream: NodeJS.WriteStream, lines: string[]): void {
-  clearProgress();
-  stream.write(lines.map((line) => `${line}\n`).join(""));
+  const text = lines.map((line) => `${line}\n`).join("");
+  withoutProgress(() => stream.write(text));
 }
 
 /** Lines that are already safe to draw. */

@@ -14,6 +14,7 @@ import { isSecurityKey, type PublicKey, publicKeyOf } from "../../protocol/ssh-k
 import { signSshsig } from "../../protocol/sshsig.ts";
 import type { Sign } from "../../protocol/statement.ts";
 import { cancelled } from "../../terminal/keyboard.ts";
+import { withoutProgress, withProgress } from "../../terminal/progress.ts";
 import { askHidden, askYes } from "../../terminal/prompts.ts";
 import { canPrompt, note } from "../../terminal/terminal.ts";
 import { ONE_LINE, readPassphraseFile } from "./passphrase-file.ts";
@@ -60,7 +61,9 @@ export async function unlockKey(
   const sshKey = await findSshKey(home);
   if (sshKey) return unlockSshKey(sshKey, passphraseFile, purpose);
   return withPassphrase(passphraseFile, purpose, async (passphrase) => {
-    const privateKey = await unlockKeyFile(home, passphrase);
+    const privateKey = await withProgress(() => unlockKeyFile(home, passphrase), {
+      doing: "Unlocking your key",
+    });
     return privateKey && signingKeyOf(privateKey);
   });
 }
@@ -85,7 +88,8 @@ async function unlockSshKey(
     publicKey: key.publicKey,
     sign(message) {
       if (isSecurityKey(key.publicKey.type)) note("Touch your security key when it asks.");
-      return signWithSshKey(key, message, passphrase);
+      // With no passphrase from here, ssh-keygen has the terminal until it ends.
+      return withoutProgress(() => signWithSshKey(key, message, passphrase));
     },
   });
   const { lockedFile, inAgent, publicKey } = key;

@@ -6,7 +6,7 @@ import { Refusal } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { type ParcelKind, packParcel, unpackParcel } from "../../protocol/parcel.ts";
 import { ParcelCollector, parcelBlock, parcelParts } from "../../protocol/parcel-text.ts";
-import { clearProgress } from "../../terminal/progress.ts";
+import { withoutProgress } from "../../terminal/progress.ts";
 import { note } from "../../terminal/terminal.ts";
 import { done, type Outcome } from "../outcome.ts";
 
@@ -45,8 +45,7 @@ export async function handOver(
   if (asJson) return { json: { ...json, ...(file === undefined ? { text } : { file }), qr: parts } };
   if (parts) await (await import("../../terminal/qr.ts")).showQrCodes(parts);
   if (file !== undefined) return { text: done(...said) };
-  clearProgress();
-  if (!parts) process.stdout.write(text);
+  if (!parts) withoutProgress(() => process.stdout.write(text));
   note(said.join("\n"));
   return {};
 }
