@@ -1,6 +1,9 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { hashOf } from "../../src/lib/protocol/canonical.ts";
 import { giveWay, MOST_TRIES } from "../../src/lib/store/give-way.ts";
+import { eventually } from "../support/command.js";
 import { startEgressPlane } from "../support/egress.js";
 import { addGatedService, approve, asked, showRequest } from "../support/gates.js";
 import { codeOf } from "../support/plane.js";
@@ -80,3 +83,13 @@ test("a body that is read in another thread and stored in pieces is judged like 
   );
   expect(await codeOf(books.tool("refund", { order_id: "8" }))).toBe("allowed");
 });
+
+test.skipIf(process.env.OUTTURN_TEST_DATABASE === "postgres")(
+  "the checkpoint that a large commit puts off is made with no further write",
+  async () => {
+    const size = () => statSync(join(plane.data, "outturn.db")).size;
+    const [before, text] = [size(), "x".repeat(12 * 2 ** 20)];
+    await plane.store.write(async (tx) => tx.record("test.large", { visible_to: "everyone", text }));
+    await eventually(() => expect(size()).toBeGreaterThan(before + text.length / 2));
+  },
+);

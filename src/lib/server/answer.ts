@@ -12,6 +12,7 @@ import { Refusal } from "../protocol/errors.ts";
 import { formatBytes, LIMITS } from "../protocol/limits.ts";
 import { decodeText, parseJson } from "../protocol/text.ts";
 import { StorageFault } from "../store/backend.ts";
+import { LIGHT_SIZE, rest } from "../store/give-way.ts";
 import { logFault } from "./log.ts";
 import { sendJson, sendRefusal, sendStream } from "./replies.ts";
 import { STRANGERS_BODY_BYTES, type Strangers } from "./strangers.ts";
@@ -62,8 +63,11 @@ export async function answer(
     }
 
     reading = request.method === "POST";
-    const body = reading ? parseBody(endpoint, await readBody(request, route, room)) : undefined;
+    const bytes = reading ? await readBody(request, route, room) : undefined;
+    const body = bytes && parseBody(endpoint, bytes);
     reading = false;
+    // So that a freeze does not wait for both the parsing and the first step of the work.
+    if (bytes && bytes.length > LIGHT_SIZE) await rest();
     const isGone = () => request.socket.destroyed;
     const result = await route.handle({ plane, claims, attempt, headers, params, query, body, isGone });
     room?.release();

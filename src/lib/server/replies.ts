@@ -10,6 +10,7 @@ import { PLANE_HEADER, REFUSAL_HEADER } from "../protocol/api/headers.ts";
 import { oauthErrorOf } from "../protocol/api/oauth.ts";
 import { PROBLEM_TYPE, problemOf } from "../protocol/api/problem.ts";
 import type { Refusal } from "../protocol/errors.ts";
+import { LIGHT_SIZE, rest } from "../store/give-way.ts";
 
 const JSON_TYPE = "application/json; charset=utf-8";
 
@@ -31,8 +32,13 @@ export function sendJson(
 ): void {
   const text = JSON.stringify(value) ?? "";
   const headers = headersOf(plane, type);
-  headers.push("content-length", String(Buffer.byteLength(text)));
-  response.writeHead(status, headers).end(text);
+  const send = (body: string | Buffer) => {
+    headers.push("content-length", String(Buffer.byteLength(body)));
+    response.writeHead(status, headers).end(body);
+  };
+  // Encoding a long reply takes as long again, and a freeze may be waiting.
+  if (text.length <= LIGHT_SIZE) send(text);
+  else void rest().then(() => send(Buffer.from(text)));
 }
 
 /** The one way that a refusal leaves a route. */

@@ -32,6 +32,8 @@ export interface Backend {
    * stamp that changes when something other than Outturn may have written.
    */
   begin(connection: DatabaseConnection): Promise<string>;
+  /** Lets the database put off what it can of the next commit, which a freeze may be waiting for. */
+  beforeLargeCommit?(): void;
   /** Every row of a table, some at a time, within a snapshot. */
   scan(connection: DatabaseConnection, table: string): AsyncIterable<Row[]>;
   /** How much more can be stored. */

@@ -10,6 +10,8 @@ import { RefusalThatCommits, type Tx } from "./transaction.ts";
 /** About what an entry takes beside its body, indexes included. */
 const ENTRY_OVERHEAD_BYTES = 400;
 
+const LARGE_COMMIT_BYTES = 2 * 1024 * 1024;
+
 export interface Job {
   work(tx: Tx): Promise<unknown>;
   resolve(value: unknown): void;
@@ -66,6 +68,8 @@ export class Batcher {
   /** The state that the cache was read from. */
   #cachedAt = "";
   #running: Progress | undefined;
+  /** About how much the transaction has written. */
+  #bytes = 0;
 
   constructor(backend: Backend, reserve: Reserve) {
     this.#backend = backend;
@@ -85,6 +89,7 @@ export class Batcher {
     try {
       await inTransaction(this.#backend, async (connection, stamp) => {
         locked = true;
+        this.#bytes = 0;
         const head = await this.#chain.head(connection);
         if (this.#cachedAt !== `${head.changes} ${stamp}`) this.#forget();
         let changes = head.changes;
@@ -100,7 +105,8 @@ export class Batcher {
           await this.#chain.append(connection, { ...head, changes }, rows);
         }
         namesDue = (head.seq % NAMED_TOGETHER) + rows.length >= NAMED_TOGETHER;
-        for (const { body } of rows) this.#reserve.spend(body.length + ENTRY_OVERHEAD_BYTES);
+        for (const { body } of rows) this.#spend(body.length + ENTRY_OVERHEAD_BYTES);
+        if (this.#bytes > LARGE_COMMIT_BYTES) this.#backend.beforeLargeCommit?.();
         this.#cachedAt = `${changes} ${stamp}`;
       });
     } catch (error) {
@@ -114,6 +120,11 @@ export class Batcher {
     }
     for (const settle of settlements) settle();
     return { again: [], namesDue };
+  }
+
+  #spend(bytes: number): void {
+    this.#bytes += bytes;
+    this.#reserve.spend(bytes);
   }
 
   #txOf({ isOvertaken }: Job, { rows, settlements }: Outcomes, now: number): Tx {
@@ -187,7 +198,7 @@ export class Batcher {
       await this.#send(progress, SAVEPOINT);
     }
     const result = await this.#send<Row>(progress, query);
-    this.#reserve.spend(sizeOf(query));
+    this.#spend(sizeOf(query));
     if (changesState) {
       progress.changed = true;
       this.#forget();
@@ -202,7 +213,7 @@ export class Batcher {
     const beforeSavepoint = !progress.wrote;
     if (!(await this.#send(progress, query)).numAffectedRows) return false;
     if (beforeSavepoint) progress.added.push({ table, id: (row as { id: string }).id });
-    this.#reserve.spend(sizeOf(query));
+    this.#spend(sizeOf(query));
     return true;
   };
 

@@ -12,6 +12,9 @@ const SLICE_MS = 10;
 /** Enough turns of the loop for a freeze to get from its connection to the queue. */
 const REST_MS = 3;
 
+/** Up to this many characters of JSON take a few milliseconds to read, write or hash. */
+export const LIGHT_SIZE = 512 * 1024;
+
 /** What the work throws. Whatever catches errors under the lock must let it through. */
 export class GaveWay extends Error {}
 

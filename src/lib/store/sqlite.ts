@@ -9,6 +9,10 @@ import { MIB } from "./reserve.ts";
 
 const JOURNAL_BYTES = 32 * MIB;
 
+/** SQLite's own default. */
+const CHECKPOINT_PAGES = 1000;
+const CHECKPOINT_DELAY_MS = 100;
+
 const PAGES = `select page_count * page_size as whole, freelist_count * page_size as unused
   from pragma_page_count, pragma_freelist_count, pragma_page_size`;
 
@@ -51,7 +55,7 @@ function withRowsMadeHere(statement: Database.Statement<unknown[], unknown>): Sq
   };
 }
 
-async function connect(file: string, capacity?: number): Promise<SqliteDialect> {
+async function connect(file: string, capacity?: number) {
   const database = new Database(file, { timeout: 20 });
   await waitOutLock(() => database.pragma("journal_mode = wal"));
   database.pragma("synchronous = full");
@@ -68,19 +72,45 @@ async function connect(file: string, capacity?: number): Promise<SqliteDialect> 
     max: 500,
     memoMethod: (sql) => withRowsMadeHere(database.prepare(sql)),
   });
-  return new SqliteDialect({
+  const dialect = new SqliteDialect({
     database: { close: () => database.close(), prepare: (sql) => statements.memo(sql) },
   });
+  return { database, dialect };
+}
+
+/** A large commit would also copy the journal into the file, and take twice as long. This does that later. */
+function checkpointDelayer(database: Database.Database): () => void {
+  let isOwed = false;
+  const later = () => setTimeout(settle, CHECKPOINT_DELAY_MS).unref();
+  function settle(): void {
+    if (!database.open) return;
+    database.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
+    if (database.inTransaction) return void later();
+    isOwed = false;
+    try {
+      database.pragma("wal_checkpoint(passive)");
+    } catch {
+      // The journal is durable, and the next commit tries again.
+    }
+  }
+  return () => {
+    // Never twice for one checkpoint, or a flood of them would let the journal grow without end.
+    if (isOwed) return;
+    isOwed = true;
+    database.pragma("wal_autocheckpoint = 0");
+    // From after the commit, which keeps the thread.
+    setImmediate(later);
+  };
 }
 
 export async function openSqlite(file: string, capacity?: number): Promise<Backend> {
   // SQLite gives its journal files the mode of this one.
   closeSync(openSync(file, "a", 0o600));
-  const dialect = await connect(file, capacity);
+  const { database, dialect } = await connect(file, capacity);
   return {
     dialect,
     writers: dialect.createDriver(),
-    readers: (await connect(file)).createDriver(),
+    readers: (await connect(file)).dialect.createDriver(),
     sequenceType: "integer",
     schemaStatement: (statement) => statement,
     listTables: "select name from sqlite_schema where type = 'table' and name not like 'sqlite%'",
@@ -89,6 +119,7 @@ export async function openSqlite(file: string, capacity?: number): Promise<Backe
       await waitOutLock(() => runSql(connection, "begin immediate"));
       return String((await runSql(connection, "pragma data_version")).rows[0]?.data_version);
     },
+    beforeLargeCommit: checkpointDelayer(database),
     async *scan(connection, table) {
       for (let after: unknown = 0; ; ) {
         const { rows } = await runSql(

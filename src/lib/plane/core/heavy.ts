@@ -1,19 +1,18 @@
 import { hashOf } from "../../protocol/canonical.ts";
-import { meanwhile, rest } from "../../store/give-way.ts";
+import { LIGHT_SIZE, meanwhile, rest } from "../../store/give-way.ts";
 import type { Tx } from "../../store/transaction.ts";
 import { Thread, valueIn } from "./thread.ts";
 
 /** The lock waits for this one, so it takes no work that is slow. */
 const quickThread = new Thread<{ hashOf: typeof hashOf }>();
 
-/** Up to this many characters of JSON take a few milliseconds to write or hash. */
-const LIGHT = 512 * 1024;
-
 export function isHeavy(root: unknown): boolean {
   let size = 0;
   const tips = (value: unknown): boolean => {
     size += typeof value === "string" ? value.length : 8;
-    return size > LIGHT || (typeof value === "object" && value !== null && Object.values(value).some(tips));
+    return (
+      size > LIGHT_SIZE || (typeof value === "object" && value !== null && Object.values(value).some(tips))
+    );
   };
   return tips(root);
 }

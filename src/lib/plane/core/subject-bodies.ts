@@ -1,5 +1,5 @@
 import type { Effect } from "../../protocol/effect.ts";
-import { giveWay, rest } from "../../store/give-way.ts";
+import { giveWay, LIGHT_SIZE, rest } from "../../store/give-way.ts";
 import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { isHeavy } from "./heavy.ts";
@@ -28,8 +28,12 @@ export async function storeBody(tx: Tx, subject_id: string, request: unknown, ef
   };
   const heavy = isHeavy([request, effect]);
   const replacer = heavy ? inPieces : undefined;
-  const body = { request: JSON.stringify(request, replacer), effect: JSON.stringify(effect, replacer) };
-  await giveWay(tx);
+  const textOf = async (part: unknown) => {
+    const text = JSON.stringify(part, replacer);
+    await giveWay(tx, heavy);
+    return text;
+  };
+  const body = { request: await textOf(request), effect: await textOf(effect) };
   await tx.quietDb
     .insertInto("subject_bodies")
     .values({ subject_id, ...body })
@@ -60,6 +64,8 @@ async function bodyPart(reader: Reader, { id }: SubjectRow, part: "request" | "e
     .select(part)
     .where("subject_id", "=", id)
     .executeTakeFirstOrThrow();
+  const pause = (now: boolean) => (isTx(reader) ? giveWay(reader, now) : rest());
+  if (text.length > LIGHT_SIZE) await pause(true);
   if (!text.includes(JSON.stringify(PIECES))) return JSON.parse(text);
   const pieces: string[] = [];
   for (;;) {
@@ -70,7 +76,7 @@ async function bodyPart(reader: Reader, { id }: SubjectRow, part: "request" | "e
       .executeTakeFirst();
     if (!piece) break;
     pieces.push(JSON.parse(piece.json));
-    await (isTx(reader) ? giveWay(reader) : rest());
+    await pause(false);
   }
   return JSON.parse(text, (_key, value) =>
     value?.[PIECES] ? pieces.slice(...value[PIECES]).join("") : value,

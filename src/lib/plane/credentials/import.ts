@@ -32,6 +32,8 @@ export async function importCredentials(
   items: SealedCredential[],
 ): Promise<StoredItem[]> {
   const stored: StoredItem[] = [];
+  // Checking the shape of many has kept the thread already.
+  await giveWay(tx, items.length > 1000);
   for (const item of items) {
     await giveWay(tx);
     const row = await replacedBy(tx, caller.workspace, item);

@@ -35,7 +35,9 @@ export const publish = implement(skillPublish, {
       .where(({ and }) => and({ workspace_id: workspace.id, name }))
       .executeTakeFirst();
     const present = latest?.removed_at === null ? latest : undefined;
-    const { diff, ...change } = compare(present ? await versionOf(tx, present) : null, next);
+    const before = present ? await versionOf(tx, present) : null;
+    await giveWay(tx);
+    const { diff, ...change } = compare(before, next);
 
     if (origin.agent !== null && present && change.loosens && change.besides.length > 0) {
       throw new Refusal(
