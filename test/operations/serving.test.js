@@ -141,6 +141,8 @@ test("metrics count requests, refusals and freezes, and name nobody", async () =
       "outturn_storage_up 1",
       "outturn_freezes_active 1",
       'outturn_refusals_total{code="frozen"} 1',
+      "# TYPE outturn_request_duration_seconds histogram",
+      'outturn_request_duration_seconds_bucket{le="+Inf",role="gateway",status="403"} 1',
       'outturn_request_duration_seconds_count{role="gateway",status="403"} 1',
     ]),
   );

@@ -34,3 +34,14 @@ test("the line for a place is bounded in length and time, and passes over those 
   for (const leaver of [next, ...again.slice(0, 2)]) leaver.response.emit("close");
   expect(await Promise.all(again.map(({ fate }) => fate))).toEqual(Array(3).fill("admitted"));
 });
+
+test("callers who hung up before their turn take no place", async () => {
+  const strangers = new Strangers();
+  const arrive = async (destroyed) => {
+    const socket = Object.assign(new EventEmitter(), { destroyed });
+    return strangers.admit("192.0.2.1", { socket, complete: true }, new EventEmitter());
+  };
+  for (let count = 0; count < OPEN_PER_ADDRESS; count++)
+    await expect(arrive(true)).rejects.toMatchObject({ code: "cancelled" });
+  await expect(arrive(false)).resolves.toBeUndefined();
+});

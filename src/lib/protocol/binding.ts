@@ -1,5 +1,5 @@
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
-import { sameJson } from "./canonical.ts";
 import { Refusal } from "./errors.ts";
 import { headerName, host, id, validate } from "./fields.ts";
 import { decodeText, parseJson } from "./text.ts";
@@ -37,7 +37,7 @@ export type Binding = z.output<typeof bindingSchema>;
 export function parseBinding(bytes: Uint8Array): Binding {
   const written = parseJson(decodeText(bytes, "The binding"), "The binding");
   const binding = validate(bindingSchema, written);
-  if (!sameJson(binding, written)) {
+  if (!isDeepStrictEqual(binding, written)) {
     throw new Refusal("invalid_input", "The binding's hosts, header and ids must be in lower-case ASCII.");
   }
   return binding;

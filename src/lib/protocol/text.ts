@@ -63,21 +63,22 @@ export function parseJson(text: string, source: string): unknown {
   return value;
 }
 
+const faultAt = (source: string, path: string[], cause: string) =>
+  new Refusal("invalid_input", `${source}: ${path.join(".").slice(0, 200) || "the value"} ${cause}.`);
+
+const TOO_LARGE =
+  'is a number too large to keep exactly; send it as a string, or in a policy as {"number": "DIGITS"}';
+
 function checkValue(value: unknown, source: string, path: string[]): void {
-  const refuse = (cause: string): never => {
-    throw new Refusal("invalid_input", `${source}: ${path.join(".").slice(0, 200) || "the value"} ${cause}.`);
-  };
-  if (typeof value === "string" && !isStorable(value)) refuse("holds a NUL or half of a surrogate pair");
-  if (typeof value === "number" && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER)) {
-    refuse(
-      'is a number too large to keep exactly; send it as a string, or in a policy as {"number": "DIGITS"}',
-    );
-  }
+  if (typeof value === "string" && !isStorable(value))
+    throw faultAt(source, path, "holds a NUL or half of a surrogate pair");
+  if (typeof value === "number" && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER))
+    throw faultAt(source, path, TOO_LARGE);
   if (typeof value !== "object" || value === null) return;
-  for (const [key, member] of Object.entries(value)) {
-    if (!isStorable(key) || key === "__proto__") refuse("has a key that is not allowed");
+  for (const key of Object.keys(value)) {
+    if (!isStorable(key) || key === "__proto__") throw faultAt(source, path, "has a key that is not allowed");
     path.push(key);
-    checkValue(member, source, path);
+    checkValue((value as Record<string, unknown>)[key], source, path);
     path.pop();
   }
 }

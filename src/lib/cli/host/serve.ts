@@ -16,8 +16,6 @@ const stopSignal = () =>
   });
 
 export async function serveUntilStopped(folder: string, options: ServeOptions): Promise<Outcome> {
-  // A log that cannot be written, as on a full disk, must not take the plane down.
-  process.stderr.on("error", () => {});
   const stopped = stopSignal();
   const { plane, roles, close } = await servePlane(folder, options).catch((error) => {
     reportStart({ code: error instanceof Refusal ? error.code : "failed", message: messageOf(error) });
