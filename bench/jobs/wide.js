@@ -40,7 +40,10 @@ async function timeCommands(plane) {
   const times = new Map();
   for (const line of [...lists, ...others])
     times.set(`outturn ${line}`, await timeCommand(plane, line.split(" ")));
-  times.set("outturn export", await timeCommand(plane, ["export", "--out", join(scratchFolder(), "config")]));
+  const folder = join(scratchFolder(), "config");
+  times.set("outturn export", await timeCommand(plane, ["export", "--out", folder]));
+  for (const flag of ["--check", "--dry-run"])
+    times.set(`outturn apply ${flag}`, await timeCommand(plane, ["apply", folder, flag]));
   return times;
 }
 

@@ -80,7 +80,10 @@ export async function grow(plane, size) {
   await copy("egress_rules", "true", size.agents, (n) => ({ agent_id: agent(n) }));
   await copy("credentials", "true", size.agents, (n) => ({ name: `secret-${n}` }));
   await copy("action_items", "true", size.agents, (n) => ({ agent_id: agent(n), state: "dismissed" }));
-  await copy("policies", "true", size.policies, (n) => ({ name: `policy-${n}` }));
+  await copy("policies", "true", size.policies, (n, _, { rule }) => ({
+    name: `policy-${n}`,
+    rule: JSON.stringify({ ...JSON.parse(rule), name: `policy-${n}` }),
+  }));
   await copy("grants", "true", size.grants, (n, at) => ({
     agent_id: agent(n),
     created_at: at,

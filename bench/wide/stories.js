@@ -128,6 +128,7 @@ async function credentials({ name, code, plane, call, change }) {
   await call("POST /v1/egress-rules/{rule}/remove", { name: rule.id });
   await call("POST /v1/credentials/{name}/revoke", { name });
   await call("GET /seal-keys");
+  await call("GET /metrics");
 
   // Nothing raises this event meanwhile, so nothing is sent.
   const { request } = await code.sealWebhook(public_key, id, new URL(`https://${host}`), {

@@ -9,23 +9,22 @@ import { STORIES } from "./stories.js";
 const modulesIn = (folder) =>
   readdirSync(join(ROOT, "src/lib", folder)).map((file) => `${folder}/${file.replace(/\.ts$/, "")}`);
 
-const WAITS = "it stays open, and `audit list` and `approvals list` make its queries";
+const WAITS = "it is a stream that never ends";
 const GOES_OUT = "it waits for another server";
-const OFFLINE = "it needs a second machine's key, and reads one person";
+const OFFLINE = "it needs a second machine's key";
 const STEP = "it is a step of config.apply, and does what its route does";
 
 const WHY_NOT = {
   "GET /v1/events": WAITS,
   "GET /v1/approvals/queue": WAITS,
   "GET /v1/audit/export": "it is timed as a command",
-  "GET /metrics": "it is off by default",
   "POST /credentials/{name}/test": GOES_OUT,
   "POST /v1/webhooks/{webhook}/test": GOES_OUT,
   "POST /v1/login/offline/challenge": OFFLINE,
   "POST /v1/login/offline": OFFLINE,
   "login.offline": OFFLINE,
   "POST /v1/proposals/{id}/confirm": "it is timed with each kind of change",
-  "seal_key.rotate": "it needs a new key on every gateway, and reads no list",
+  "seal_key.rotate": "the gateway and each operator would need the new key",
   "approval.give": "it is timed as its route",
   "freeze.lift": "it is timed as its route",
   "egress.remove": STEP,
@@ -49,7 +48,7 @@ export async function untimed(labels) {
 
 function originOf({ url, gateway_url }, path) {
   if (path.startsWith("/v1/manage/")) return `${gateway_url}/to/outturn-manage`;
-  return /^\/(v1|oauth)\//.test(path) ? url : gateway_url;
+  return /^\/(v1|oauth|metrics)\b/.test(path) ? url : gateway_url;
 }
 
 /** The median ms of each step of each story. A signed change is timed as its card, and then as its yes. */

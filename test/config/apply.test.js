@@ -343,6 +343,13 @@ describe("reading a folder", () => {
     [{ "skills/books/SKILL.md": undefined }, /skills.books: /],
   ])("%j is refused with its cause", (changes, cause) => expect(read(changes)).rejects.toThrow(cause));
 
+  test("a folder may name the 10,000 agents of a large workspace", async () => {
+    const agents = Array.from({ length: 10_000 }, (_, index) => `  agent-${index}: {}\n`);
+    const config = await readConfigFolder(folderOf({ "outturn.yaml": `agents:\n${agents.join("")}` }));
+    const proposing = ops.propose("config.apply", { config });
+    await expect(proposing).rejects.toThrow("The folder makes 10000 changes");
+  });
+
   test("a link is neither followed nor passed over, by apply or by export", async () => {
     const [folder, elsewhere] = [folderOf(FILES), folderOf({ "SKILL.md": "kept" })];
     symlinkSync(elsewhere, join(folder, "skills", "linked"));

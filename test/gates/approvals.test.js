@@ -372,3 +372,26 @@ test.skipIf(process.env.OUTTURN_TEST_DATABASE === "postgres")(
     expect(await full.ops.json(["audit", "verify"])).toMatchObject({ ok: true });
   },
 );
+
+test("the pages of what waits, and of history, show each request as it stands", async () => {
+  const books = await addGatedService(plane);
+  const ids = [];
+  for (let amount = 1; amount <= 7; amount += 1)
+    ids.unshift(await asked(books.post("/charges", { ...CHARGE, amount })));
+  await approve(oncall, ids[1]);
+  await deny(oncall, ids[2], "Not this one");
+  async function everyPage(state) {
+    const seen = [];
+    for (let cursor; cursor !== null; ) {
+      const query = { agent: books.agent.name, state, limit: 2, cursor };
+      const { items, next } = await ops.call("GET /v1/approvals", { query });
+      seen.push(...items);
+      cursor = next;
+    }
+    return seen;
+  }
+  expect((await everyPage("pending")).map(({ id }) => id)).toEqual(ids.toSpliced(1, 2));
+  const history = await everyPage("any");
+  expect(history.map(({ state }) => state).slice(0, 4)).toEqual(["pending", "approved", "denied", "pending"]);
+  expect(await Promise.all(ids.map((id) => showRequest(ops, id)))).toMatchObject(history);
+});

@@ -9,7 +9,8 @@ import { policyRule } from "./policy.ts";
 
 /** A workspace's configuration, made of the requests that would set each part of it by itself. */
 
-const MOST_ITEMS = 5000;
+/** Twice this must fit in one query's parameters: see `plane/config/present.ts`. */
+const MOST_ITEMS = 15_000;
 
 type Item = { name: string } | { rule: { name: string } } | { agent: string; host: string; port: number };
 
@@ -19,7 +20,7 @@ export const keyOf = (item: Item): string =>
 const listOf = <Schema extends z.ZodType<Item>>(item: Schema) =>
   z
     .array(item)
-    .max(MOST_ITEMS)
+    .max(MOST_ITEMS, `is over the limit of ${MOST_ITEMS} for one folder`)
     .refine((items) => new Set(items.map(keyOf)).size === items.length, "has the same item twice")
     .overwrite((items) => items.toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1)));
 

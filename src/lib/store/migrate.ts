@@ -13,12 +13,13 @@ export async function appliedMigrations(connection: DatabaseConnection): Promise
 
 /**
  * Applies the `wanted` migrations that are missing. The caller holds the write lock, so processes
- * that start together take turns.
+ * that start together take turns. `run` is given each statement, and may put it off.
  */
 export async function migrate(
   backend: Backend,
   connection: DatabaseConnection,
   wanted = MIGRATIONS.map(({ number }) => number),
+  run = (statement: string): unknown => runSql(connection, statement),
 ): Promise<void> {
   await runSql(connection, "create table if not exists migrations (number bigint primary key)");
   const applied = await appliedMigrations(connection);
@@ -30,7 +31,7 @@ export async function migrate(
   }
   for (const { number, statements } of MIGRATIONS) {
     if (applied.includes(number) || !wanted.includes(number)) continue;
-    for (const statement of statements(backend)) await runSql(connection, backend.schemaStatement(statement));
+    for (const statement of statements(backend)) await run(backend.schemaStatement(statement));
     await runSql(connection, `insert into migrations (number) values (${number})`);
   }
 }

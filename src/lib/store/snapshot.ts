@@ -51,9 +51,13 @@ export const fromSnapshot =
   async (backend, connection) => {
     const db = queryBuilder(backend, (query) => connection.executeQuery(query));
     let tables: string[] = [];
+    // An index is built far faster over rows that are there than a row at a time.
+    const indexing: string[] = [];
+    const run = (statement: string) =>
+      /^(create|drop) index /.test(statement) ? indexing.push(statement) : runSql(connection, statement);
     for await (const part of parts) {
       if ("migrations" in part) {
-        await migrate(backend, connection, part.migrations);
+        await migrate(backend, connection, part.migrations, run);
         tables = await tablesInOrder(backend, connection);
         // Migrations put in rows of their own, which the snapshot has too.
         for (const table of tables.toReversed()) await runSql(connection, `delete from "${table}"`);
@@ -66,5 +70,6 @@ export const fromSnapshot =
         throw new Refusal("invalid_input", "The backup holds a table that its schema does not have.");
       }
     }
+    for (const statement of indexing) await runSql(connection, statement);
     await migrate(backend, connection);
   };

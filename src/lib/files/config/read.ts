@@ -12,6 +12,9 @@ import { parseManifest } from "./manifest.ts";
 
 export const MANIFEST = "outturn.yaml";
 
+/** Room for the export of a workspace with as many agents and rules as a folder may have. */
+const MANIFEST_BYTES = 4 * LIMITS.apiBodyBytes;
+
 export const YAML = /\.ya?ml$/i;
 
 const invalid = (message: string) => new Refusal("invalid_input", message);
@@ -102,7 +105,7 @@ export async function readConfigFolder(folder: string): Promise<Config> {
   if (!parts.manifest)
     throw invalid(`${folder} has no ${MANIFEST}. \`outturn export --out DIR\` makes one to start from.`);
   const { agents, egress, writes, enabled } = parseManifest(
-    await readUserText(parts.manifest, LIMITS.apiBodyBytes),
+    await readUserText(parts.manifest, MANIFEST_BYTES),
     parts.manifest,
   );
   const [skills, policies] = [readSkills(parts.skills), await readPolicies(parts.policies)];

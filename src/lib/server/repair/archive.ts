@@ -58,7 +58,10 @@ async function dropBodies(tx: Tx, first: number, last: number): Promise<number> 
   if (leaving.length > 0) {
     await tx.quietDb.deleteFrom("audit").where("seq", "in", leaving).execute();
     await tx.quietDb.deleteFrom("entry_names").where("entry", "in", leaving).execute();
-    await tx.quietDb.deleteFrom("stretch_calls").where("stretch", "<=", stretchOf(last)).execute();
+    await tx.quietDb
+      .deleteFrom("stretch_calls")
+      .where("stretch", "in", [first, last].map(stretchOf))
+      .execute();
   }
   const links = packLinks(previous[0]?.hash ?? GENESIS, entries);
   await tx.quietDb.insertInto("archived_links").values(links).execute();
