@@ -57,7 +57,7 @@ test("work that freezes never let finish is refused, and leaves nothing", async 
 test("a body that is read in another thread and stored in pieces is judged like any other", async () => {
   const books = await addGatedService(plane);
   // Of two runs of pairs an odd distance apart, one has a pair across the end of a piece.
-  const text = `${"😀".repeat(200_000)}"\\x${"😀".repeat(200_000)}`;
+  const text = `${"😀".repeat(200_000)}"\\x${"😀".repeat(200_000)}${" ".repeat(2_500_000)}`;
   const ways = [
     (body) => books.post("/orders/7/refunds", body, { headers: { "content-type": "application/json" } }),
     (body) => books.tool("refund", body),

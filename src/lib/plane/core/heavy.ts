@@ -6,20 +6,21 @@ import { Thread, valueIn } from "./thread.ts";
 /** The lock waits for this one, so it takes no work that is slow. */
 const quickThread = new Thread<{ hashOf: typeof hashOf }>();
 
-export function isHeavy(root: unknown): boolean {
+/** Up to this size a hash takes less time than its thread takes to start, which other calls would wait for. */
+const HASHED_HERE = 6 * LIGHT_SIZE;
+
+export function isHeavy(root: unknown, most = LIGHT_SIZE): boolean {
   let size = 0;
   const tips = (value: unknown): boolean => {
     size += typeof value === "string" ? value.length : 8;
-    return (
-      size > LIGHT_SIZE || (typeof value === "object" && value !== null && Object.values(value).some(tips))
-    );
+    return size > most || (typeof value === "object" && value !== null && Object.values(value).some(tips));
   };
   return tips(root);
 }
 
 /** `hashOf`, for a value that may be too large for a freeze to wait for. */
 export async function hashGivingWay(tx: Tx, value: unknown): Promise<string> {
-  if (!isHeavy(value)) return hashOf(value);
+  if (!isHeavy(value, HASHED_HERE)) return hashOf(value);
   return valueIn(await meanwhile(tx, quickThread.perform({ name: "hashOf", given: [value] })));
 }
 

@@ -60,7 +60,10 @@ export async function deriveEffect(
     signers: owner === null ? ways : ways.map((way) => way.map((each) => ({ ...each, person: owner }))),
   };
   await giveWay(tx);
-  if (isHeavy(effect)) heavyHashes.set(effect, await hashGivingWay(tx, effect));
+  if (isHeavy(effect)) {
+    heavyHashes.set(effect, await hashGivingWay(tx, effect));
+    await giveWay(tx);
+  }
   return { effect };
 }
 
