@@ -34,7 +34,7 @@ export async function load(target, seconds, mostPerSecond) {
 
 /** Each target's median round, with its memory. They take turns, so that noise falls on all alike. */
 export async function race(targets, { quick }) {
-  const [warmUp, rounds, seconds] = quick ? [2, 1, 2] : [5, 3, 4];
+  const [warmUp, rounds, seconds] = quick ? [2, 1, 2] : [5, 7, 3];
   const runs = targets.map(() => []);
   for (let round = 0; round <= rounds; round += 1) {
     for (const [index, target] of targets.entries()) {

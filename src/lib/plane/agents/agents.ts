@@ -1,6 +1,7 @@
 import { v7 as uuid } from "uuid";
 import type { AgentState } from "../../protocol/kinds/agents.ts";
 import { iso } from "../../protocol/time.ts";
+import { rowById } from "../../store/by-id.ts";
 import { findById, type PageHints } from "../../store/lookup.ts";
 import type { AgentRow } from "../../store/migrations/003-agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
@@ -11,9 +12,11 @@ export const agentsOf = (reader: Reader, workspaceId: string) =>
   reader.db.selectFrom("agents").selectAll().where("workspace_id", "=", workspaceId);
 
 export const agentById = (reader: Reader, id: string): Promise<AgentRow> =>
-  reader.cached(["agent", id], () =>
-    reader.db.selectFrom("agents").selectAll().where("id", "=", id).executeTakeFirstOrThrow(),
-  );
+  reader.cached(["agent", id], async () => {
+    const agent = await rowById(reader.db, "agents", id);
+    if (!agent) throw new Error(`Agent ${id} is missing`);
+    return agent;
+  });
 
 /** For a page whose rows each show their agent. */
 export const withAgents = (reader: Reader): PageHints<{ agent_id: string }> => ({

@@ -3,6 +3,7 @@ import type { sessionView } from "../../protocol/api/sessions.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { shortId } from "../../protocol/names.ts";
 import { iso } from "../../protocol/time.ts";
+import { rowById } from "../../store/by-id.ts";
 import { findById, type PageRequest, page } from "../../store/lookup.ts";
 import type { SessionRow } from "../../store/migrations/003-agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
@@ -13,9 +14,7 @@ import { personName } from "../core/directory.ts";
 import { privateViewOf, visibleTo } from "../core/visibility.ts";
 
 export const findSession = (reader: Reader, id: string): Promise<SessionRow | undefined> =>
-  reader.cached(["session", id], () =>
-    reader.db.selectFrom("sessions").selectAll().where("id", "=", id).executeTakeFirst(),
-  );
+  reader.cached(["session", id], () => rowById(reader.db, "sessions", id));
 
 /** Every look-up for a person starts here, so that a management session is its owner's alone. */
 const sessionsVisibleTo = (reader: Reader, caller: Caller) =>
