@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
+import { sql } from "kysely";
 import { beforeAll, describe, expect, test } from "vitest";
 import { verifyLog } from "../../src/lib/client/verify-log.ts";
 import { insertKey } from "../../src/lib/plane/people/people.ts";
@@ -53,6 +54,8 @@ describe("in the database", () => {
       { session: ["", row.salt, row.body, row.hash].join("\x1f") },
       { body: `{"person":"oncall",${row.body.slice(1)}`, person: "oncall" },
       { body: `[${row.body.slice(1, -1)}]` },
+      { body: `{"type":"${row.type}",${row.body.slice(1)}`, type: "login" },
+      { body: `{"at":"${new Date(row.at).toJSON()}",${row.body.slice(1)}`, at: 0 },
     ];
     for (const changes of edits) {
       await set({ ...row, ...changes });
@@ -63,6 +66,35 @@ describe("in the database", () => {
       tx.record("call.read", { visible_to: "everyone", agent: "a\x1fb", person: "" }),
     );
     expect((await verify(ops)).json.ok).toBe(true);
+  });
+
+  test("L1 text that an edited body hides behind a repeated key is in no export", async () => {
+    const { ops, tamper } = await scene();
+    const body = sql`'{"visible_to":"forged",' || substr(body, 2)`;
+    await tamper((db) => db.updateTable("audit").set({ body }).execute());
+    const { stdout } = await ops.run(["audit", "export"]);
+    expect(stdout).toContain("plane.founded");
+    expect(stdout).not.toContain("forged");
+  });
+
+  test("L1 a column turned into bytes that read the same, which SQLite allows and no filter matches", async () => {
+    const plane = await startPlane({ database: null });
+    const fields = { visible_to: "everyone", agent: "mail", person: "ops", session: "one" };
+    await plane.store.write(async (tx) => tx.record("call.write", fields));
+    const cast = (column, type) =>
+      plane.store.write(({ db }) =>
+        db
+          .updateTable("audit")
+          .set({ [column]: sql.raw(`cast(${column} as ${type})`) })
+          .where("body", "like", '%"session":"one"%')
+          .execute(),
+      );
+    for (const column of ["at", "type", ...Object.keys(fields)]) {
+      await cast(column, "blob");
+      expect((await verify(plane.ops)).status, column).toBe(1);
+      await cast(column, "text");
+    }
+    expect((await verify(plane.ops)).json.ok).toBe(true);
   });
 
   test("L1 the tail cut or all deleted, against a checkpoint that the command saw", async () => {

@@ -3,17 +3,16 @@ import type { Entry } from "../../protocol/audit-chain.ts";
 import type { AuditRow } from "../../store/migrations/001-record.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { archivedEntries } from "./archived-links.ts";
-import { EntryLine } from "./entries.ts";
 import { rowsBetween } from "./rows-between.ts";
 
 export const ROWS_AT_ONCE = 500;
 
 /** The chain from `first` to `end`, a page at a time. An archived entry keeps its place, without its body. */
-export async function* chainPages<View extends { seq: number }>(
+export async function* chainPages(
   reader: Reader,
   [first, end]: [first: number, end: number],
-  view: (row: AuditRow) => View,
-): AsyncGenerator<(View | Entry)[]> {
+  view: (row: AuditRow) => Entry,
+): AsyncGenerator<Entry[]> {
   const lastFrom = (from: number) => Math.min(from + ROWS_AT_ONCE - 1, end);
   const read = (from: number) => rowsBetween(reader, from, lastFrom(from));
   let ahead: Promise<AuditRow[]> | undefined;
@@ -27,7 +26,7 @@ export async function* chainPages<View extends { seq: number }>(
     }
     // A long export must not keep a freeze waiting.
     await nextTick();
-    let entries: (View | Entry)[] = rows.map(view);
+    let entries = rows.map(view);
     if (rows.length <= to - from) {
       const all = [...(await archivedEntries(reader, from, to)), ...entries];
       entries = [...new Map(all.map((entry) => [entry.seq, entry])).values()].sort((a, b) => a.seq - b.seq);
@@ -38,16 +37,13 @@ export async function* chainPages<View extends { seq: number }>(
 }
 
 /** JSON Lines, with the checkpoint on the last. */
-export async function* asExport(
-  pages: AsyncIterable<(Entry | EntryLine)[]>,
-  checkpoint: string,
-): AsyncGenerator<string> {
+export async function* asExport(pages: AsyncIterable<Entry[]>, checkpoint: string): AsyncGenerator<string> {
   let last: string | undefined;
   for await (const entries of pages) {
     let lines = "";
     for (const entry of entries) {
       if (last) lines += `${last}\n`;
-      last = entry instanceof EntryLine ? entry.text : JSON.stringify(entry);
+      last = JSON.stringify(entry);
     }
     yield lines;
   }

@@ -23,38 +23,26 @@ function bodyOf({ body }: AuditRow): Record<string, unknown> | null {
 }
 
 /** The columns that filters use stand in for the body's own fields, so that editing one breaks the chain too. */
-export const entryOf = (row: AuditRow): Entry => ({
-  seq: row.seq,
-  at: iso(row.at),
-  type: row.type,
-  ...bodyOf(row),
-  visible_to: row.visible_to,
-  agent: row.agent ?? undefined,
-  person: row.person ?? undefined,
-  session: row.session ?? undefined,
-  salt: row.salt,
-  hash: row.hash,
-});
-
-/** `entryOf` as JSON text. Where the columns say what the body does, its stored text need not be written again. */
-export class EntryLine {
-  readonly seq: number;
-  readonly text: string;
-
-  constructor(row: AuditRow) {
-    const { seq, at, type, body, salt, hash } = row;
-    const fields = bodyOf(row);
-    const agrees =
-      fields?.visible_to === row.visible_to &&
-      fields.agent === (row.agent ?? undefined) &&
-      fields.person === (row.person ?? undefined) &&
-      fields.session === (row.session ?? undefined);
-    const quoted = JSON.stringify;
-    this.seq = seq;
-    this.text = agrees
-      ? `{"seq":${seq},"at":"${iso(at)}","type":${quoted(type)},${body.slice(1, -1)},"salt":${quoted(salt)},"hash":${quoted(hash)}}`
-      : JSON.stringify(entryOf(row));
-  }
+export function entryOf(row: AuditRow): Entry {
+  const { seq, type } = row;
+  const at = iso(row.at);
+  const entry: Entry = {
+    seq,
+    at,
+    type,
+    ...bodyOf(row),
+    visible_to: row.visible_to,
+    agent: row.agent ?? undefined,
+    person: row.person ?? undefined,
+    session: row.session ?? undefined,
+    salt: row.salt,
+    hash: row.hash,
+  };
+  // These come first in an entry, where a body's fields of the same names would replace them.
+  entry.seq = seq;
+  entry.at = at;
+  entry.type = type;
+  return entry;
 }
 
 /** What a reader who may not see the body gets: enough to check the chain. */

@@ -7,7 +7,12 @@ const APART = "\x1f";
 /** The sign keeps an empty name apart from none. */
 const NAMES = ["agent", "person", "session"].map((column) => `coalesce('=' || ${column}, '')`);
 const PARTS = ["seq", "at", "type", "visible_to", ...NAMES, "salt", "body", "hash"];
-const JOINED = sql.raw<string>(PARTS.join(` || '${APART}' || `));
+
+/** SQLite lets a column hold bytes that no filter matches, and joining would make them look right. */
+const TEXTS = ["type", "visible_to", "agent", "person", "session"];
+const MISTYPED = ["at <> at + 0", ...TEXTS.map((column) => `${column} <> ${column} || ''`)].join(" or ");
+
+const JOINED = sql.raw<string>(`case when ${MISTYPED} then '' else ${PARTS.join(` || '${APART}' || `)} end`);
 
 const nameIn = (part = ""): string | null => (part === "" ? null : part.slice(1));
 
@@ -36,6 +41,6 @@ export async function rowsBetween(reader: Reader, first: number, last: number): 
     .where("seq", "<=", last)
     .orderBy("seq");
   const split = (await rows.select(JOINED.as("joined")).execute()).map(({ joined }) => joined.split(APART));
-  // A column that holds the separator could pass for its neighbours.
+  // A mistyped row, or a column that holds the separator and could pass for its neighbours, is read as it is.
   return split.every(({ length }) => length === PARTS.length) ? split.map(rowOf) : rows.selectAll().execute();
 }

@@ -9,7 +9,7 @@ import type { Plane } from "../core/plane.ts";
 import type { Streamed } from "../core/route.ts";
 import { readableBy } from "../core/visibility.ts";
 import { asExport, chainPages, ROWS_AT_ONCE } from "./chain-pages.ts";
-import { EntryLine, entryOf, headOf, hiddenEntryOf, signCheckpoint } from "./entries.ts";
+import { entryOf, headOf, hiddenEntryOf, signCheckpoint } from "./entries.ts";
 import { findEntries, periodOf } from "./search.ts";
 
 const HEARTBEAT_MS = 15 * SECOND;
@@ -25,7 +25,7 @@ export async function exportChain(plane: Plane, reader: Reader, caller: Caller):
   );
   const { seq: end, checkpoint } = await signCheckpoint(plane, reader);
 
-  const view = (row: AuditRow) => (readable.has(row.visible_to) ? new EntryLine(row) : hiddenEntryOf(row));
+  const view = (row: AuditRow) => (readable.has(row.visible_to) ? entryOf(row) : hiddenEntryOf(row));
   return () => asExport(chainPages(reader, [1, end], view), checkpoint);
 }
 
