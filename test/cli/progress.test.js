@@ -68,3 +68,17 @@ test("a command that only waits for the plane shows it as well", async () => {
   expect(await terminal.exited).toBe(0);
   expect(terminal.text()).toMatch(/^✓ You could freeze/);
 });
+
+test("a record that is being pasted is not drawn over", async () => {
+  const pasting = plane.ops.terminal(["audit", "verify", "--file", "-"]);
+  const { stdout: record } = await plane.ops.run(["audit", "export"]);
+  pasting.type(record.slice(0, 20));
+  // A command that began later has by now been silent for longer than it takes.
+  const release = holdLock();
+  const later = plane.ops.terminal(["freeze", "--check"]);
+  await later.sees("Working… 2 s").finally(release);
+  await later.exited;
+  expect(pasting.text()).toBe(record.slice(0, 20));
+  pasting.type("\x03");
+  await pasting.exited;
+});

@@ -29,6 +29,8 @@ export default class AuditVerify extends OutturnCommand<typeof AuditVerify> {
     }),
   };
 
+  protected override showsProgress = () => this.flags.file !== "-" || !process.stdin.isTTY;
+
   protected perform() {
     return verifyRecord(this.operator, this.flags);
   }
