@@ -1,11 +1,14 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, expect, test } from "vitest";
 import { guard } from "../../src/lib/enforce/guard.ts";
 import { readSkillFolder } from "../../src/lib/files/skill-folder.ts";
 import { draftFromMcpTools } from "../../src/lib/skills/import/mcp.ts";
-import { eventually } from "../support/command.js";
+import { atEnd, eventually } from "../support/command.js";
 import { approve, showRequest, waitingFrom } from "../support/gates.js";
 import { codeOf, startPlane } from "../support/plane.js";
 import {
@@ -92,6 +95,31 @@ test("T1 a question asked ahead of the listing spends no yes and opens no reques
   expect(await ask("write_note")).toBe("approval_required");
   await approve(plane.ops, await nextRequest(plane, notes.agent));
   expect([await ask("write_note", true), await ask("write_note")]).toEqual([false, true]);
+});
+
+test("T1 a plane that would ignore only_read, and so spend a yes, is never asked early", async () => {
+  const notes = await addNotes(plane);
+  let [isOlder, early] = [true, 0];
+  const between = createServer(async (request, response) => {
+    const body = await json(request).catch(() => ({}));
+    if (body.only_read) early += 1;
+    const reply = await fetch(plane.gatewayUrl + request.url, {
+      method: "POST",
+      headers: { authorization: request.headers.authorization, "content-type": "application/json" },
+      body: JSON.stringify(body),
+    });
+    const answer = { ...(await reply.json()), ...(isOlder && { takes_only_read: undefined }) };
+    response.writeHead(reply.status).end(JSON.stringify(answer));
+  }).listen(0, "127.0.0.1");
+  await once(between, "listening");
+  atEnd(() => between.close().closeAllConnections());
+
+  const client = notes.connect({ url: `http://127.0.0.1:${between.address().port}` });
+  const read = async () => expect(verdictOf(await client.call("read_note"))).toBe("allowed");
+  for (let count = 0; count < 5; count++) await read();
+  expect(early).toBe(0);
+  isOlder = false;
+  await eventually(() => read().then(() => expect(early).toBeGreaterThan(0)), 30_000);
 });
 
 test("T1 a read that was allowed ahead of a slow listing does not outlive a freeze", async () => {

@@ -54,17 +54,18 @@ export class ToolGate {
 
   /**
    * Waiting spends nothing: the call is described and checked afresh after it. So a call that was
-   * given up leaves its yes for a retry, and an allow is never older than one round trip. Resolves to the call's kind.
+   * given up leaves its yes for a retry, and an allow is never older than one round trip.
+   * Resolves to whether it was a read, at a plane that `passIfRead` may ask.
    */
-  async pass(describe: () => GatedCall | Promise<GatedCall>, patience: Patience): Promise<string> {
+  async pass(describe: () => GatedCall | Promise<GatedCall>, patience: Patience): Promise<boolean> {
     const { signal, leaving } = patience;
     const deadline = uptimeMs() + patience.waitMs;
     for (;;) {
       try {
-        const { allowed, kind } = await this.#check(await describe(), signal);
+        const { allowed, kind, takes_only_read } = await this.#check(await describe(), signal);
         if (!allowed) throw this.#noDecision();
         signal?.throwIfAborted();
-        return kind;
+        return kind === "read" && takes_only_read === true;
       } catch (error) {
         const id = error instanceof Refusal && error.code === "approval_required" && error.details.approval;
         const seconds = Math.round((deadline - uptimeMs()) / SECOND);
@@ -106,10 +107,11 @@ export class ToolGate {
     }
     const body = `${JSON.stringify({ ...this.#asker, ...call }).slice(0, -1)},"arguments":${given}}`;
     const headers: Record<string, string> = confirmation ? { [CONFIRMATION_HEADER]: confirmation } : {};
-    const { allowed, kind, session } = await this.#ask("POST /turn/check", { body, headers }, [giveUp]);
+    const answer = await this.#ask("POST /turn/check", { body, headers }, [giveUp]);
+    const { allowed, kind, session } = answer;
     if (typeof allowed !== "boolean" || typeof kind !== "string") throw this.#noDecision();
     if (allowed) this.#sessionId = session;
-    return { allowed, kind };
+    return answer;
   }
 
   async #ask<Key extends keyof Api>(

@@ -94,7 +94,13 @@ export const toolRoutes = [
         decision: "allow",
       };
       tx.record(`tool.${kind}`, entry);
-      return { allowed: true, kind, approval: write?.approval, session: presented.actor.session };
+      return {
+        allowed: true,
+        kind,
+        takes_only_read: check.pin && true,
+        approval: write?.approval,
+        session: presented.actor.session,
+      };
     };
     const ms = () => preferredWait(headers) ?? 0;
     return askPatiently(plane, { ms, isGone }, () => writeWhenReady(plane.store, ask, pace)).catch(

@@ -70,11 +70,11 @@ export class PinnedTools {
     const call = this.#read(params);
     if (await this.#passAsBefore(call, params, patience.signal)) return;
     let listed = { hash: UNLISTED, wasQuick: false };
-    const kind = await this.#gate.pass(async () => {
+    const mayAskEarly = await this.#gate.pass(async () => {
       listed = await this.#list(params);
       return this.#pinned(call, listed.hash);
     }, patience);
-    if (kind === "read" && listed.wasQuick) this.#reads.set(call.tool, listed.hash);
+    if (mayAskEarly && listed.wasQuick) this.#reads.set(call.tool, listed.hash);
   }
 
   /**

@@ -41,6 +41,10 @@ export const toolChecksApi = {
     reply: z.object({
       allowed: z.boolean().describe("False only for a write that was asked about with `only_read`"),
       kind: z.enum(["read", "write", "ungoverned", "continued"]),
+      takes_only_read: z
+        .boolean()
+        .optional()
+        .describe("True for a call with a `pin`. A plane that leaves it out ignores `only_read`."),
       approval: yes.optional(),
       session: z.string().optional(),
     }),
