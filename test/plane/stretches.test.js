@@ -2,9 +2,10 @@ import { sql } from "kysely";
 import { beforeAll, expect, test } from "vitest";
 import { stretches } from "../../src/lib/store/migrations/022-stretches.ts";
 import { summedThrough } from "../../src/lib/store/stretches.ts";
-import { newPath } from "../operations/support.js";
+import { backUp, newPath, serve } from "../operations/support.js";
 import { eventually } from "../support/command.js";
 import { startPlane } from "../support/plane.js";
+import { onPostgres } from "../support/postgres.js";
 import { later } from "../support/refusals.js";
 
 const HOUR = 3_600_000;
@@ -97,6 +98,14 @@ test("an upgrade sums up an old record as the plane does a new one", async () =>
       await sql.raw(statement).execute(db);
   });
   expect(await sums()).toEqual(before);
+});
+
+test.skipIf(onPostgres)("a restored plane has every sum, the first one too", async () => {
+  const data = newPath();
+  await plane.ops.json([...(await backUp(plane)).restoreTo(data), "--port", "0", "--gateway-port", "0"]);
+  const restored = (await serve(data)).plane.store.reader().db;
+  for (const table of ["stretches", "stretch_calls"])
+    expect(await restored.selectFrom(table).selectAll().execute()).toEqual(await stored(table).execute());
 });
 
 test("usage leaves out the calls that were archived, and keeps the rest of their stretch", async () => {

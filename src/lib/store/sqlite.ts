@@ -121,7 +121,8 @@ export async function openSqlite(file: string, capacity?: number): Promise<Backe
     },
     beforeLargeCommit: checkpointDelayer(database),
     async *scan(connection, table) {
-      for (let after: unknown = 0; ; ) {
+      // An integer key is its row's rowid, and may be 0.
+      for (let after: unknown = -1; ; ) {
         const { rows } = await runSql(
           connection,
           `select rowid as _place, * from "${table}" where rowid > ${after} order by rowid limit ${ROWS_PER_SCAN}`,
