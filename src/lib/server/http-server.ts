@@ -18,6 +18,9 @@ const TIMEOUTS = {
   keepAliveTimeout: 65 * SECOND,
 };
 
+/** How many requests may wait behind the one that a connection is being answered for. */
+const MOST_PIPELINED = 128;
+
 const familyOf = (address: string) => (isIPv6(address) ? "ipv6" : "ipv4");
 
 /** Whether a peer may connect to an instance behind these proxies. */
@@ -30,7 +33,28 @@ export function admitsPeer(proxies: string[]): (address: string) => boolean {
   return (address) => namesLoopback(address) || named.check(address, familyOf(address));
 }
 
-export function createHttpServer({ tls, proxies }: Exposure, handler: RequestListener): Server {
+/**
+ * Starts a pipelined request only when its reply has the connection. Until then Node would not tell it
+ * of a hang-up, and one connection could have any number under way.
+ */
+function oneAtATime(handler: RequestListener): RequestListener {
+  const waiting = new WeakMap<Socket, number>();
+  const count = (socket: Socket, change: number) => waiting.set(socket, (waiting.get(socket) ?? 0) + change);
+  return (request, response) => {
+    if (response.socket) return handler(request, response);
+    const { socket } = request;
+    if (waiting.get(socket) === MOST_PIPELINED) return void socket.destroy();
+    count(socket, 1);
+    response.once("socket", () => {
+      count(socket, -1);
+      // Node is still handing the connection over.
+      process.nextTick(() => socket.destroyed || handler(request, response));
+    });
+  };
+}
+
+export function createHttpServer({ tls, proxies }: Exposure, given: RequestListener): Server {
+  const handler = oneAtATime(given);
   const server: Server = tls
     ? createTlsServer({ ...TIMEOUTS, ...tls, handshakeTimeout: TIMEOUTS.headersTimeout }, handler)
     : createServer(TIMEOUTS, handler);

@@ -70,19 +70,11 @@ export class Strangers {
     const slow = request.complete
       ? undefined
       : setTimeout(() => request.complete || request.destroy(), BODY_PATIENCE_MS);
-    // A pipelined reply that never had its turn does not close with its socket.
-    const { socket } = request;
-    let left = false;
-    const leave = () => {
-      if (left) return;
-      left = true;
+    response.once("close", () => {
       clearTimeout(slow);
-      socket.off("close", leave);
       this.#count(address, -1);
       this.#passOn(address);
-    };
-    socket.setMaxListeners(0).on("close", leave);
-    response.on("close", leave);
+    });
   }
 
   /** Gives a place to the first in line that has not hung up. */
