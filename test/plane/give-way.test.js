@@ -54,6 +54,33 @@ test("work that freezes never let finish is refused, and leaves nothing", async 
   expect(await db.selectFrom("audit").selectAll().where("type", "=", "test.endless").execute()).toEqual([]);
 });
 
+test("freezes that are refused again and again keep no long work from finishing", async () => {
+  const [books, viewer] = [await addGatedService(plane), await plane.addPerson("onlooker", ["viewer"])];
+  const codes = [];
+  let floods = true;
+  const flood = Array.from({ length: 8 }, async () => {
+    while (floods) codes.push(await codeOf(viewer.freeze()));
+  });
+  await eventually(() => expect(codes.length).toBeGreaterThan(30));
+  const long = await codeOf(books.tool("refund", { order_id: "1", text: "x".repeat(1_000_000) }));
+  floods = false;
+  await Promise.all(flood);
+  expect([long, ...new Set(codes)]).toEqual(["approval_required", "forbidden"]);
+});
+
+test("a token whose freezes were refused can still freeze, and then goes first again", async () => {
+  const [first, second] = [await plane.addAgent("mistyped"), await plane.addAgent("urgent")];
+  for (let count = 0; count < 25; count++) expect(await codeOf(freeze({ name: "nobody" }))).toBe("not_found");
+  expect((await freeze(first)).state).toBe("active");
+  let frozen;
+  await plane.store.write(async (tx) => {
+    if (frozen) return;
+    frozen = freeze(second);
+    for (;;) await giveWay(tx, true);
+  });
+  expect((await frozen).state).toBe("active");
+});
+
 test("a body that is read in another thread and stored in pieces is judged like any other", async () => {
   const books = await addGatedService(plane);
   // Of two runs of pairs an odd distance apart, one has a pair across the end of a piece.

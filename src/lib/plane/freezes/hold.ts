@@ -1,7 +1,9 @@
+import { LRUCache } from "lru-cache";
 import type { FreezeRequest } from "../../protocol/api/freezes.ts";
 import { WORKSPACE_HEADER } from "../../protocol/api/headers.ts";
 import { sha256Hex } from "../../protocol/canonical.ts";
 import { Refusal } from "../../protocol/errors.ts";
+import { MINUTE } from "../../protocol/time.ts";
 import { StorageFault } from "../../store/backend.ts";
 import type { Tx } from "../../store/transaction.ts";
 import type { Request } from "../core/route.ts";
@@ -10,16 +12,34 @@ import type { Request } from "../core/route.ts";
 const HELD_PER_TOKEN = 64;
 
 /**
+ * Long work gives way to a freeze before anyone knows whether it will be allowed. So a token whose
+ * freezes keep being refused, such as a revoked one, takes its turn with other writes.
+ */
+const MOST_REFUSED_RUNNING = 20;
+const refusedRunning = new LRUCache<string, number>({ max: 10_000, ttl: MINUTE });
+
+async function write<T>({ plane: { store }, claims }: Request, work: (tx: Tx) => Promise<T>): Promise<T> {
+  const token = claims?.jti ?? "";
+  const refused = () => refusedRunning.get(token) ?? 0;
+  try {
+    const value = await (refused() < MOST_REFUSED_RUNNING ? store.writeFirst(work) : store.write(work));
+    refusedRunning.delete(token);
+    return value;
+  } catch (error) {
+    if (error instanceof Refusal && error.status < 500) refusedRunning.set(token, refused() + 1);
+    throw error;
+  }
+}
+
+/**
  * Writes a freeze ahead of all that waits. One that cannot be stored is reported as failed, and is
  * kept: this instance allows nothing until it has been tried on working storage, authority and all.
  */
-export async function writeOrHold<T>(
-  { plane, claims, headers, body }: Request,
-  work: (tx: Tx) => Promise<T>,
-) {
+export async function writeOrHold<T>(request: Request, work: (tx: Tx) => Promise<T>) {
+  const { plane, claims, headers, body } = request;
   const { store } = plane;
   try {
-    return await store.writeFirst(work);
+    return await write(request, work);
   } catch (error) {
     if (!(error instanceof StorageFault)) throw error;
     const { scope, scope_id } = (body ?? {}) as Partial<FreezeRequest>;
