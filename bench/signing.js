@@ -1,8 +1,8 @@
-import { generateKeyPairSync } from "node:crypto";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { ROOT, scratchFolder } from "../test/support/command.js";
+import { newKeyPair } from "../test/support/key-pair.js";
 
 /** Node 20 cannot load TypeScript, so what is needed of `src/lib` is bundled. */
 export async function sourceCode(...names) {
@@ -32,7 +32,7 @@ export async function ask(url, token, body) {
 /** Lets `ops` sign through the API, as a command for each of a thousand changes would take minutes. */
 export async function withSigner(plane) {
   const code = await sourceCode("protocol/ssh-keys", "protocol/sshsig", "protocol/statement");
-  const { privateKey } = generateKeyPairSync("ed25519");
+  const { privateKey } = newKeyPair("ed25519");
   await plane.signed(["people", "keys", "add", "ops", code.publicKeyOf(privateKey).line]);
   const { token: login } = await plane.json(["token"]);
   const api = (path, body) => ask(plane.url + path, login, body);

@@ -1,10 +1,11 @@
 // Every route that writes and every signed change, in orders that leave the plane as it was found.
-import { generateKeyPairSync, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { BOOKS, EXCHANGE, grantRequest, newClientKey, READ, WRITE } from "../../test/support/delegation.js";
 import { booksSkill } from "../../test/support/gates.js";
+import { newKeyPair } from "../../test/support/key-pair.js";
 import { POLICY } from "./scene.js";
 
-const newKey = ({ publicKeyOf }) => publicKeyOf(generateKeyPairSync("ed25519").privateKey);
+const newKey = ({ publicKeyOf }) => publicKeyOf(newKeyPair("ed25519").privateKey);
 
 async function people({ name, code, plane, call, change }) {
   const [first, second] = [newKey(code), newKey(code)];

@@ -1,4 +1,4 @@
-import { generateKeyPairSync, X509Certificate } from "node:crypto";
+import { X509Certificate } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
@@ -27,6 +27,7 @@ import { draftFromOpenApi } from "../../src/lib/skills/import/openapi.ts";
 import { parseSkill } from "../../src/lib/skills/parse.ts";
 import { sshKey } from "../offline/ssh.js";
 import { scratchFolder } from "../support/command.js";
+import { newKeyPair } from "../support/key-pair.js";
 import { newKey, PASSPHRASE } from "../support/person.js";
 import { describeWithPrograms } from "../support/programs.js";
 import { createAuthority } from "../support/tls.js";
@@ -34,7 +35,7 @@ import { createAuthority } from "../support/tls.js";
 const authority = createAuthority();
 afterAll(authority.remove);
 const server = authority.issue();
-const client = generateKeyPairSync("ec", { namedCurve: "P-256" });
+const client = newKeyPair("ec", { namedCurve: "P-256" });
 const CHECKPOINT = "eyJhbGciOiJFZERTQSJ9.eyJzZXEiOjF9.c2lnbmVk";
 
 const json = (value) => `${JSON.stringify(value, null, 2)}\n`;

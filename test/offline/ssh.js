@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from "node:child_process";
-import { generateKeyPairSync, hash, sign } from "node:crypto";
+import { hash, sign } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -8,6 +8,7 @@ import { parsePublicKey } from "../../src/lib/protocol/ssh-keys.ts";
 import { SshReader, sshStrings, uint32 } from "../../src/lib/protocol/ssh-wire.ts";
 import { armorSignature, NAMESPACE } from "../../src/lib/protocol/sshsig.ts";
 import { atEnd, cleanEnv, eventually, scratchFolder } from "../support/command.js";
+import { newKeyPair } from "../support/key-pair.js";
 import { PASSPHRASE, Person } from "../support/person.js";
 
 export const SK_ED25519 = "sk-ssh-ed25519@openssh.com";
@@ -38,9 +39,7 @@ function mpint(bytes) {
 /** What a FIDO2 key would do, in software. */
 export function securityKey(type = SK_ED25519, application = "ssh:ops") {
   const isEcdsa = type === SK_ECDSA;
-  const { privateKey } = isEcdsa
-    ? generateKeyPairSync("ec", { namedCurve: "P-256" })
-    : generateKeyPairSync("ed25519");
+  const { privateKey } = isEcdsa ? newKeyPair("ec", { namedCurve: "P-256" }) : newKeyPair("ed25519");
   const { x, y = "" } = privateKey.export({ format: "jwk" });
   const point = Buffer.concat([Buffer.from(x, "base64url"), Buffer.from(y, "base64url")]);
   const fields = isEcdsa ? ["nistp256", Buffer.concat([Buffer.of(4), point])] : [point];

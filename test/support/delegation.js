@@ -1,5 +1,6 @@
-import { generateKeyPairSync, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { SignJWT } from "jose";
+import { newKeyPair } from "./key-pair.js";
 
 export const BOOKS = "https://books.example.com";
 export const READ = "billing:read";
@@ -17,7 +18,7 @@ const KEY_TYPES = {
 };
 
 export function newClientKey(alg = "ES256") {
-  const pair = generateKeyPairSync(...KEY_TYPES[alg]);
+  const pair = newKeyPair(...KEY_TYPES[alg]);
   return { alg, ...pair, jwk: pair.publicKey.export({ format: "jwk" }) };
 }
 

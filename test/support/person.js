@@ -1,4 +1,3 @@
-import { generateKeyPairSync } from "node:crypto";
 import { join } from "node:path";
 import { armor, Encrypter } from "age-encryption";
 import { ApiClient } from "../../src/lib/client/api-client.ts";
@@ -10,12 +9,13 @@ import { publicKeyOf } from "../../src/lib/protocol/ssh-keys.ts";
 import { signSshsig } from "../../src/lib/protocol/sshsig.ts";
 import { signDecision } from "../../src/lib/protocol/statement.ts";
 import { outturn, scratchFolder, startOutturn } from "./command.js";
+import { newKeyPair } from "./key-pair.js";
 import { openTerminal } from "./terminal.js";
 
 export const PASSPHRASE = "correct horse";
 
 export function newKey() {
-  const { privateKey } = generateKeyPairSync("ed25519");
+  const { privateKey } = newKeyPair("ed25519");
   return { privateKey, ...publicKeyOf(privateKey), sign: async (message) => signSshsig(privateKey, message) };
 }
 

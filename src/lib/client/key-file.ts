@@ -1,6 +1,7 @@
-import { createPrivateKey, generateKeyPairSync, type KeyObject } from "node:crypto";
+import { createPrivateKey, type KeyObject } from "node:crypto";
 import { readTextIfPresent, writePrivateFile } from "../files/private-files.ts";
 import { Refusal } from "../protocol/errors.ts";
+import { newPrivateKey } from "../protocol/new-key.ts";
 import { type PublicKey, parsePublicKey, publicKeyOf } from "../protocol/ssh-keys.ts";
 import type { Home } from "./home.ts";
 
@@ -40,7 +41,7 @@ export const noKey = (home: KeyFolder): Refusal =>
 /** The private key is PKCS #8 in an armored age file, so `age --decrypt` opens it too. */
 export async function createKeyFile(home: KeyFolder, passphrase: string): Promise<KeyObject> {
   const { Encrypter, armor } = await import("age-encryption");
-  const { privateKey } = generateKeyPairSync("ed25519");
+  const privateKey = newPrivateKey("ed25519");
   const encrypter = new Encrypter();
   encrypter.setPassphrase(passphrase.normalize());
   encrypter.setScryptWorkFactor(WORK_FACTOR);

@@ -1,10 +1,11 @@
-import { createPrivateKey, generateKeyPairSync } from "node:crypto";
+import { createPrivateKey } from "node:crypto";
 import { rmSync } from "node:fs";
 import { readJsonIfPresent, writePrivateJson } from "../files/private-files.ts";
 import { readPinnedBundle } from "../protocol/bundle.ts";
 import { sameJson } from "../protocol/canonical.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { recognizeEffect } from "../protocol/kinds/index.ts";
+import { newPrivateKey } from "../protocol/new-key.ts";
 import { publicKeyOf } from "../protocol/ssh-keys.ts";
 import { signSshsig } from "../protocol/sshsig.ts";
 import { invalidSignature, type Statement } from "../protocol/statement.ts";
@@ -31,7 +32,7 @@ export async function askOfflineLogin(
   person: string,
   keychain: boolean,
 ) {
-  const { privateKey } = generateKeyPairSync("ed25519");
+  const privateKey = newPrivateKey("ed25519");
   const body = { person, one_time_key: publicKeyOf(privateKey).fingerprint };
   const { bundle } = await api.call("POST /v1/login/offline/challenge", { body });
   const [item] = (await readPinnedBundle(bundle, fingerprint)).items;

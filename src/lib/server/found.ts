@@ -1,4 +1,3 @@
-import { generateKeyPairSync } from "node:crypto";
 import { type AddressInfo, createServer, type Server } from "node:net";
 import { checkPlaneConfig, type PlaneConfig } from "../files/plane-config.ts";
 import { readServerTls } from "../files/plane-tls.ts";
@@ -8,6 +7,7 @@ import { giveRoles, insertKey, insertPerson } from "../plane/people/people.ts";
 import { insertWorkspace } from "../plane/workspaces/workspaces.ts";
 import { FOUNDING } from "../protocol/audit-verify.ts";
 import { DEFAULT_WORKSPACE } from "../protocol/names.ts";
+import { newPrivateKey } from "../protocol/new-key.ts";
 import { newRecoveryCode, recoveryKeyOf } from "../protocol/recovery-code.ts";
 import { newSealKeyPair, sealKeyId } from "../protocol/seal.ts";
 import { publicKeyOf } from "../protocol/ssh-keys.ts";
@@ -43,7 +43,7 @@ export async function foundPlane(
   founder: { name: string; key: string },
   database?: PostgresUrl,
 ) {
-  const identity = generateKeyPairSync("ed25519").privateKey;
+  const identity = newPrivateKey("ed25519");
   const sealKey = await newSealKeyPair();
   const recoveryCode = newRecoveryCode();
   const found = async (tx: Tx) => {

@@ -10,7 +10,7 @@ import { deriveEffect, draftSubject } from "../core/subjects.ts";
 import { NOES } from "./noes.ts";
 import { presentConfigOf } from "./present.ts";
 
-/** Every step runs under the lock that a freeze waits for. */
+/** Every step runs under the lock, which all but a freeze must wait for. */
 const MOST_STEPS = 300;
 
 export interface Done {

@@ -1,14 +1,9 @@
-import {
-  createPrivateKey,
-  createPublicKey,
-  generateKeyPairSync,
-  hkdfSync,
-  type KeyObject,
-} from "node:crypto";
+import { createPrivateKey, createPublicKey, hkdfSync, type KeyObject } from "node:crypto";
 import { EncryptJWT, jwtDecrypt } from "jose";
 import { LRUCache } from "lru-cache";
 import { type ClientJwk, jwkOf, thumbprintOf } from "../../protocol/client-key.ts";
 import { signingKeyRotate } from "../../protocol/kinds/delegation.ts";
+import { newPrivateKey } from "../../protocol/new-key.ts";
 import { notes, tightens } from "../../protocol/safety.ts";
 import { SETTINGS } from "../../protocol/settings.ts";
 import { iso, isoOrNull, parseDuration } from "../../protocol/time.ts";
@@ -45,11 +40,16 @@ export async function openSigningKey(identity: KeyObject, { wrapped }: SigningKe
 }
 
 async function insertSigningKey(tx: Tx, identity: KeyObject): Promise<SigningKeyRow> {
-  const { privateKey, publicKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const privateKey = newPrivateKey("p256");
   const wrapped = await new EncryptJWT(jwkOf(privateKey))
     .setProtectedHeader({ alg: "dir", enc: "A256GCM" })
     .encrypt(wrappingKey(identity));
-  const row = { id: thumbprintOf(jwkOf(publicKey)), wrapped, created_at: tx.now, trusted_until: null };
+  const row = {
+    id: thumbprintOf(jwkOf(createPublicKey(privateKey))),
+    wrapped,
+    created_at: tx.now,
+    trusted_until: null,
+  };
   await tx.db.insertInto("signing_keys").values(row).execute();
   return row;
 }
