@@ -31,8 +31,8 @@ export default async function freezeWithInputs() {
   for (const name of process.env.ONLY?.split(",") ?? Object.keys(inputs)) await inputs[name]();
   return [...worst].map(([label, [freeze, stall]]) => ({
     what: `Freeze during ${label}`,
-    figure: `${freeze.toFixed(0)} ms`,
-    note: `the longest wait for the plane's thread was ${stall.toFixed(0)} ms`,
+    figure: `${Math.max(freeze, stall).toFixed(0)} ms`,
+    note: `the slowest freeze took ${freeze.toFixed(0)} ms, and the longest wait for the plane's thread was ${stall.toFixed(0)} ms`,
     versus: { goal: `≤ ${GOAL_MS} ms`, met: Math.max(freeze, stall) <= GOAL_MS },
   }));
 }
