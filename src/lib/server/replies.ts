@@ -51,9 +51,9 @@ export function sendRefusal(
   if (marksRefusals) response.setHeader(REFUSAL_HEADER, refusal.code);
   const inOAuthForm = style && oauthErrorOf(refusal, style);
   if ((inOAuthForm ?? refusal).status === 401) response.setHeader("www-authenticate", "Bearer");
-  const problem = marksRefusals ? problemForAgent(refusal) : problemOf(refusal);
+  const describe = marksRefusals ? problemForAgent : problemOf;
   if (inOAuthForm) sendJson(response, plane, inOAuthForm.status, inOAuthForm.body);
-  else sendJson(response, plane, refusal.status, problem, `${PROBLEM_TYPE}; charset=utf-8`);
+  else sendJson(response, plane, refusal.status, describe(refusal), `${PROBLEM_TYPE}; charset=utf-8`);
 }
 
 /** It throws only before the first text, while a refusal can still be the whole reply. */

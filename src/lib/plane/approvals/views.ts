@@ -33,19 +33,21 @@ async function standingWith(
   return { state, answered_by, reason, expires_at: iso((allowance ?? subject).expires_at) };
 }
 
-async function particulars(reader: Reader, subject: SubjectRow, intent: IntentRow, allowance?: AllowanceRow) {
+function particulars(intent: IntentRow, standing: Awaited<ReturnType<typeof standingOf>>) {
   const gates: GatedCall["gates"] = JSON.parse(intent.gates);
   const units: Unit[] = JSON.parse(intent.units);
   return {
-    ...(await standingWith(reader, subject, intent, subject.state === "confirmed" ? allowance : undefined)),
+    ...standing,
     risk: riskOf(gates),
     gist: intent.gist,
     covers: [...new Set(units.map(({ unit }) => unit))].join(" and ") || null,
   };
 }
 
-const particularsOf = async (reader: Reader, subject: SubjectRow) =>
-  particulars(reader, subject, await intentById(reader, subject.id), await allowanceById(reader, subject.id));
+async function particularsOf(reader: Reader, subject: SubjectRow) {
+  const intent = await intentById(reader, subject.id);
+  return particulars(intent, await standingOf(reader, subject, intent));
+}
 
 export const summarizeApproval = async (reader: Reader, subject: SubjectRow): Promise<ApprovalSummary> => ({
   ...(await summarizeSubject(reader, subject)),
@@ -65,9 +67,10 @@ export async function summarizeApprovals(reader: Reader, subjects: SubjectRow[])
   const summaries: ApprovalSummary[] = [];
   for (const subject of subjects) {
     const intent = intents.get(subject.id) ?? (await intentById(reader, subject.id));
+    const allowance = subject.state === "confirmed" ? allowances.get(subject.id) : undefined;
     summaries.push({
       ...(await summarizeSubject(reader, subject)),
-      ...(await particulars(reader, subject, intent, allowances.get(subject.id))),
+      ...particulars(intent, await standingWith(reader, subject, intent, allowance)),
     });
   }
   return summaries;
