@@ -3,7 +3,7 @@ import type { Pending } from "../net/reply.ts";
 import { withOtherArrivals } from "../net/together.ts";
 import { requireMayGoOn } from "../plane/decide/go-on.ts";
 import type { Passage } from "../plane/egress/passage.ts";
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal, systemCodeOf } from "../protocol/errors.ts";
 import { MINUTE } from "../protocol/time.ts";
 import type { Attachment } from "./attachments.ts";
 import type { Cleared } from "./clear.ts";
@@ -70,7 +70,7 @@ export async function forward(
   } catch (error) {
     const cause = error instanceof Refusal ? error : (ended ?? (error as Error));
     end(cause);
-    const { code } = cause as { code?: string };
+    const code = systemCodeOf(cause);
     if (code !== "cancelled" && code !== "ERR_STREAM_PREMATURE_CLOSE") throw cause;
   } finally {
     response.off("close", hangUp);

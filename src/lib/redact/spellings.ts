@@ -1,3 +1,4 @@
+import { remembered } from "../protocol/remembered.ts";
 import type { Steps } from "./openings.ts";
 import { MARKER, REDACTED, toByteString } from "./scanner.ts";
 
@@ -31,14 +32,14 @@ const LINE_BREAKS = ["\n", "\r\n", "\\n", "\\r\\n"];
 
 /** Every form in which these secrets are sought. */
 export function formsOf(secrets: readonly string[]): Form[] {
-  const escaped = remembering(spellingsOf);
+  const escaped = remembered(spellingsOf);
   const base64 = (digit: string) => [...escaped(digit), ...(URL_SAFE[digit] ?? "")];
-  const wrapped = remembering((digit) => [
+  const wrapped = remembered((digit) => [
     ...base64(digit),
     ...LINE_BREAKS.flatMap((lineBreak) => [digit, ...(URL_SAFE[digit] ?? "")].map((one) => lineBreak + one)),
     ...(digit === "/" ? ["\\n\\/"] : []),
   ]);
-  const hex = remembering((digit) => [...new Set([digit, digit.toUpperCase()])]);
+  const hex = remembered((digit) => [...new Set([digit, digit.toUpperCase()])]);
 
   return [...new Set(secrets.flatMap(partsOf))].flatMap((part) => {
     const bytes = Buffer.from(part);
@@ -126,12 +127,3 @@ const lowerHex = (value: number, width: number) => value.toString(16).padStart(w
 const upperHex = (value: number, width: number) => lowerHex(value, width).toUpperCase();
 const littleEndian = (text: string) => Buffer.from(text, "utf16le").toString("latin1");
 const bigEndian = (text: string) => Buffer.from(text, "utf16le").swap16().toString("latin1");
-
-function remembering(spell: (character: string) => string[]): (character: string) => string[] {
-  const known = new Map<string, string[]>();
-  return (character) => {
-    const spellings = known.get(character) ?? spell(character);
-    known.set(character, spellings);
-    return spellings;
-  };
-}

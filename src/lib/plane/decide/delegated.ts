@@ -15,7 +15,7 @@ export async function presentedWithGrant(reader: Reader, claims: Claims) {
     agent: footing.agent,
     starterId: claims.via.login,
     actor: { person: claims.person, agent: claims.agent },
-    delegation: { claims, grant: footing.grant, footing },
+    delegation: { claims, footing },
   } satisfies Presented;
 }
 

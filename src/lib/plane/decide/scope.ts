@@ -6,14 +6,13 @@ import { ceilingOf } from "../agents/ceiling.ts";
 import type { Claims } from "../core/token-signer.ts";
 import { type DelegatedClaims, isDelegated } from "../grants/delegated-tokens.ts";
 import type { Footing } from "../grants/footing.ts";
-import { type Grant, grantState, grantsBetween, usableWithin } from "../grants/grants.ts";
+import { grantState, grantsBetween, usableWithin } from "../grants/grants.ts";
 import { isTrusted } from "../grants/signing-keys.ts";
 import type { AgentCaller } from "./agent-caller.ts";
 
 /** A subject token or a delegated token, and the grant behind it. */
 export interface Delegation {
   claims: Claims;
-  grant: Grant;
   footing: Footing;
 }
 
@@ -57,7 +56,8 @@ function within({ person, agent }: AgentCaller, ceiling: string[], granted: stri
 /** The scopes that a token's holder may use at an audience, now. */
 export function requireDelegated(caller: AgentCaller, act: DelegatedAct, now: number): string[] {
   if (!caller.delegation) throw new Refusal("wrong_audience", "That token carries no grant.");
-  const { claims, grant, footing } = caller.delegation;
+  const { claims, footing } = caller.delegation;
+  const { grant } = footing;
   const state = grantState(grant, now);
   if (state !== "active") throw dead(`The grant is ${state}. Ask ${claims.person} for another.`);
   if (footing.revoked) throw dead("This token was revoked.");

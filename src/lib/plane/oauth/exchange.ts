@@ -72,7 +72,7 @@ interface Asking {
 async function allow(tx: Tx, plane: Plane, { assertion, subject, request, attempt }: Asking) {
   const presented = await presentedWithGrant(tx, subject);
   const { agent, delegation, starterId: login } = presented;
-  const { grant } = delegation;
+  const { grant, epoch } = delegation.footing;
   if (agent.id !== assertion.clientId) {
     throw new Refusal("forbidden", "That subject token is for a grant to another agent.");
   }
@@ -101,7 +101,7 @@ async function allow(tx: Tx, plane: Plane, { assertion, subject, request, attemp
       login,
       subject: subject.jti,
       key: assertion.thumbprint,
-      epoch: delegation.footing.epoch,
+      epoch,
     },
   };
   await noteGrantUse(tx, grant);

@@ -35,7 +35,7 @@ async function aboutToken<T>(
     if (claims instanceof Refusal) throw new Refusal("invalid_token", "This plane did not issue that token.");
     if (!claims.via) throw notYours();
     const presented = await presentedWithGrant(tx, claims);
-    const { grant } = presented.delegation;
+    const { grant } = presented.delegation.footing;
     // An entry names nobody from another workspace.
     if (grant.workspace_id === attempt.visible_to) {
       Object.assign(attempt, presented.actor, { grant: grant.id, jti: claims.jti });
@@ -56,7 +56,7 @@ export function checkToken(request: Request, type: string, asker: Asker, token: 
     if (!isDelegated(claims)) throw notYours();
     const audience = claims.resource;
     const scopes = await decideDelegated(tx, presented, { audience, scopes: scope ? [scope] : undefined });
-    await noteGrantUse(tx, presented.delegation.grant);
+    await noteGrantUse(tx, presented.delegation.footing.grant);
     tx.record(type, merged(attempt, { decision: "allow", audience, scope: scopes.join(" ") }));
     return { claims, scopes };
   });
@@ -99,7 +99,7 @@ export async function revoke(request: Request, asker: Asker, token: string): Pro
       await revokeToken(
         tx,
         claims.jti,
-        isDelegated(claims) ? claims.exp * SECOND : delegation.grant.expires_at,
+        isDelegated(claims) ? claims.exp * SECOND : delegation.footing.grant.expires_at,
       );
       tx.record("oauth.revoke", { ...request.attempt, summary: `revoke a ${claims.use} token` });
     },
