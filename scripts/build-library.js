@@ -11,7 +11,7 @@ export async function buildLibrary(root) {
     bundle: true,
     format: "esm",
     platform: "node",
-    target: "node20.19",
+    target: "node26",
     legalComments: "none",
     metafile: true,
     // Bundled CommonJS packages ask for Node's own modules with `require`.

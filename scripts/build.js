@@ -56,7 +56,7 @@ const { outputFiles, metafile } = await build({
   splitting: true,
   format: "esm",
   platform: "node",
-  target: "node20.19",
+  target: "node26",
   mainFields: ["module", "main"],
   external: ["better-sqlite3", "keytar", "pg-native", "typescript"],
   define: { "import.meta.dirname": "__dirname", "import.meta.url": "__filename" },

@@ -19,13 +19,11 @@ function step(title, commandLine) {
     cwd: root,
     shell: true,
     stdio: ["ignore", 2, 2],
-    env: { JOBS: "max", ...process.env },
   });
   if (status !== 0) process.exit(status ?? 1);
 }
 
 const INSTALLED = "node_modules/.package-lock.json";
-const SQLITE = "node_modules/better-sqlite3/build/Release/better_sqlite3.node";
 
 // A global install from git runs this with npm's global settings still on.
 const INSTALL = "npm ci --global=false --prefix . --include=dev --loglevel=error";
@@ -35,8 +33,8 @@ const isBehind = changedAt(INSTALLED) < changedAt("package-lock.json") - 2000;
 
 if (process.argv.includes("--to-pack")) {
   if (isBehind) step("Installing the build's tools.", `${INSTALL} --ignore-scripts`);
-} else if (isBehind || !changedAt(SQLITE)) {
-  step("Installing packages. SQLite may have to be compiled, which takes a minute or two.", INSTALL);
+} else if (isBehind) {
+  step("Installing packages.", INSTALL);
 }
 
 const builtAt = changedAt("dist/main.cjs") && changedAt("oclif.manifest.json");

@@ -1,4 +1,4 @@
-import { type JsonWebKey, type KeyObject, randomUUID } from "node:crypto";
+import { type KeyObject, randomUUID, type webcrypto } from "node:crypto";
 import { readPrivateClientKey } from "../protocol/client-key.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { parseJws, signJws } from "../protocol/jws.ts";
@@ -10,7 +10,7 @@ export interface DelegateOptions extends PlaneOptions {
   /** The agent's id. */
   clientId: string;
   /** The private half of one of its client keys: a PEM, a JWK or a key object. */
-  privateKey: string | Buffer | JsonWebKey | KeyObject;
+  privateKey: string | Buffer | webcrypto.JsonWebKey | KeyObject;
 }
 
 export interface DelegatedToken {

@@ -39,6 +39,8 @@ export async function forwardToApi(
     });
   const text = redactText((await reply.body.text()).replaceAll(manageToken, REDACTED));
   response
-    .writeHead(reply.statusCode, { "content-type": reply.headers["content-type"] ?? "application/json" })
+    .writeHead(reply.statusCode, {
+      "content-type": reply.headers["content-type"]?.toString() ?? "application/json",
+    })
     .end(text);
 }

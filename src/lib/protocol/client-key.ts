@@ -1,4 +1,4 @@
-import { createPrivateKey, createPublicKey, hash, type JsonWebKey, KeyObject } from "node:crypto";
+import { createPrivateKey, createPublicKey, hash, KeyObject, type webcrypto } from "node:crypto";
 import { canonical } from "./canonical.ts";
 import { Refusal } from "./errors.ts";
 import { isObject } from "./json-values.ts";
@@ -26,7 +26,7 @@ function isSupported({ asymmetricKeyType: type, asymmetricKeyDetails: details = 
 }
 
 /** A PEM as it is; from JSON, a JWK or the only key of a set. */
-function sourceOf(given: unknown): string | { format: "jwk"; key: JsonWebKey } {
+function sourceOf(given: unknown): string | { format: "jwk"; key: webcrypto.JsonWebKey } {
   if (typeof given === "string" && !given.trimStart().startsWith("{")) return plainPem(given);
   const value: unknown = typeof given === "string" ? JSON.parse(given.trim()) : given;
   const key = isObject(value) && Array.isArray(value.keys) && value.keys.length === 1 ? value.keys[0] : value;

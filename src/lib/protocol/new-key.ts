@@ -1,14 +1,9 @@
-import {
-  createPrivateKey,
-  type ED25519KeyPairOptions,
-  generateKeyPairSync,
-  type KeyObject,
-} from "node:crypto";
+import { createPrivateKey, generateKeyPairSync, type KeyObject } from "node:crypto";
 
-const AS_PEM: ED25519KeyPairOptions<"pem", "pem"> = {
+const AS_PEM = {
   publicKeyEncoding: { type: "spki", format: "pem" },
   privateKeyEncoding: { type: "pkcs8", format: "pem" },
-};
+} as const;
 
 const GENERATORS = {
   ed25519: () => generateKeyPairSync("ed25519", AS_PEM),

@@ -2,7 +2,7 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import spawn from "cross-spawn";
+import { spawn } from "cross-spawn";
 import { Refusal } from "../../protocol/errors.ts";
 import { SECOND } from "../../protocol/time.ts";
 import { Redactor } from "../../redact/redactor.ts";

@@ -1,7 +1,7 @@
-import { createPrivateKey, createPublicKey, hkdfSync, type KeyObject } from "node:crypto";
+import { createPrivateKey, createPublicKey, hkdfSync, type KeyObject, type webcrypto } from "node:crypto";
 import { EncryptJWT, jwtDecrypt } from "jose";
 import { LRUCache } from "lru-cache";
-import { type ClientJwk, jwkOf, thumbprintOf } from "../../protocol/client-key.ts";
+import { jwkOf, thumbprintOf } from "../../protocol/client-key.ts";
 import { signingKeyRotate } from "../../protocol/kinds/delegation.ts";
 import { newPrivateKey } from "../../protocol/new-key.ts";
 import { notes, tightens } from "../../protocol/safety.ts";
@@ -32,7 +32,7 @@ const opened = new LRUCache<string, SigningKey>({ max: 100 });
 export async function openSigningKey(identity: KeyObject, { wrapped }: SigningKeyRow): Promise<SigningKey> {
   const known = opened.get(wrapped);
   if (known) return known;
-  const { payload } = await jwtDecrypt<ClientJwk>(wrapped, wrappingKey(identity));
+  const { payload } = await jwtDecrypt<webcrypto.JsonWebKey>(wrapped, wrappingKey(identity));
   const privateKey = createPrivateKey({ format: "jwk", key: payload });
   const key = { privateKey, publicKey: createPublicKey(privateKey) };
   opened.set(wrapped, key);
