@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import stringWidth from "string-width";
 import { beforeAll, expect, test } from "vitest";
 import { chatOf } from "../../src/lib/admin-agent/history.ts";

@@ -115,6 +115,18 @@ test.each([
   expectRefusedUnechoed(seal(...more), "", /prompt.*standard input.*--from-file/),
 );
 
+test.each([
+  ["a mistyped flag", ["--hots", "CANARY"], /^There is no flag --hots\. Did you mean --host\? See/],
+  ["an invented flag", ["--verbose"], /^There is no flag --verbose\. See/],
+  ["a value that is no choice", ["--kind", "CANARY"], /^Expected --kind to be one of/],
+  ["flags that exclude each other", ["--prefix", "CANARY", "--basic", "CANARY 2"], /cannot also be provided/],
+  ["a secret that starts with dashes", ["--CANARY-123"], /standard input/],
+])("%s is reported as what it is, and no value is repeated", async (_title, more, cause) => {
+  const { status, stdout, json } = await ops.run([...seal(...more), "--json"]);
+  expect([status, stdout.includes("CANARY")]).toEqual([2, false]);
+  expect(json.error.message).toMatch(cause);
+});
+
 test("C1 a secret as the file's name, or piped to a command that lacks its name", async () => {
   await expectRefusedUnechoed(seal("--from-file", "CANARY-123"), "", /no such file/);
   await expectRefusedUnechoed(["credentials", "seal", "--host", "books.test"], "CANARY", /Missing/);

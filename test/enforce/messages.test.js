@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { Cleaner } from "../../src/lib/enforce/mcp/clean.ts";
 import { readJson, writeJson } from "../../src/lib/enforce/mcp/json.ts";

@@ -1,5 +1,5 @@
 import { Chalk } from "chalk";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { readContent } from "../../src/lib/plane/gates/content.ts";
 import { canonical } from "../../src/lib/protocol/canonical.ts";

@@ -1,5 +1,5 @@
 import { parse as dotenv } from "dotenv";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseBindingsFile } from "../../src/lib/files/bindings-file.ts";
 import { parseEnvFile } from "../../src/lib/files/env-file.ts";

@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { verifyLog } from "../../src/lib/client/verify-log.ts";
 import { idIn, readMessage } from "../../src/lib/enforce/mcp/messages.ts";

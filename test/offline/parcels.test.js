@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { packParcel, unpackParcel } from "../../src/lib/protocol/parcel.ts";
 import { ParcelCollector, parcelBlock, parcelParts } from "../../src/lib/protocol/parcel-text.ts";

@@ -174,3 +174,26 @@ test("on SIGTERM a request under way is finished, and the log is JSON lines", as
       .map((line) => JSON.parse(line).event),
   ).toEqual(["serving", "stopping", "stopped"]);
 });
+
+test("HEAD is answered like GET, with no body", async () => {
+  const plane = await startPlane();
+  const head = (send, path) => send(path, { method: "HEAD" }).then(({ status, text }) => [status, text]);
+  for (const path of ["/healthz", "/readyz"]) {
+    expect([await head(plane.api, path), await head(plane.gateway, path)]).toEqual([
+      [200, ""],
+      [200, ""],
+    ]);
+  }
+  expect(await head(plane.api, "/metrics")).toEqual([200, ""]);
+  expect(await head(plane.api, "/v1/events")).toEqual([401, ""]);
+});
+
+test("a body that is not UTF-8 or not JSON is refused as that, with no advice about files", async () => {
+  const plane = await startPlane();
+  const refusal = async (body) =>
+    (await plane.api("/v1/freezes/check", { method: "POST", token: plane.ops.token, body })).json.detail;
+  expect(await refusal(Buffer.from([0x7b, 0xff, 0x7d]))).toBe(
+    "The body is not valid UTF-8. Send it in that encoding.",
+  );
+  expect(await refusal('{"reason":"\0"}')).toMatch(/^The body is not valid JSON/);
+});

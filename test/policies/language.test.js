@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { compareNumber } from "lossless-json";
 import { expect, test } from "vitest";
 import { parsePolicyFile } from "../../src/lib/files/policy-file.ts";

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { text as readText } from "node:stream/consumers";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Redactor } from "../../src/lib/redact/redactor.ts";
 import { redactingTransform } from "../../src/lib/redact/transform.ts";

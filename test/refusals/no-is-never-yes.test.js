@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { FEATURES, GATEWAY_ROUTES } from "../../src/lib/server/features.ts";
 import { sealed, startEgressPlane } from "../support/egress.js";

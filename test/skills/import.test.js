@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { draftFromMcpTools, toolPin } from "../../src/lib/skills/import/mcp.ts";
 import { draftFromOpenApi } from "../../src/lib/skills/import/openapi.ts";

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { compareSkills } from "../../src/lib/skills/compare.ts";
 import { globMatches, globsOverlap } from "../../src/lib/skills/glob.ts";

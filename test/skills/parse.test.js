@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { normalizeSkillFiles } from "../../src/lib/skills/normalize.ts";
 import { parseSkill } from "../../src/lib/skills/parse.ts";

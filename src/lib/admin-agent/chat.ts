@@ -1,10 +1,11 @@
 import type { IncomingMessage } from "node:http";
 import { createParser } from "eventsource-parser";
 import { readJson } from "../enforce/mcp/json.ts";
+import { readStream } from "../net/read-stream.ts";
 import { REFUSAL_HEADER } from "../protocol/api/headers.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { isObject, type JsonObject, objectIn, textOf } from "../protocol/json-values.ts";
-import { formatBytes, LIMITS } from "../protocol/limits.ts";
+import { LIMITS, tooLarge } from "../protocol/limits.ts";
 import { CHAT_PATH, MODEL_PREFIX } from "../protocol/manage-paths.ts";
 import { MINUTE } from "../protocol/time.ts";
 import { openManage, parsed, refusalIn, type Turn } from "./manage-client.ts";
@@ -35,28 +36,28 @@ function serverSaid(body: unknown, status?: number): Refusal {
   );
 }
 
+const REPLY_LIMIT = { source: "The model's reply", maxBytes: LIMITS.modelReplyBytes };
+
 async function* textsOf(response: IncomingMessage): AsyncGenerator<string> {
   let size = 0;
   try {
     for await (const text of response.setEncoding("utf8")) {
       size += text.length;
-      if (size > LIMITS.modelReplyBytes) break;
+      if (size > REPLY_LIMIT.maxBytes) break;
       yield text;
     }
   } catch {
     throw brokeOff();
   }
-  if (size > LIMITS.modelReplyBytes)
-    throw new Refusal(
-      "too_large",
-      `The model's reply is over the limit of ${formatBytes(LIMITS.modelReplyBytes)}.`,
-    );
+  if (size > REPLY_LIMIT.maxBytes) throw tooLarge(REPLY_LIMIT.source, REPLY_LIMIT.maxBytes);
 }
 
 async function wholeOf(response: IncomingMessage): Promise<string> {
-  let whole = "";
-  for await (const text of textsOf(response)) whole += text;
-  return whole;
+  const bytes = await readStream(response, REPLY_LIMIT).catch((error) => {
+    response.destroy();
+    throw error instanceof Refusal ? error : brokeOff();
+  });
+  return bytes.toString();
 }
 
 function chunkOf(json: string): JsonObject {

@@ -47,7 +47,7 @@ const MAY_BE_EMPTY = ["reason", "dedupe-key", "prefix", "basic"];
 export abstract class OutturnCommand<Self extends typeof Command> extends Command {
   static override baseFlags: Interfaces.FlagInput = COMMON_FLAGS;
 
-  /** For a command that takes a secret: said in place of any usage error that might repeat one. */
+  /** For a command that takes a secret: what to say about a stray word, which may be the secret. */
   static secretAdvice: string | undefined;
 
   protected flags!: Interfaces.InferredFlags<typeof COMMON_FLAGS & Self["flags"]>;
@@ -60,16 +60,17 @@ export abstract class OutturnCommand<Self extends typeof Command> extends Comman
 
   /** Resolves to the exit status. */
   async run(): Promise<number> {
-    const own = this.argv.includes("--") ? this.argv.slice(0, this.argv.indexOf("--")) : this.argv;
     try {
       await this.#parse();
       const perform = () => this.perform();
       const outcome = await (this.showsProgress()
         ? withProgress(perform, { isLight: this.isLight })
         : perform());
-      return report(outcome, own.includes("--json"));
+      return report(outcome, this.flags.json);
     } catch (error) {
-      return this.fail(error, own.includes("--json"));
+      // The flags may be what failed to parse.
+      const own = this.argv.includes("--") ? this.argv.slice(0, this.argv.indexOf("--")) : this.argv;
+      return this.fail(error, this.flags?.json || own.includes("--json"));
     }
   }
 

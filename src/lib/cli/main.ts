@@ -38,9 +38,10 @@ async function dispatch(argv: string[]): Promise<number> {
   const found = findCommand(argv);
   const own = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
   const load = found && commands[found.id];
-  const asksForHelp = own.some((word) => HELP_FLAGS.includes(word));
-  if (!found || !load || asksForHelp) {
-    return (await import("./help/help.ts")).showHelp(own, found?.id, asksForHelp || own[0] === "help");
+  if (!found || !load || own.some((word) => HELP_FLAGS.includes(word))) {
+    const { isFlagValue, showHelp } = await import("./help/help.ts");
+    const asked = own.some((word, at) => HELP_FLAGS.includes(word) && !isFlagValue(own, at, found?.id));
+    if (!found || !load || asked) return showHelp(own, found?.id, asked || own[0] === "help");
   }
   const { default: Chosen } = await load();
   Chosen.id = found.id;

@@ -4,7 +4,7 @@ import { PLANE_HEADER, WORKSPACE_HEADER } from "../protocol/api/headers.ts";
 import type { Api, ReplyOf } from "../protocol/api/index.ts";
 import { isErrorCode, Refusal } from "../protocol/errors.ts";
 import { SECOND } from "../protocol/time.ts";
-import { type Exchange, planeAddress, send, unreachable } from "./transport.ts";
+import { type Exchange, planeAddress, send, unanswered } from "./transport.ts";
 
 export interface Connection {
   url: string;
@@ -78,7 +78,7 @@ export class ApiClient {
       let whole = "";
       reply.setEncoding("utf8").on("error", reject);
       reply.on("data", (part) => (whole += part)).on("end", () => resolve(whole));
-    }).catch(async (error) => Promise.reject(await unreachable(new URL(this.connection.url), error)));
+    }).catch((error) => Promise.reject(unanswered(new URL(this.connection.url), error)));
     try {
       const value = JSON.parse(text);
       if (typeof value === "object" && value !== null) return value;

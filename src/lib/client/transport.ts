@@ -38,6 +38,9 @@ export async function send(url: URL, exchange: Exchange): Promise<IncomingMessag
   const { method, headers, body, patienceMs, deadline } = exchange;
   const signals = [exchange.signal].flat().filter((signal) => signal !== undefined);
   const { request, options } = await wayTo(url, exchange.caFile);
+  const isRepeatable = method === "GET";
+  if (!isRepeatable) await dropClosedConnections();
+  let isSent = false;
   const answer = await new Promise<IncomingMessage | undefined>((resolve, reject) => {
     const silence = () => new Error(`it was silent for ${patienceMs / SECOND} seconds`);
     let reply: IncomingMessage | undefined;
@@ -62,15 +65,33 @@ export async function send(url: URL, exchange: Exchange): Promise<IncomingMessag
       const timer = setTimeout(() => giveUp(deadline.refusal()), Math.max(0, deadline.at - uptimeMs()));
       outgoing.on("close", () => clearTimeout(timer));
     } else outgoing.on("timeout", () => giveUp(silence()));
+    outgoing.on("finish", () => (isSent = true));
     outgoing.end(body).on("error", (error) => {
-      // The plane may close an idle connection while a key is unlocked, and this process not yet know.
       const wasStale = outgoing.reusedSocket && !reply && systemCodeOf(error) === "ECONNRESET";
-      return wasStale ? resolve(undefined) : reject(error);
+      return wasStale && isRepeatable ? resolve(undefined) : reject(error);
     });
   }).catch(async (error) => {
-    throw signals.some(({ aborted }) => aborted) ? error : await unreachable(url, error);
+    if (signals.some(({ aborted }) => aborted)) throw error;
+    throw isSent && !isRepeatable ? unanswered(url, error) : await unreachable(url, error);
   });
   return answer ?? send(url, exchange);
+}
+
+/**
+ * The plane may have closed an idle connection while this process was busy unlocking a key. A whole turn
+ * of the event loop lets Node notice, so that a request that cannot be repeated is not sent on it.
+ */
+const dropClosedConnections = (): Promise<void> =>
+  new Promise((resolve) => setImmediate(() => setImmediate(resolve)));
+
+/** For a request that was sent and got no whole answer. Repeating it could carry it out twice. */
+export function unanswered(url: URL, error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  return new Refusal(
+    "unreachable",
+    `The request was sent to the plane at ${url.origin}, but no whole answer came: ${messageOf(error)}. ` +
+      "If it was a change, it may have been made, so check with `outturn audit list` before you repeat it.",
+  );
 }
 
 /** The function and the options that a request to a plane is made with. */

@@ -1,5 +1,4 @@
 import type { IncomingMessage } from "node:http";
-import type { Readable } from "node:stream";
 import type { HttpCall } from "../plane/decide/decide.ts";
 import { isCredentialHeader, ownCredential } from "../plane/egress/own-credentials.ts";
 import { Refusal } from "../protocol/errors.ts";
@@ -23,7 +22,7 @@ export interface Arrival {
 
 /** What an agent asks the gateway to send. */
 export interface Call extends HttpCall {
-  body: Readable | Buffer | undefined;
+  body: IncomingMessage | Buffer | undefined;
   /** Headers that speak to the gateway and are not sent on: `prefer`, and any that start with `outturn-`. */
   controls: Record<string, string>;
   /** Where its body is counted, if that has to be held. */

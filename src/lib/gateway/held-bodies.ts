@@ -1,4 +1,6 @@
-import type { Readable } from "node:stream";
+import type { IncomingMessage } from "node:http";
+import { finished, type Readable, Transform } from "node:stream";
+import { readStream } from "../net/read-stream.ts";
 import type { Claims } from "../plane/core/token-signer.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { formatBytes } from "../protocol/limits.ts";
@@ -16,6 +18,11 @@ export interface Room {
   /** Refuses if the body may not be this large now. */
   growTo(bytes: number): void;
   release(): void;
+}
+
+export interface BodyLimit {
+  maxBytes: number;
+  refusal(): Refusal;
 }
 
 const noRoom = () =>
@@ -56,50 +63,37 @@ export class HeldBodies {
   }
 }
 
-/** Most bodies come with their headers, and need no stream to flow. */
-async function arrived(body: Readable, admit: (bytes: number) => void): Promise<Buffer> {
-  admit(body.readableLength);
-  return body.read() ?? Buffer.alloc(0);
+/** Counts a body of undeclared length against the caller's share as it arrives. */
+function metered(body: Readable, room: Room): Readable {
+  let size = 0;
+  const meter = new Transform({
+    transform(chunk: Buffer, _encoding, done) {
+      size += chunk.length;
+      try {
+        room.growTo(size);
+      } catch (error) {
+        return done(error as Error);
+      }
+      done(null, chunk);
+    },
+  });
+  finished(body, (error) => error && meter.destroy(error));
+  return body.pipe(meter.on("error", () => {}));
 }
 
-/** Reads a body into memory. `admit` throws for a size that is not allowed, first the declared one. */
-export function readWhole(
-  body: Readable,
-  declared: string | string[] | undefined,
-  admit: (bytes: number) => void,
-): Promise<Buffer> {
-  if (Number(declared) === body.readableLength && body.readable) return arrived(body, admit);
-  // Listeners, because an async iterator costs a small request as much as its decision does.
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    const finish = () => resolve(Buffer.concat(chunks.splice(0)));
-    const fail = (error: unknown) => {
-      chunks.length = 0;
-      // The connection must outlive a body that is refused, to carry the refusal.
-      body.off("data", take).off("end", finish).resume();
-      reject(
-        error instanceof Refusal
-          ? error
-          : new Refusal("invalid_input", "The body ended early. Send it again."),
-      );
-    };
-    const admits = (bytes: number) => {
-      try {
-        admit(bytes);
-        return true;
-      } catch (error) {
-        fail(error);
-        return false;
-      }
-    };
-    const take = (chunk: Buffer) => {
-      size += chunk.length;
-      if (admits(size)) chunks.push(chunk);
-    };
-    if (!body.readable) return fail(undefined);
-    if (!admits(Number(declared ?? 0))) return;
-    body.on("data", take).on("end", finish).on("error", fail);
-    body.on("close", () => body.readableEnded || fail(undefined));
-  });
+/** Reads a request's whole body into memory, or refuses it. */
+export async function readBody(request: IncomingMessage, limit: BodyLimit, room?: Room): Promise<Buffer> {
+  const declared = request.headers["content-length"];
+  const length = declared === undefined ? undefined : Number(declared);
+  try {
+    if (length !== undefined && length <= limit.maxBytes) room?.growTo(length);
+    const source = length === undefined && room ? metered(request, room) : request;
+    return await readStream(source, { source: "The body", maxBytes: limit.maxBytes, length });
+  } catch (error) {
+    // Discard the rest, so that the connection can still carry the refusal.
+    request.unpipe().resume();
+    if (!(error instanceof Refusal))
+      throw new Refusal("invalid_input", "The body ended early. Send it again.");
+    throw error.code === "too_large" ? limit.refusal() : error;
+  }
 }

@@ -6,7 +6,7 @@ import { slowThread } from "../plane/threads/tasks.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { formatBytes, LIMITS } from "../protocol/limits.ts";
 import type { Call } from "./call.ts";
-import { readWhole } from "./held-bodies.ts";
+import { readBody } from "./held-bodies.ts";
 import { NotYet } from "./not-yet.ts";
 import { type Pace, paceFor } from "./pacing.ts";
 
@@ -26,12 +26,9 @@ const tooLarge = () =>
     `A write's body is over the limit of ${formatBytes(LIMITS.gatedBodyBytes)}. Send it in smaller parts.`,
   );
 
-async function bytesOf({ body, headers, room }: Call): Promise<Buffer | undefined> {
+async function bytesOf({ body, room }: Call): Promise<Buffer | undefined> {
   if (body === undefined || Buffer.isBuffer(body)) return body;
-  return readWhole(body, headers["content-length"], (bytes) => {
-    if (bytes > LIMITS.gatedBodyBytes) throw tooLarge();
-    room?.growTo(bytes);
-  });
+  return readBody(body, { maxBytes: LIMITS.gatedBodyBytes, refusal: tooLarge }, room);
 }
 
 /** Refuses what has no one reading. A large source is read in another thread, each time that it is needed. */

@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
 import { Refusal } from "../protocol/errors.ts";
-import { formatBytes } from "../protocol/limits.ts";
 import { upstreamFailure } from "./failure.ts";
+import { readStream } from "./read-stream.ts";
 
 /** Names are in lower case. */
 export type ReplyHeaders = Record<string, string | string[] | undefined>;
@@ -79,17 +79,13 @@ export class Exchange implements Pending, Reply, Dispatcher.DispatchHandler {
     return stream;
   }
 
-  async bytes(limit: number): Promise<Buffer> {
-    const whole = this.whole();
-    const chunks: Buffer[] = [];
-    let length = 0;
-    for await (const chunk of whole ? [whole] : this.body) {
-      length += chunk.length;
-      if (length > limit)
-        throw new Refusal("too_large", `The reply from ${this.#peer} is over ${formatBytes(limit)}.`);
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
+  bytes(maxBytes: number): Promise<Buffer> {
+    const source = `The reply from ${this.#peer}`;
+    return readStream(this.body, { source, maxBytes }).catch((error) => {
+      const cause = this.#failure ?? error;
+      this.discard();
+      throw cause;
+    });
   }
 
   discard(): void {

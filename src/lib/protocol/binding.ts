@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { Refusal } from "./errors.ts";
 import { headerName, host, id, validate } from "./fields.ts";
-import { decodeText, parseJson } from "./text.ts";
+import { decodeUtf8, parseJson } from "./text.ts";
 
 /** Headers that frame or route a request, which a credential must not set. */
 const RESERVED_HEADER =
@@ -35,7 +35,7 @@ export const bindingSchema = z.discriminatedUnion("kind", [
 export type Binding = z.output<typeof bindingSchema>;
 
 export function parseBinding(bytes: Uint8Array): Binding {
-  const written = parseJson(decodeText(bytes, "The binding"), "The binding");
+  const written = parseJson(decodeUtf8(bytes, "The binding"), "The binding");
   const binding = validate(bindingSchema, written);
   if (!isDeepStrictEqual(binding, written)) {
     throw new Refusal("invalid_input", "The binding's hosts, header and ids must be in lower-case ASCII.");

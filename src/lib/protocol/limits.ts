@@ -1,3 +1,5 @@
+import { Refusal } from "./errors.ts";
+
 const KiB = 1024;
 const MiB = 1024 * KiB;
 
@@ -30,3 +32,6 @@ export const LIMITS = {
 
 export const formatBytes = (bytes: number): string =>
   bytes >= MiB ? `${Math.floor(bytes / MiB)} MiB` : `${Math.floor(bytes / KiB)} KiB`;
+
+export const tooLarge = (source: string, maxBytes: number): Refusal =>
+  new Refusal("too_large", `${source} is over the limit of ${formatBytes(maxBytes)}.`);

@@ -31,6 +31,15 @@ export function decodeText(bytes: Uint8Array, source: string): string {
   }
 }
 
+/** Text that came over the wire, which is UTF-8 or is refused. */
+export function decodeUtf8(bytes: Uint8Array, source: string): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new Refusal("invalid_input", `${source} is not valid UTF-8. Send it in that encoding.`);
+  }
+}
+
 export function lineAt(text: string, offset: number): number {
   let line = 1;
   for (let at = text.indexOf("\n"); at >= 0 && at < offset; at = text.indexOf("\n", at + 1)) line += 1;

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
-import { type HeldBodies, type Room, readWhole } from "../gateway/held-bodies.ts";
+import { type BodyLimit, type HeldBodies, type Room, readBody } from "../gateway/held-bodies.ts";
 import { withOtherArrivals } from "../net/together.ts";
 import { attemptBy, recordRefusal } from "../plane/core/attempt.ts";
 import type { Plane } from "../plane/core/plane.ts";
@@ -10,7 +10,7 @@ import { parseForm } from "../protocol/api/oauth.ts";
 import { asRefusal } from "../protocol/api/problem.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { formatBytes, LIMITS } from "../protocol/limits.ts";
-import { decodeText, parseJson } from "../protocol/text.ts";
+import { decodeUtf8, parseJson } from "../protocol/text.ts";
 import { StorageFault } from "../store/backend.ts";
 import { LIGHT_SIZE, rest } from "../store/give-way.ts";
 import { logFault } from "./log.ts";
@@ -63,7 +63,7 @@ export async function answer(
     }
 
     reading = request.method === "POST";
-    const bytes = reading ? await readBody(request, route, room) : undefined;
+    const bytes = reading ? await readBody(request, limitOf(route), room) : undefined;
     const body = bytes && parseBody(endpoint, bytes);
     reading = false;
     // So that a freeze does not wait for both the parsing and the first step of the work.
@@ -85,17 +85,14 @@ export async function answer(
   }
 }
 
-function readBody(request: IncomingMessage, { endpoint, audience }: Route, room?: Room): Promise<Buffer> {
-  const limit = endpoint.bodyLimit ?? (audience ? LIMITS.apiBodyBytes : STRANGERS_BODY_BYTES);
-  return readWhole(request, request.headers["content-length"], (bytes) => {
-    if (bytes > limit) throw tooLarge(limit);
-    room?.growTo(bytes);
-  });
+function limitOf({ endpoint, audience }: Route): BodyLimit {
+  const maxBytes = endpoint.bodyLimit ?? (audience ? LIMITS.apiBodyBytes : STRANGERS_BODY_BYTES);
+  return { maxBytes, refusal: () => tooLarge(maxBytes) };
 }
 
 /** The route says how its body is encoded, whatever the label: no route trusts a cookie, so no form can borrow one. */
 function parseBody({ bodyAsText, oauth }: Endpoint, bytes: Buffer): unknown {
-  const text = decodeText(bytes, "The body");
+  const text = decodeUtf8(bytes, "The body");
   if (bodyAsText) return text;
   if (oauth === "form") return parseForm(text);
   return bytes.length === 0 ? undefined : parseJson(text, "The body");

@@ -55,7 +55,8 @@ export function createListener(plane: Plane, options: ListenerOptions): Server {
   for (const route of options.routes) {
     const [method, path = ""] = route.key.split(" ");
     router.on(
-      method as HTTPMethod,
+      // Health checkers and monitors probe with HEAD.
+      method === "GET" ? ["GET", "HEAD"] : (method as HTTPMethod),
       path.replace(/\{(\w+)\}/g, ":$1"),
       (request, response, params, _, query) =>
         answer(port, route, request, response, params as Record<string, string>, query),

@@ -59,6 +59,7 @@ export function sendRefusal(
 /** It throws only before the first text, while a refusal can still be the whole reply. */
 export async function sendStream(response: ServerResponse, plane: Plane, type: string, streamed: Streamed) {
   if (response.destroyed) return;
+  if (response.req.method === "HEAD") return void response.writeHead(200, headersOf(plane, type)).end();
   const gone = new AbortController();
   response.once("close", () => gone.abort());
   const texts = Readable.from(streamed(gone.signal), { highWaterMark: 1 });

@@ -46,6 +46,14 @@ function pageOf(catalog: Catalog, subject: string): Page | undefined {
   return catalog.ids.includes(subject) ? commandPage(catalog, subject) : GUIDES.get(subject);
 }
 
+/** Whether the word at `index` is the value of the flag before it, as `-h` is in `--reason -h`. */
+export function isFlagValue(argv: string[], index: number, commandId: string | undefined): boolean {
+  const flags = Object.values(new Catalog().command(commandId ?? "")?.flags ?? {});
+  return flags.some(
+    ({ type, name, char }) => type === "option" && [`--${name}`, `-${char}`].includes(argv[index - 1] ?? ""),
+  );
+}
+
 /** Help, the version, or the news that there is no such command. */
 export function showHelp(argv: string[], commandId: string | undefined, asked: boolean): number {
   const asJson = argv.includes("--json");

@@ -8,7 +8,7 @@ import { type Jws, parseJws } from "../../protocol/jws.ts";
 import { STATEMENT, tokenHash } from "../../protocol/oauth.ts";
 import type { ReceiptClaims } from "../../protocol/receipt.ts";
 import { invalidSignature } from "../../protocol/statement.ts";
-import { decodeText, parseJson } from "../../protocol/text.ts";
+import { decodeUtf8, parseJson } from "../../protocol/text.ts";
 import { iso, SECOND } from "../../protocol/time.ts";
 import type { ReceiptRow } from "../../store/migrations/013-oauth.ts";
 import { clientKeysOf, isUnrevoked } from "../agents/client-keys.ts";
@@ -45,7 +45,7 @@ function requireStatement(jws: Jws, token: string): void {
   const { payload, signed } = jws;
   const bytes = Buffer.from(signed.slice(signed.indexOf(".") + 1), "base64url");
   // What is listed must be what was signed, digit for digit.
-  parseJson(decodeText(bytes, "The statement"), "The statement");
+  parseJson(decodeUtf8(bytes, "The statement"), "The statement");
   if (isProofOfKey(jws)) {
     throw invalidSignature(
       `it reads as a client assertion or a DPoP proof. Give a statement the typ ${STATEMENT}`,
