@@ -32,7 +32,7 @@ const splits = fc.record({
 
 /** Each gives a body of about `size` bytes. */
 const FORMATS = {
-  "application/json": (size) => JSON.stringify({ customer: "c", note: "é".repeat(size >> 1), amount: 1900 }),
+  "application/json": (size) => JSON.stringify({ amount: 1900, customer: "c", note: "é".repeat(size >> 1) }),
   "application/x-www-form-urlencoded": (size) => `customer=c&note=${"n".repeat(size)}&amount=1900`,
   "application/octet-stream": (size) => Array.from({ length: size }, (_, at) => (at * 7) % 251),
 };
