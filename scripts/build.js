@@ -46,8 +46,7 @@ const { outputFiles, metafile } = await build({
     "keychain-child": "src/lib/client/keychain-child.ts",
     "plane-thread": "src/lib/plane/threads/entry.ts",
     "progress-thread": "src/lib/terminal/progress-thread.ts",
-    "run-preload": "src/lib/enforce/run/preload.ts",
-    "run-fetch": "src/lib/enforce/run/preload-fetch.ts",
+    "run-undici": "src/lib/enforce/run/preload-undici.ts",
     "all-commands": "outturn:all-commands",
   },
   outdir: dist,
@@ -77,6 +76,16 @@ scripts.set(
 rmSync(dist, { recursive: true, force: true });
 mkdirSync(dist);
 for (const [name, code] of scripts) writeFileSync(join(dist, name), code);
+// One file, for other people's programs: they may run on an older Node, or be allowed to read no other file.
+await build({
+  absWorkingDir: root,
+  entryPoints: ["src/lib/enforce/run/preload.ts"],
+  outfile: join(dist, "run-preload.cjs"),
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  define: { "import.meta.url": "__filename" },
+});
 const library = await buildLibrary(root);
 writeNotices(root, Object.keys({ ...metafile.inputs, ...library.inputs }));
 

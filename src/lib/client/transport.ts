@@ -52,10 +52,6 @@ export async function send(url: URL, exchange: Exchange): Promise<IncomingMessag
         resolve(incoming);
       },
     );
-    // The proxy library passes on a proxy's own answer as if it were the plane's.
-    outgoing.on("proxyConnect", ({ statusCode }: { statusCode: number }) => {
-      if (statusCode !== 200) reject(new Error(`the proxy answered HTTP ${statusCode}`));
-    });
     for (const signal of signals) addAbortSignal(signal, outgoing);
     const giveUp = (cause: Error) => {
       reject(cause);
@@ -104,7 +100,7 @@ export async function wayTo(url: URL, caFile: string | undefined) {
   // Said outright, or NODE_TLS_REJECT_UNAUTHORIZED would turn the check off.
   const trust = { ca: trustedCertificates(caFile), rejectUnauthorized: true };
   const proxy = proxyFor(url);
-  const agent = proxy && new (await import("./proxy-agent.ts")).HttpsProxyAgent(proxy, trust);
+  const agent = proxy && new (await import("./proxy-agent.ts")).ProxyAgent(proxy, trust);
   return { request, options: { ...trust, agent } as RequestOptions };
 }
 

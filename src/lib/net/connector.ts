@@ -1,12 +1,13 @@
 import { once } from "node:events";
 import { connect as connectTcp, isIP, type Socket } from "node:net";
-import { connect as connectTls, createSecureContext, type SecureContext } from "node:tls";
+import { createSecureContext, type SecureContext } from "node:tls";
 import { Refusal } from "../protocol/errors.ts";
 import { isLoopback } from "./addresses.ts";
+import { settle, startTls } from "./dial.ts";
 import { upstreamFailure } from "./failure.ts";
 import { describeProxy, type Environment, portOf, proxyFor, withoutBrackets } from "./proxy.ts";
 import { trustedCertificates } from "./trust.ts";
-import { openTunnel } from "./tunnel.ts";
+import { openTunnel, TunnelError } from "./tunnel.ts";
 import { type Destination, type VetOptions, vettedAddresses } from "./vet.ts";
 
 /** Starts a TCP connection, as `net.connect` does. `address` is a vetted one, or the proxy's host. */
@@ -99,35 +100,32 @@ export class Connector {
   async #tunnel(proxy: URL, address: string, port: number, signal: AbortSignal): Promise<Socket> {
     const plain = await this.#dial(withoutBrackets(proxy.hostname), portOf(proxy), signal);
     const socket = proxy.protocol === "https:" ? await this.#secure(plain, proxy.hostname, signal) : plain;
-    return settle(socket, openTunnel(socket, proxy, address, port, signal));
+    return settle(socket, openTunnel(socket, proxy, address, port, signal)).catch((error) => {
+      throw error instanceof TunnelError ? tunnelRefusal(proxy, error) : error;
+    });
   }
 
   #secure(plain: Socket, name: string, signal: AbortSignal): Promise<Socket> {
-    const host = withoutBrackets(name);
-    const socket = connectTls({
-      socket: plain,
-      host,
-      ...(isIP(host) === 0 && { servername: host }),
+    const options = {
+      host: withoutBrackets(name),
       secureContext: this.#trust,
       // Said outright, or NODE_TLS_REJECT_UNAUTHORIZED=0 would switch it off.
       rejectUnauthorized: true,
       ALPNProtocols: ["http/1.1"],
-    });
-    return settle(socket, once(socket, "secureConnect", { signal }));
+    };
+    return startTls(plain, options, signal);
   }
 }
 
-/** The socket once a step has succeeded. If it fails, the socket is closed. */
-async function settle(socket: Socket, step: Promise<unknown>): Promise<Socket> {
-  // Between steps nobody else listens, and an unheard error would end the process.
-  socket.on("error", () => socket.destroy());
-  try {
-    await step;
-    return socket;
-  } catch (error) {
-    socket.destroy();
-    throw error;
-  }
+function tunnelRefusal(proxy: URL, { statusCode }: TunnelError): Refusal {
+  const advice =
+    statusCode === 407
+      ? "Check the user name and password in HTTPS_PROXY or HTTP_PROXY."
+      : "It must allow CONNECT to an IP address; or list the host in NO_PROXY.";
+  return new Refusal(
+    "upstream_failed",
+    `The proxy ${describeProxy(proxy)} refused a tunnel (${statusCode}). ${advice}`,
+  );
 }
 
 /** So that a network with broken IPv6 costs one attempt. */

@@ -1,5 +1,4 @@
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { messageOf, Refusal, systemCodeOf } from "../protocol/errors.ts";
 import { decodePem } from "../protocol/pem.ts";
 
@@ -30,7 +29,8 @@ const OTHER_PROBLEMS: Record<string, string> = {
  */
 export function trustedCertificates(caFile?: string): string[] | undefined {
   if (caFile === undefined || caFile === "") return undefined;
-  return [...defaultCertificates(), ...readCertificates(caFile)];
+  // Loaded late: a command that talks to a local plane never needs TLS.
+  return [...process.getBuiltinModule("node:tls").getCACertificates(), ...readCertificates(caFile)];
 }
 
 /** What is wrong with a peer's certificate, as a clause. Undefined for any other failure. */
@@ -43,20 +43,6 @@ export function certificateProblem(error: unknown): string | undefined {
 /** Whether trusting one more authority would cure the failure. */
 export const isUntrustedCertificate = (error: unknown): boolean =>
   Object.hasOwn(TRUST_PROBLEMS, systemCodeOf(error) ?? "");
-
-function defaultCertificates(): readonly string[] {
-  // Loaded late: a command that talks to a local plane never needs TLS.
-  const tls: typeof import("node:tls") & { getCACertificates?: () => string[] } = createRequire(
-    process.execPath,
-  )("node:tls");
-  // From Node 22.15 this also honours --use-system-ca.
-  return (
-    tls.getCACertificates?.() ?? [
-      ...tls.rootCertificates,
-      ...certificatesIfAny(process.env.NODE_EXTRA_CA_CERTS),
-    ]
-  );
-}
 
 /** For a file that a variable names. */
 export function certificatesIfAny(file: string | undefined): string[] {

@@ -2,8 +2,15 @@ import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { isIPv6, type Socket } from "node:net";
 import { unescape as percentDecode } from "node:querystring";
-import { Refusal } from "../protocol/errors.ts";
-import { describeProxy } from "./proxy.ts";
+
+export class TunnelError extends Error {
+  readonly statusCode: number;
+
+  constructor(statusCode: number) {
+    super(`the proxy answered HTTP ${statusCode}`);
+    this.statusCode = statusCode;
+  }
+}
 
 /** Asks a proxy for a tunnel to an address. Given a name, it would resolve that again, unchecked. */
 export async function openTunnel(
@@ -22,14 +29,5 @@ export async function openTunnel(
   const call = request({ method: "CONNECT", path: target, headers, createConnection: () => socket });
   call.on("error", () => socket.destroy()).end();
   const [{ statusCode = 0 }] = (await once(call, "connect", { signal })) as [IncomingMessage];
-  if (statusCode >= 200 && statusCode < 300) return;
-
-  const advice =
-    statusCode === 407
-      ? "Check the user name and password in HTTPS_PROXY or HTTP_PROXY."
-      : "It must allow CONNECT to an IP address; or list the host in NO_PROXY.";
-  throw new Refusal(
-    "upstream_failed",
-    `The proxy ${describeProxy(proxy)} refused a tunnel (${statusCode}). ${advice}`,
-  );
+  if (statusCode < 200 || statusCode >= 300) throw new TunnelError(statusCode);
 }

@@ -21,7 +21,7 @@ const BUNDLE_VARIABLES = [
   "DENO_CERT",
 ];
 
-/** Tokens, and settings that would lead a client to another proxy or make Node tunnel twice. */
+/** Tokens, settings that would lead a client to another proxy, and one whose job the preload does. */
 const WITHHELD =
   /^(OUTTURN_(TOKEN|AGENT_KEY)|(ALL|HTTPS?|NO)_PROXY|npm_config_(https[-_]|no)?proxy|NODE_USE_ENV_PROXY)$/i;
 
