@@ -6,12 +6,33 @@ import { atEnd, BIN, cleanEnv } from "../support/command.js";
 
 export const MIB = 1024 * 1024;
 
-/** The kernel refuses every process of the soak more memory than this. */
+/** On resident memory. A limit on address space would not do, since Node reserves 600 MiB of it at start. */
 export const MEMORY_CAP_MIB = 768;
+const POLL_MS = 20;
+
+/** The most that a process has held so far, which the kernel tracks. A process that is ending has no figure. */
+function peakMibOf({ pid }) {
+  const [, kib = 0] = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8")) ?? [];
+  return Math.round(kib / 1024);
+}
+
+/** Kills a process that passes the cap. Settles when it ends, and rejects if it was over. */
+export async function enforceMemoryCap(child, capMib) {
+  let excess;
+  const timer = setInterval(() => {
+    const peak = peakMibOf(child);
+    if (peak <= capMib) return;
+    excess = `Process ${child.pid} held ${peak} MiB, which is over the cap of ${capMib} MiB.`;
+    child.kill("SIGKILL");
+  }, POLL_MS);
+  await once(child, "exit").finally(() => clearInterval(timer));
+  if (excess) throw new Error(excess);
+}
 
 export function spawnCapped(words, { env, ...options } = {}) {
-  const capped = [`--data=${MEMORY_CAP_MIB * MIB}`, "--core=0", process.execPath, BIN, ...words];
-  const child = spawn("prlimit", capped, { env: cleanEnv(env), ...options });
+  const child = spawn(process.execPath, [BIN, ...words], { env: cleanEnv(env), ...options });
+  // Left unhandled, its failure fails the run, even in a scene that expects the process to be killed.
+  void enforceMemoryCap(child, MEMORY_CAP_MIB);
   atEnd(() => child.kill("SIGKILL"));
   return child;
 }
@@ -57,9 +78,7 @@ export class Instance {
 
   get peakMib() {
     this.requireAlive();
-    return Math.round(
-      /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${this.#child.pid}/status`, "utf8"))[1] / 1024,
-    );
+    return peakMibOf(this.#child);
   }
 
   #ended() {

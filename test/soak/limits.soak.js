@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { request } from "node:http";
@@ -10,7 +11,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { keyEnv, notesServer } from "../enforce/support.js";
 import { sealed } from "../support/egress.js";
 import { codeOf } from "../support/plane.js";
-import { MIB, spawnCapped } from "./instance.js";
+import { enforceMemoryCap, MIB, spawnCapped } from "./instance.js";
 import { checkRecord, DATABASES, databaseFor, HOST, isShort, report, setScene, times } from "./scene.js";
 
 const PIECE = Buffer.alloc(MIB, " ");
@@ -33,6 +34,16 @@ async function offerEndless(url, token) {
 
 const skillOf = (count, text) => ({
   files: Object.fromEntries(times(count, (index) => [`page-${index}.md`, text])),
+});
+
+test("the memory cap stops a process that passes it, and spares one that does not", async () => {
+  const holding = (mib, ms) =>
+    spawn(process.execPath, [
+      "-e",
+      `const held = Buffer.alloc(${mib * MIB}, 1); setTimeout(() => held, ${ms})`,
+    ]);
+  await expect(enforceMemoryCap(holding(256, 60_000), 200)).rejects.toThrow(/over the cap of 200 MiB/);
+  await expect(enforceMemoryCap(holding(16, 200), 200)).resolves.toBeUndefined();
 });
 
 describe.for(isShort ? ["SQLite"] : DATABASES)("on %s", (database) => {
