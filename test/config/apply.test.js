@@ -1,4 +1,15 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { hash } from "node:crypto";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { readConfigFolder } from "../../src/lib/files/config/read.ts";
@@ -48,7 +59,7 @@ function folderOf(files) {
 const filesOf = (folder) =>
   Object.fromEntries(
     readdirSync(folder, { recursive: true })
-      .filter((path) => /\.(md|yaml|txt)$/.test(path))
+      .filter((path) => /\.(md|ya?ml|txt)$/.test(path))
       .map((path) => [path, readFileSync(join(folder, path), "utf8")]),
   );
 
@@ -137,17 +148,72 @@ test("an export applies to its own workspace as nothing, and to another as the s
   expect(filesOf(one)["policies/small.yaml"]).toContain("9007199254740993");
 });
 
-test("export overwrites nothing unless told to, and then only what apply would read", async () => {
-  const { env } = await newWorkspace();
-  const files = { ...FILES, "README.md": "ours", "skills/README.md": "ours too" };
-  const folder = folderOf(files);
-  expect((await ops.run(["export", "--out", folder, "--json"], { env })).json.error.code).toBe(
-    "already_exists",
-  );
-  expect(filesOf(folder)).toEqual(files);
-  await ops.json(["export", "--out", folder, "--force"], { env });
-  expect(Object.keys(filesOf(folder)).sort()).toEqual(["README.md", "outturn.yaml", "skills/README.md"]);
-  expect(await readConfigFolder(folder)).toEqual({ agents: [], skills: [], egress: [], policies: [] });
+describe("export over a folder that holds a configuration", () => {
+  const force = (folder, { env }) => ops.run(["export", "--out", folder, "--force", "--json"], { env });
+  const exported = async (workspace) => {
+    const folder = scratchFolder();
+    await ops.json(["export", "--out", folder], workspace);
+    return folder;
+  };
+
+  test("B2 even --force replaces no file that export did not write", async () => {
+    const workspace = await newWorkspace();
+    const files = { ...FILES, "README.md": "ours", "skills/README.md": "ours too" };
+    const folder = folderOf(files);
+    const plain = await ops.run(["export", "--out", folder, "--json"], workspace);
+    expect(plain.json.error.code).toBe("already_exists");
+    expect((await force(folder, workspace)).json.error).toMatchObject({
+      code: "already_exists",
+      message: expect.stringContaining(join(folder, "outturn.yaml")),
+    });
+    expect(filesOf(folder)).toEqual(files);
+
+    rmSync(join(folder, "outturn.yaml"));
+    expect((await force(folder, workspace)).json.kept).toContain(join(folder, "policies/small.yaml"));
+    expect(filesOf(folder)).toEqual({ ...files, "outturn.yaml": expect.stringContaining("agents: {}") });
+  });
+
+  test("B2 --force leaves hand-written files that say what the workspace has, under any name", async () => {
+    const workspace = await newWorkspace();
+    const files = Object.fromEntries(
+      Object.entries({ ...FILES, "outturn.yaml": `# Ours\n${MANIFEST}` }).map(([path, text]) => [
+        path.replace("small.yaml", "charges.yml").replace("skills/books", "skills/ledger"),
+        text,
+      ]),
+    );
+    await workspace.kinds(files);
+    const folder = folderOf(files);
+    expect((await force(folder, workspace)).json).toMatchObject({ kept: [], overwritten: [] });
+    expect(filesOf(folder)).toEqual(files);
+  });
+
+  test("B2 --force removes what export wrote, even after a CRLF checkout, and keeps a person's work", async () => {
+    const workspace = await newWorkspace();
+    await workspace.kinds({ ...FILES, ...skillIn("mail", "mail.test") });
+    const [origin, folder] = [await exported(workspace), scratchFolder()];
+    cpSync(origin, folder, { recursive: true });
+    for (const [path, text] of Object.entries(filesOf(folder)))
+      writeFileSync(join(folder, path), text.replaceAll("\n", "\r\n"));
+    const own = { "skills/books/notes.md": "Mine.", "policies/small.yaml": `# Mine\n${POLICY}` };
+    for (const [path, text] of Object.entries(own)) writeFileSync(join(folder, path), text);
+    appendFileSync(join(folder, "outturn.yaml"), "# A comment\n");
+
+    const { json } = await force(folder, await newWorkspace());
+    expect(json.kept).toEqual(Object.keys(own).map((path) => join(folder, path)));
+    expect(json.overwritten).toEqual([join(folder, "outturn.yaml")]);
+    expect(filesOf(folder)).toEqual({ ...own, "outturn.yaml": expect.stringContaining("agents: {}") });
+    expect(existsSync(join(folder, "skills/mail"))).toBe(false);
+  });
+
+  test("B2 a record that names other files does not make --force remove them", async () => {
+    const workspace = await newWorkspace();
+    const root = folderOf({ "notes.md": "Mine.", "config/README.md": "Mine." });
+    const checksum = hash("sha256", "Mine.");
+    const record = { files: { "../notes.md": checksum, "README.md": checksum } };
+    writeFileSync(join(root, "config/.outturn-export.json"), JSON.stringify(record));
+    expect((await force(join(root, "config"), workspace)).status).toBe(0);
+    expect(filesOf(root)).toMatchObject({ "notes.md": "Mine.", "config/README.md": "Mine." });
+  });
 });
 
 test("CI checks and proposes with a service token, and only a person applies", async () => {

@@ -102,6 +102,22 @@ describe.skipIf(onPostgres)("plane install", () => {
     renameSync(plane.data, data);
   });
 
+  test.each(["systemd", "launchd"])(
+    "B2 --force replaces only a %s file that install wrote",
+    async (manager) => {
+      const words = ["--manager", manager, "--out", scratchFolder()];
+      const { path } = (await install(words)).json;
+      const unit = readFileSync(path, "utf8");
+      writeFileSync(path, `${unit}\n`);
+      expect((await install(words)).json.error.code).toBe("already_exists");
+      await install([...words, "--force"]);
+      expect(readFileSync(path, "utf8")).toBe(unit);
+      writeFileSync(path, "Another service.");
+      expect((await install([...words, "--force"])).json.error.code).toBe("already_exists");
+      expect(readFileSync(path, "utf8")).toBe("Another service.");
+    },
+  );
+
   test("a system unit has its own account and data folder, and passes systemd's own check", async () => {
     const { json } = await install(["--manager", "systemd", "--out", scratchFolder()]);
     const unit = readFileSync(json.path, "utf8");

@@ -101,6 +101,42 @@ test("importing again keeps a person's annotations, by operationId, and follows 
   expect(readSkillFolder(out)).toEqual(before);
 });
 
+test("B2 importing again keeps notes wherever a person put them, and files that they added", async () => {
+  const out = join(scratchFolder(), "pets");
+  await importInto(out, "-", [], { input: DOCUMENT });
+  const read = (name) => readFileSync(join(out, name), "utf8");
+  const notes = "## Notes\n\n> Ask first.\n\n- `name` (string): never a person's\n";
+  writeFileSync(join(out, "addPet.md"), `${read("addPet.md")}\n${notes}`);
+  writeFileSync(join(out, "listPets.md"), read("listPets.md").replace("<!-- End", "It is slow.\n<!-- End"));
+  const added = { "adoptPet.md": "Our own page.\n", "contacts.txt": "ops\n" };
+  for (const [name, text] of Object.entries(added)) writeFileSync(join(out, name), text);
+
+  const input = DOCUMENT.replace("Add a pet", "Adopt a pet");
+  const { json } = await importInto(out, "-", [], { input });
+  expect(read("addPet.md")).toContain("Adopt a pet");
+  expect(read("addPet.md")).not.toContain("Add a pet");
+  expect(read("addPet.md").endsWith(`-->\n\n${notes}`)).toBe(true);
+  expect(read("listPets.md")).toMatch(/<!-- End.*-->\n\nIt is slow\.\n$/);
+  expect(json.warnings).toEqual([expect.stringContaining("listPets.md: lines")]);
+
+  const before = readSkillFolder(out);
+  await importInto(out, "-", [], { input });
+  expect(readSkillFolder(out)).toEqual(before);
+  await importInto(out, "-", [], { input: input.replace("addPet", "adoptPet") });
+  for (const [name, text] of Object.entries(added)) expect(read(name)).toBe(text);
+});
+
+test("B2 importing again keeps notes at the end of a page that 0.1.0 drafted", async () => {
+  const out = join(scratchFolder(), "pets");
+  await importInto(out, "-", [], { input: DOCUMENT });
+  const page = join(out, "addPet.md");
+  const drafted = readFileSync(page, "utf8");
+  const old = drafted.replace("this section", "the text below").replace(/<!-- End.*\n/, "Mine.\n");
+  writeFileSync(page, old);
+  await importInto(out, "-", [], { input: DOCUMENT });
+  expect(readFileSync(page, "utf8")).toBe(`${drafted}\nMine.\n`);
+});
+
 test("a document as people save it gives the same draft, and a tag or host narrows it", async () => {
   const folder = scratchFolder();
   const saved = `\ufeff${DOCUMENT.replaceAll("\n", "\r\n")}`;

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import { OutturnCommand } from "../../lib/cli/command.ts";
 import { done } from "../../lib/cli/outcome.ts";
-import { writeUserFile } from "../../lib/files/user-files.ts";
+import { checkOutput, isStandardOutput, writeOutput } from "../../lib/files/output.ts";
 
 export default class AuditExport extends OutturnCommand<typeof AuditExport> {
   static override summary = "Write the whole record as JSON Lines";
@@ -10,19 +10,20 @@ export default class AuditExport extends OutturnCommand<typeof AuditExport> {
   static override examples = ["outturn audit export --out audit.jsonl"];
   static override flags = {
     out: Flags.string({
-      description: "The file to write; - for standard output",
+      description: "The new file to write; - for standard output",
       helpValue: "FILE",
       default: "-",
     }),
   };
 
-  protected override showsProgress = () => this.flags.out !== "-" || !process.stdout.isTTY;
+  protected override showsProgress = () => !isStandardOutput(this.flags.out) || !process.stdout.isTTY;
 
   protected async perform() {
     const { out } = this.flags;
+    checkOutput(out);
     const api = await this.operator.api();
-    await writeUserFile(out, await api.open("GET /v1/audit/export"));
-    return out === "-"
+    await writeOutput(out, await api.open("GET /v1/audit/export"));
+    return isStandardOutput(out)
       ? {}
       : {
           json: { out },

@@ -2,6 +2,7 @@ import { Flags } from "@oclif/core";
 import { EXTEND_FLAGS, extensionOf } from "../../lib/cli/approvals.ts";
 import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
 import { CARRY_FLAGS, handOver } from "../../lib/cli/offline/carry.ts";
+import { checkOutput } from "../../lib/files/output.ts";
 import { readBundle } from "../../lib/protocol/bundle.ts";
 import { Refusal } from "../../lib/protocol/errors.ts";
 import { shortId } from "../../lib/protocol/names.ts";
@@ -29,6 +30,7 @@ export default class OfflineExport extends OutturnCommand<typeof OfflineExport> 
     const { trust } = this.flags;
     if (trust && this.words.length > 0)
       throw new Refusal("invalid_input", "Give ids or --trust, and not both.");
+    checkOutput(this.flags.out);
     const ids = trust || this.words.length > 0 ? this.words : undefined;
     const body = { ids, extend: extensionOf(this.flags) };
     const reply = await this.call("POST /v1/offline/bundles", { body });

@@ -3,6 +3,7 @@ import { CARRY_FLAGS, handOver } from "../../lib/cli/offline/carry.ts";
 import { chosenItems, openBundle, signItems } from "../../lib/cli/offline/review.ts";
 import { withWidth } from "../../lib/cli/offline/width.ts";
 import { REVIEW_FLAGS } from "../../lib/cli/sign-subject.ts";
+import { checkOutput } from "../../lib/files/output.ts";
 import { plural } from "../../lib/protocol/text.ts";
 
 export default class OfflineSign extends OutturnCommand<typeof OfflineSign> {
@@ -17,6 +18,7 @@ export default class OfflineSign extends OutturnCommand<typeof OfflineSign> {
   static override flags = { id: listFlag("Only this item", "ID"), ...CARRY_FLAGS, ...REVIEW_FLAGS };
 
   protected async perform() {
+    checkOutput(this.flags.out);
     const bundle = await openBundle(this.operator, this.args.file);
     const signed = await signItems(this.operator, bundle, chosenItems(bundle, this.flags.id), this.flags);
     return handOver(

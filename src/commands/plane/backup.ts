@@ -3,7 +3,7 @@ import { OutturnCommand } from "../../lib/cli/command.ts";
 import { BACKUP_PASSPHRASE_FLAG, lockForBackup } from "../../lib/cli/host/backup-lock.ts";
 import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
 import { done } from "../../lib/cli/outcome.ts";
-import { requireAbsent } from "../../lib/files/new-file.ts";
+import { requireNewFile } from "../../lib/files/write-file.ts";
 import { plural } from "../../lib/protocol/text.ts";
 import { backUp } from "../../lib/server/repair/backup.ts";
 
@@ -28,7 +28,7 @@ export default class PlaneBackup extends OutturnCommand<typeof PlaneBackup> {
 
   protected async perform() {
     const { data, out, recipient } = this.flags;
-    requireAbsent(out);
+    requireNewFile(out);
     const lock = await lockForBackup(this.flags["passphrase-file"], recipient);
     const backup = await backUp(this.operator.dataFolder(data), out, lock);
     return {

@@ -24,7 +24,7 @@ export default class PlaneInstall extends OutturnCommand<typeof PlaneInstall> {
     name: Flags.string({ description: "The service's name", default: "outturn", helpValue: "NAME" }),
     "ca-file": Flags.string({ description: "Pass this to `plane serve`", helpValue: "FILE" }),
     out: Flags.string({ description: "Write the file into this folder, to review it", helpValue: "DIR" }),
-    force: Flags.boolean({ description: "Replace a file that differs" }),
+    force: Flags.boolean({ description: "Replace the file of an earlier install" }),
   };
 
   protected async perform() {

@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { readSkillFolder } from "../files/skill-folder.ts";
+import { DEFAULT_MODE, writeFiles } from "../files/write-file.ts";
 import { plural } from "../protocol/text.ts";
 import type { Draft } from "../skills/import/draft.ts";
 import type { SkillFiles } from "../skills/skill.ts";
@@ -11,11 +12,17 @@ import { done, type Outcome } from "./outcome.ts";
 export function saveDraft(name: string, out: string, draft: (existing: SkillFiles) => Draft): Outcome {
   const existing = existsSync(out) ? readSkillFolder(resolve(out)) : {};
   const { files, counts, warnings } = draft(existing);
-  for (const [path, text] of Object.entries(files)) {
-    if (text === existing[path]) continue;
-    mkdirSync(dirname(join(out, path)), { recursive: true });
-    writeFileSync(join(out, path), text);
-  }
+  writeFiles(
+    Object.entries(files)
+      .filter(([path, content]) => content !== existing[path])
+      .map(([path, content]) => ({
+        path: join(out, path),
+        content,
+        mode: DEFAULT_MODE,
+        replace: Object.hasOwn(existing, path),
+        keepMode: true,
+      })),
+  );
   for (const warning of warnings) note(warning);
   return {
     json: { name, ...counts, warnings },

@@ -1,6 +1,5 @@
-import { createReadStream, createWriteStream, renameSync, rmSync } from "node:fs";
+import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
 import { messageOf, Refusal, systemCodeOf } from "../protocol/errors.ts";
 import { formatBytes } from "../protocol/limits.ts";
 import { decodeText } from "../protocol/text.ts";
@@ -11,6 +10,8 @@ const CAUSES: Record<string, string> = {
   ENOENT: "there is no such file or folder",
   EACCES: "permission is denied",
   EISDIR: "it is a folder",
+  ENOSPC: "the disk is full",
+  EROFS: "the disk is read-only",
   ENOTDIR: "it is not a folder",
 };
 
@@ -46,18 +47,4 @@ export async function readUserText(path: string, limit: number, label?: string):
     throw cannotRead(source, error);
   });
   return decodeText(Buffer.concat(chunks), source);
-}
-
-/** Streams to a file that a person named, which appears whole or not at all, or to standard output for `-`. */
-export async function writeUserFile(path: string, content: Readable): Promise<void> {
-  if (path === STANDARD_INPUT) return pipeline(content, process.stdout, { end: false });
-  const draft = `${path}.${process.pid}.tmp`;
-  try {
-    await pipeline(content, createWriteStream(draft, { mode: 0o600, flush: true }));
-    renameSync(draft, path);
-  } catch (error) {
-    throw cannotWrite(path, error);
-  } finally {
-    rmSync(draft, { force: true });
-  }
 }

@@ -59,6 +59,9 @@ async function connect(file: string, capacity?: number) {
   const database = new Database(file, { timeout: 20 });
   await waitOutLock(() => database.pragma("journal_mode = wal"));
   database.pragma("synchronous = full");
+  // On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore these.
+  database.pragma("fullfsync = on");
+  database.pragma("checkpoint_fullfsync = on");
   database.pragma("foreign_keys = on");
   // In KiB. The record only passes through this cache, and the system keeps the file's pages too.
   database.pragma("cache_size = -4096");

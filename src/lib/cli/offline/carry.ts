@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
-import { Readable } from "node:stream";
 import { Flags } from "@oclif/core";
-import { readUserText, STANDARD_INPUT, writeUserFile } from "../../files/user-files.ts";
+import { isStandardOutput, writeOutput } from "../../files/output.ts";
+import { readUserText, STANDARD_INPUT } from "../../files/user-files.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { type ParcelKind, packParcel, unpackParcel } from "../../protocol/parcel.ts";
@@ -11,7 +11,10 @@ import { note } from "../../terminal/terminal.ts";
 import { done, type Outcome } from "../outcome.ts";
 
 export const CARRY_FLAGS = {
-  out: Flags.string({ description: "Write it to this file; by default it is printed", helpValue: "FILE" }),
+  out: Flags.string({
+    description: "Write it to this new file; by default it is printed",
+    helpValue: "FILE",
+  }),
   qr: Flags.boolean({ description: "Draw it as QR codes" }),
 };
 
@@ -40,8 +43,8 @@ export async function handOver(
       `That takes ${parts.length} QR codes, and the limit is ${MOST_CODES}. Export fewer items, or carry a file with --out.`,
     );
   }
-  const file = out === STANDARD_INPUT ? undefined : out;
-  if (file !== undefined) await writeUserFile(file, Readable.from([text]));
+  const file = out === undefined || isStandardOutput(out) ? undefined : out;
+  if (file !== undefined) await writeOutput(file, [text]);
   if (asJson) return { json: { ...json, ...(file === undefined ? { text } : { file }), qr: parts } };
   if (parts) await (await import("../../terminal/qr.ts")).showQrCodes(parts);
   if (file !== undefined) return { text: done(...said) };

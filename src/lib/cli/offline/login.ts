@@ -1,4 +1,5 @@
 import { askOfflineLogin } from "../../client/offline-login.ts";
+import { checkOutput } from "../../files/output.ts";
 import { hashGroups } from "../../terminal/layout.ts";
 import { type LoginRequest, meetPlane } from "../log-in.ts";
 import type { Operator } from "../operator.ts";
@@ -9,6 +10,8 @@ export async function startOfflineLogin(
   operator: Operator,
   request: LoginRequest & CarryFlags,
 ): Promise<Outcome> {
+  // First, since a new request cancels the one that an existing file may hold.
+  checkOutput(request.out);
   const { greeting, name } = await meetPlane(operator, request);
   const { bundle, ...asked } = await askOfflineLogin(operator.profile, greeting, name, request.keychain);
   return handOver("bundle", [bundle], request, {

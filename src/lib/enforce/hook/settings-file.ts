@@ -1,9 +1,10 @@
-import { chmodSync, existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { applyEdits, type JSONPath, modify, type ParseError, parse } from "jsonc-parser";
-import { readTextIfPresent, writePrivateFile } from "../../files/private-files.ts";
+import { readTextIfPresent } from "../../files/private-files.ts";
 import { cannotRead } from "../../files/user-files.ts";
+import { OWNER_ONLY, writeFile } from "../../files/write-file.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { readExact } from "../../protocol/exact-json.ts";
 import { isObject } from "../../protocol/json-values.ts";
@@ -76,9 +77,7 @@ export class SettingsFile {
   }
 
   save(): void {
-    const mode = statSync(this.#path, { throwIfNoEntry: false })?.mode;
-    writePrivateFile(this.#path, this.#text);
-    if (mode !== undefined) chmodSync(this.#path, mode);
+    writeFile({ path: this.#path, content: this.#text, mode: OWNER_ONLY, replace: true, keepMode: true });
   }
 
   #refusal(cause: string): Refusal {

@@ -1,13 +1,42 @@
-import { mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
 import type { Config } from "../../protocol/config.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { authorityOf } from "../../protocol/host-and-port.ts";
+import { decodeText } from "../../protocol/text.ts";
 import { isSkillFile, normalizeSkillFiles } from "../../skills/normalize.ts";
+import { parseSkill } from "../../skills/parse.ts";
+import { parsePolicyFile } from "../policy-file.ts";
+import { readSkillFolder } from "../skill-folder.ts";
 import { cannotWrite } from "../user-files.ts";
-import { isBlank } from "./manifest.ts";
+import { DEFAULT_MODE, writeFiles } from "../write-file.ts";
+import { checksumOf, readExportRecord, writeExportRecord } from "./export-record.ts";
+import { isBlank, parseManifest } from "./manifest.ts";
 import { MANIFEST, partsOf, requireNoLink, YAML } from "./read.ts";
+
+const MAX_PATHS_LISTED = 20;
+
+interface ExportedFile {
+  path: string;
+  content: string;
+  /** What `apply` takes from such a file. One that already says the same is left alone, with its comments. */
+  parse(text: string, source: string): unknown;
+}
+
+export interface ExportResult {
+  files: number;
+  /** Files that export wrote and a person edited, which now hold the workspace's version. */
+  overwritten: string[];
+  /** A person's files that `apply` reads and the workspace does not have. */
+  kept: string[];
+}
+
+export const listPaths = (paths: string[]): string[] => [
+  ...paths.slice(0, MAX_PATHS_LISTED).map((path) => `  ${path}`),
+  ...(paths.length > MAX_PATHS_LISTED ? [`  and ${paths.length - MAX_PATHS_LISTED} more`] : []),
+];
 
 /** Defaults are left out, and the order is fixed, so that a diff shows only what changed. */
 function manifestText({ agents, egress, skills, policies }: Config): string {
@@ -28,58 +57,169 @@ function manifestText({ agents, egress, skills, policies }: Config): string {
   });
 }
 
-/** Every file and folder, each folder after what it holds. */
-function* below(
-  folder: string | undefined,
-  depth = 0,
-): Generator<{ path: string; name: string; depth: number; isFolder: boolean }> {
-  if (!folder) return;
-  for (const entry of readdirSync(folder, { withFileTypes: true })) {
-    if (entry.name.startsWith(".")) continue;
-    const path = requireNoLink(folder, entry);
-    if (entry.isDirectory()) yield* below(path, depth + 1);
-    yield { path, name: entry.name, depth, isFolder: entry.isDirectory() };
+/** A person's file may be half written, which must not stop an export. */
+function unlessInvalid<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
   }
 }
 
-/** Gives the number of files written. With `replace`, the files that `apply` would read go first, and no other. */
-export function writeConfigFolder(folder: string, config: Config, replace: boolean): number {
+function entriesIn(folder: string) {
+  if (!existsSync(folder)) return [];
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith("."))
+    .map((entry) => ({ entry, path: requireNoLink(folder, entry) }));
+}
+
+const skillFilesIn = (folder: string): string[] =>
+  entriesIn(folder).flatMap(({ entry, path }) => {
+    if (entry.isDirectory()) return skillFilesIn(path);
+    return isSkillFile(entry.name) ? [path] : [];
+  });
+
+/** The files that `apply` would read, and where each skill and policy is, whatever a person named it. */
+function readLayout(folder: string) {
+  const parts = existsSync(folder) ? partsOf(folder) : undefined;
+  const skills = parts?.skills ?? join(folder, "skills");
+  const policies = parts?.policies ?? join(folder, "policies");
+  const skillFolders = entriesIn(skills).flatMap(({ entry, path }) => (entry.isDirectory() ? [path] : []));
+  const policyFiles = entriesIn(policies).flatMap(({ entry, path }) =>
+    entry.isFile() && YAML.test(entry.name) ? [path] : [],
+  );
+  const paths = [...skillFolders.flatMap(skillFilesIn), ...policyFiles];
+  if (parts?.manifest) paths.push(parts.manifest);
+  const texts = new Map(
+    paths.map((path) => [path, unlessInvalid(() => decodeText(readFileSync(path), path))]),
+  );
+  const byName = (all: string[], nameOf: (path: string) => string) =>
+    new Map(all.map((path) => [unlessInvalid(() => nameOf(path)), path]));
+  const skillPaths = byName(skillFolders, (path) => parseSkill(readSkillFolder(path)).name);
+  const policyPaths = byName(policyFiles, (path) => parsePolicyFile(texts.get(path) ?? "", path).name);
+  return {
+    texts,
+    skills,
+    manifest: parts?.manifest ?? join(folder, MANIFEST),
+    skillFolder: (name: string) => skillPaths.get(name) ?? join(skills, name),
+    policyFile: (name: string) => policyPaths.get(name) ?? join(policies, `${name}.yaml`),
+  };
+}
+
+/** The order of agents and rules means nothing. */
+function parseManifestUnordered(text: string, source: string) {
+  const { agents, egress, ...rest } = parseManifest(text, source);
+  const unordered = (items: object[]) => items.map((item) => JSON.stringify(item)).sort();
+  return { agents: unordered(agents), egress: unordered(egress), ...rest };
+}
+
+function filesFor(config: Config, layout: ReturnType<typeof readLayout>): ExportedFile[] {
+  const files = [
+    ...config.skills.flatMap(({ name, files }) =>
+      Object.entries(normalizeSkillFiles(files)).map(([path, content]) => ({
+        path: join(layout.skillFolder(name), path),
+        content,
+        parse: checksumOf,
+      })),
+    ),
+    ...config.policies.map(({ rule }) => ({
+      path: layout.policyFile(rule.name),
+      content: stringify(rule),
+      parse: parsePolicyFile,
+    })),
+    // Last, so that a first export that was cut short cannot be applied.
+    { path: layout.manifest, content: manifestText(config), parse: parseManifestUnordered },
+  ];
+  // On macOS and Windows, names that differ only in letter case are one file.
+  const spellings = new Map(layout.texts.keys().map((path) => [path.toLowerCase(), path]));
+  const spelled = files.map((file) => ({
+    ...file,
+    path: spellings.get(file.path.toLowerCase()) ?? file.path,
+  }));
+  const [clash] = Map.groupBy(spelled, ({ path }) => path)
+    .entries()
+    .filter(([, same]) => same.length > 1);
+  if (clash)
+    throw new Refusal(
+      "already_exists",
+      `${clash[0]} belongs to another skill or policy than its path says. Rename it, and export again.`,
+    );
+  return spelled;
+}
+
+function saysTheSame({ path, content, parse }: ExportedFile, text: string | undefined): boolean {
+  if (text === undefined) return false;
+  if (text === content) return true;
+  return unlessInvalid(() => isDeepStrictEqual(parse(text, path), parse(content, path))) ?? false;
+}
+
+function removeEmptyFolders(folder: string, root: string): void {
+  if (!folder.startsWith(root) || folder === root || readdirSync(folder).length > 0) return;
+  rmdirSync(folder);
+  removeEmptyFolders(dirname(folder), root);
+}
+
+function exportTo(folder: string, config: Config, force: boolean): ExportResult {
+  const layout = readLayout(folder);
+  const { texts } = layout;
+  if (texts.size > 0 && !force) {
+    throw new Refusal(
+      "already_exists",
+      `${folder} already holds a configuration, and was left as it is. Name a new folder, or pass --force to replace the files that export wrote there.`,
+    );
+  }
+  const record = readExportRecord(folder);
+  const isUnedited = (path: string) => record.get(path) === checksumOf(texts.get(path) ?? "");
+  const files = filesFor(config, layout);
+  const changed = new Set(files.filter((file) => !saysTheSame(file, texts.get(file.path))));
+  const replaced = [...changed].map(({ path }) => path).filter((path) => texts.has(path));
+  const foreign = replaced.filter((path) => !record.has(path));
+  if (foreign.length > 0) {
+    throw new Refusal(
+      "already_exists",
+      [
+        "Nothing was changed, because these files differ from the workspace and export has no record of writing them:",
+        ...listPaths(foreign),
+        "Move or delete them and export again, or export to a new folder and compare.",
+      ].join("\n"),
+    );
+  }
+
+  writeFiles(
+    [...changed].map(({ path, content }) => ({
+      path,
+      content,
+      mode: DEFAULT_MODE,
+      replace: texts.has(path),
+      keepMode: true,
+    })),
+  );
+  const leftOver = [...new Set(texts.keys()).difference(new Set(files.map(({ path }) => path)))];
+  for (const path of leftOver.filter(isUnedited)) {
+    rmSync(path);
+    removeEmptyFolders(dirname(path), layout.skills);
+  }
+  const checksums = new Map<string, string>();
+  for (const file of files) {
+    const checksum = checksumOf(file.content);
+    // A file that holds just what export would write counts as export's.
+    const isOurs = changed.has(file) || checksum === checksumOf(texts.get(file.path) ?? "");
+    const recorded = isOurs ? checksum : record.get(file.path);
+    if (recorded) checksums.set(file.path, recorded);
+  }
+  writeExportRecord(folder, checksums);
+  return {
+    files: files.length,
+    overwritten: replaced.filter((path) => !isUnedited(path)),
+    kept: leftOver.filter((path) => !isUnedited(path)),
+  };
+}
+
+/** With `force`, it replaces the files that an earlier export wrote, and removes those that nobody edited since. */
+export function writeConfigFolder(folder: string, config: Config, force: boolean): ExportResult {
   try {
-    mkdirSync(folder, { recursive: true });
-    const { manifest, ...parts } = partsOf(folder);
-    const { skills = join(folder, "skills"), policies = join(folder, "policies") } = parts;
-    const files = [
-      ...config.skills.flatMap(({ name, files }) =>
-        Object.entries(normalizeSkillFiles(files)).map(
-          ([path, text]) => [join(skills, name, path), text] as const,
-        ),
-      ),
-      ...config.policies.map(({ rule }) => [join(policies, `${rule.name}.yaml`), stringify(rule)] as const),
-      // Last, so that an export that was cut short cannot be applied.
-      [manifest ?? join(folder, MANIFEST), manifestText(config)] as const,
-    ];
-    const inSkills = [...below(parts.skills)];
-    const earlier = [
-      ...inSkills.filter(({ name, depth, isFolder }) => !isFolder && depth > 0 && isSkillFile(name)),
-      ...[...below(parts.policies)].filter(
-        ({ name, depth, isFolder }) => !isFolder && depth === 0 && YAML.test(name),
-      ),
-    ].map(({ path }) => path);
-    if (manifest) earlier.unshift(manifest);
-    if (earlier.length > 0 && !replace) {
-      throw new Refusal(
-        "already_exists",
-        `${folder} already holds a configuration, and was left as it is. --force replaces it, with any comments and edits.`,
-      );
-    }
-    for (const path of earlier) rmSync(path);
-    for (const { path, isFolder } of inSkills)
-      if (isFolder && readdirSync(path).length === 0) rmdirSync(path);
-    for (const [path, text] of files) {
-      mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(path, text);
-    }
-    return files.length;
+    return exportTo(folder, config, force);
   } catch (error) {
     throw cannotWrite(folder, error);
   }

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { requireAbsent, writeNewFile } from "../../files/new-file.ts";
+import { requireNewFile, streamToNewFile } from "../../files/write-file.ts";
 import { archivedThrough, packLinks } from "../../plane/audit/archived-links.ts";
 import { asExport, chainPages, ROWS_AT_ONCE } from "../../plane/audit/chain-pages.ts";
 import { entryOf, headOf } from "../../plane/audit/entries.ts";
@@ -42,7 +42,7 @@ async function writeArchive(plane: Plane, out: string, { seq, hash }: Entry): Pr
       yield text;
     }
   }
-  await writeNewFile(out, digested());
+  await streamToNewFile(out, digested());
   return digest.digest("hex");
 }
 
@@ -70,7 +70,7 @@ async function dropBodies(tx: Tx, first: number, last: number): Promise<number> 
 
 /** Moves the bodies of old entries to a file. None leaves the database before the file is on disk. */
 export async function archiveRecord(plane: Plane, before: number, out: string) {
-  requireAbsent(out);
+  requireNewFile(out);
   const reader = plane.store.reader();
   const first = (await archivedThrough(reader)) + 1;
   const last = await lastBefore(reader, first - 1, before);

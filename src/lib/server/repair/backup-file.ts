@@ -3,9 +3,9 @@ import { pipeline, Readable } from "node:stream";
 import { createGunzip, createGzip } from "node:zlib";
 import { Decrypter, Encrypter } from "age-encryption";
 import { linesIn } from "../../files/lines.ts";
-import { writeNewFile } from "../../files/new-file.ts";
 import type { PlaneConfig } from "../../files/plane-config.ts";
 import { cannotRead } from "../../files/user-files.ts";
+import { streamToNewFile } from "../../files/write-file.ts";
 import { messageOf, Refusal } from "../../protocol/errors.ts";
 import type { SealKeyPair } from "../../protocol/seal.ts";
 import type { SnapshotPart } from "../../store/snapshot.ts";
@@ -50,7 +50,7 @@ export async function writeBackupFile(
   }
   const packed = piped(Readable.from(lines(), { objectMode: false }), createGzip({ level: 1 }));
   try {
-    await writeNewFile(path, await encrypter.encrypt(ReadableStream.from<Uint8Array>(packed)));
+    await streamToNewFile(path, await encrypter.encrypt(ReadableStream.from<Uint8Array>(packed)));
   } finally {
     packed.destroy();
   }

@@ -1,12 +1,13 @@
-import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { ENTRY_POINT } from "../../files/package-paths.ts";
 import { readPlaneConfig } from "../../files/plane-config.ts";
 import { readTextIfPresent } from "../../files/private-files.ts";
+import { writeFile } from "../../files/write-file.ts";
 import { messageOf, Refusal } from "../../protocol/errors.ts";
 import { shellWord } from "../../protocol/shell-word.ts";
 import { MANAGERS, type Manager } from "./managers.ts";
-import type { Service } from "./units.ts";
+import { isPlaneUnit, type Service } from "./units.ts";
 
 export interface InstallRequest {
   manager: keyof typeof MANAGERS;
@@ -28,16 +29,23 @@ function onlyRootControls(path: string): boolean {
 }
 
 function writeUnit(path: string, text: string, force: boolean | undefined): void {
-  if (!force && (readTextIfPresent(path) ?? text) !== text)
+  const earlier = readTextIfPresent(path);
+  if (earlier === text) return;
+  if (earlier !== undefined && !isPlaneUnit(earlier))
+    throw new Refusal(
+      "already_exists",
+      `${path} exists, and is not a service that Outturn wrote. It was left as it is. Pass another --name.`,
+    );
+  if (earlier !== undefined && !force)
     throw new Refusal(
       "already_exists",
       `${path} exists and differs. Pass --force to replace it, or another --name.`,
     );
   try {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, text, { mode: 0o644 });
+    writeFile({ path, content: text, mode: 0o644, replace: earlier !== undefined, keepMode: true });
   } catch (error) {
-    throw new Refusal("failed", `Cannot write ${path} (${messageOf(error)}). Use sudo, --user or --out.`);
+    if (error instanceof Refusal && error.code === "already_exists") throw error;
+    throw new Refusal("failed", `${messageOf(error)} Use sudo, --user or --out.`);
   }
 }
 

@@ -8,6 +8,11 @@ export interface Service {
   account: string | undefined;
 }
 
+/** Whether a file is one of the two kinds below, by how each spells the plane's command. */
+export const isPlaneUnit = (text: string): boolean =>
+  text.includes('"plane" "serve" "--data"') ||
+  text.includes(["plane", "serve", "--data"].map(string).join(""));
+
 /** systemd gives a meaning to quotes, backslashes and % in every value. */
 const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
 

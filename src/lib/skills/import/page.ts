@@ -3,12 +3,11 @@ import { splitFile } from "../front-matter.ts";
 import { formatPattern } from "../pattern.ts";
 import { FIELD } from "../schemas.ts";
 import { type Operation, patternsOf } from "../skill.ts";
+import { importedSection, splitProse } from "./imported-section.ts";
 import type { Field } from "./json-schema.ts";
 
 const MAX_BINDS = 8;
 const YAML_STYLE = { lineWidth: 0, flowCollectionPadding: false };
-const MARKER = /^<!-- Imported from (.+)\. Each import rewrites the text below\. -->$/m;
-const marker = (pattern: string) => `<!-- Imported from ${pattern}. Each import rewrites the text below. -->`;
 
 export interface OperationDraft {
   name: string;
@@ -47,14 +46,12 @@ function draftGate({ name, pattern, fields }: OperationDraft) {
   };
 }
 
-const importedText = ({ pattern, prose }: OperationDraft) => `${marker(pattern)}\n\n${prose}`;
-
 export function newPage(draft: OperationDraft): string {
   const rule = draft.isRead ? { read: draft.pattern } : { approval: draftGate(draft) };
-  return toPage({ operation: draft.name, pin: draft.pin, ...rule }, importedText(draft));
+  return toPage({ operation: draft.name, pin: draft.pin, ...rule }, importedSection(draft));
 }
 
-/** Keeps the front matter and the prose above the marker, and follows the source where it moved. */
+/** Keeps the front matter and a person's notes, and follows the source where it moved. */
 export function updatedPage(
   text: string,
   kept: Operation,
@@ -62,8 +59,7 @@ export function updatedPage(
   warnings: string[],
 ): string {
   const { yaml = "", prose } = splitFile(text);
-  const found = MARKER.exec(prose);
-  const earlier = found?.[1] ?? draft.pattern;
+  const { pattern: earlier, above, edits, below } = splitProse(prose, draft);
   const document = parseDocument(yaml);
   const untouched = document.toString(YAML_STYLE);
   const warn = (message: string) => warnings.push(`${kept.file}: ${message}`);
@@ -79,8 +75,12 @@ export function updatedPage(
     document.set("pin", draft.pin);
   }
   const updated = document.toString(YAML_STYLE);
-  const own = prose.slice(0, found?.index).trim();
-  return `---\n${updated === untouched ? yaml : updated}---\n\n${own && `${own}\n\n`}${importedText(draft)}`;
+  if (edits !== "")
+    warn(
+      "lines that the source does not have were moved below the imported text. Delete any that are out of date.",
+    );
+  const body = [above, importedSection(draft).trimEnd(), edits, below].filter(Boolean).join("\n\n");
+  return `---\n${updated === untouched ? yaml : updated}---\n\n${body}\n`;
 }
 
 function followMove(document: Document, earlier: string, kept: Operation, draft: OperationDraft): void {
