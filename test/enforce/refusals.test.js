@@ -1,14 +1,10 @@
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, expect, test } from "vitest";
 import { guard } from "../../src/lib/enforce/guard.ts";
 import { readSkillFolder } from "../../src/lib/files/skill-folder.ts";
 import { draftFromMcpTools } from "../../src/lib/skills/import/mcp.ts";
-import { atEnd, eventually } from "../support/command.js";
+import { eventually } from "../support/command.js";
 import { approve, showRequest, waitingFrom } from "../support/gates.js";
 import { codeOf, startPlane } from "../support/plane.js";
 import {
@@ -79,74 +75,20 @@ test("T1 a tool that changes while its call waits is not run on the yes", async 
   expect(notes.calls()).toEqual([]);
 });
 
-test("T1 a question asked ahead of the listing spends no yes and opens no request", async () => {
-  const notes = await addNotes(plane);
-  const ask = async (tool, only_read) => {
-    const reply = await fetch(`${plane.gatewayUrl}/turn/check`, {
-      method: "POST",
-      headers: { authorization: `Bearer ${notes.agent.key}`, "content-type": "application/json" },
-      body: JSON.stringify({ tool: `mcp__${notes.name}__${tool}`, arguments: { id: 1 }, only_read }),
-    });
-    const { allowed, code } = await reply.json();
-    return code ?? allowed;
-  };
-  expect([await ask("read_note", true), await ask("write_note", true)]).toEqual([true, false]);
-  expect(await waitingFrom(plane.ops, { agent: notes.agent })).toEqual([]);
-  expect(await ask("write_note")).toBe("approval_required");
-  await approve(plane.ops, await nextRequest(plane, notes.agent));
-  expect([await ask("write_note", true), await ask("write_note")]).toEqual([false, true]);
-});
-
-test("T1 a plane that would ignore only_read, and so spend a yes, is never asked early", async () => {
-  const notes = await addNotes(plane);
-  let [isOlder, early] = [true, 0];
-  const between = createServer(async (request, response) => {
-    const body = await json(request).catch(() => ({}));
-    if (body.only_read) early += 1;
-    const reply = await fetch(plane.gatewayUrl + request.url, {
-      method: "POST",
-      headers: { authorization: request.headers.authorization, "content-type": "application/json" },
-      body: JSON.stringify(body),
-    });
-    const answer = { ...(await reply.json()), ...(isOlder && { takes_only_read: undefined }) };
-    response.writeHead(reply.status).end(JSON.stringify(answer));
-  }).listen(0, "127.0.0.1");
-  await once(between, "listening");
-  atEnd(() => between.close().closeAllConnections());
-
-  const client = notes.connect({ url: `http://127.0.0.1:${between.address().port}` });
-  const read = async () => expect(verdictOf(await client.call("read_note"))).toBe("allowed");
-  for (let count = 0; count < 5; count++) await read();
-  expect(early).toBe(0);
-  isOlder = false;
-  await eventually(() => read().then(() => expect(early).toBeGreaterThan(0)), 30_000);
-});
-
-test("T1 a read that was allowed ahead of a slow listing does not outlive a freeze", async () => {
+test("F1 a read is not sent once a freeze is acknowledged while the server is slow to list", async () => {
   const notes = await addNotes(plane);
   const client = notes.connect();
-  const reads = async () =>
-    (await entriesOf(plane, notes.agent)).filter(({ type }) => type === "tool.read").length;
-  // On a loaded machine a listing may be too slow for the next call to be asked about early.
-  const held = await eventually(async () => {
-    notes.plan({});
-    expect(verdictOf(await client.call("read_note"))).toBe("allowed");
-    const before = await reads();
-    notes.plan({ holdsList: true });
-    const result = client.call("read_note");
-    await eventually(async () => expect(await reads()).toBe(before + 1), 1000).catch(async (error) => {
-      notes.plan({});
-      await result;
-      throw error;
-    });
-    return { result, calls: notes.calls().length };
-  }, 30_000);
+  const listings = () => notes.heard().filter((line) => line.includes("tools/list")).length;
+  for (let count = 0; count < 3; count++) expect(verdictOf(await client.call("read_note"))).toBe("allowed");
+  notes.plan({ holdsList: true });
+  const result = client.call("read_note");
+  await eventually(() => expect(listings()).toBe(4));
   await plane.ops.call("POST /v1/freezes", { body: { scope: "agent", scope_id: notes.name } });
-  // The longest that an allow may wait for a listing.
-  await sleep(200);
   notes.plan({});
-  expect(verdictOf(await held.result)).toBe("frozen");
-  expect(notes.calls()).toHaveLength(held.calls);
+  expect(verdictOf(await result)).toBe("frozen");
+  expect(notes.calls()).toHaveLength(3);
+  const allowed = (await entriesOf(plane, notes.agent)).filter(({ type }) => type === "tool.read");
+  expect(allowed).toHaveLength(3);
 });
 
 test("T2 a plane that is down, slow or answers nonsense blocks the proxy, the hook and guard", async () => {

@@ -15,7 +15,7 @@ const ANSWER_MS = 10 * SECOND;
 /** Under the minute that the MCP SDK gives a call. */
 export const USUAL_WAIT_MS = 50 * SECOND;
 
-export interface GatedCall extends Pick<ToolCheck, "tool" | "via" | "pin" | "continues" | "only_read"> {
+export interface GatedCall extends Pick<ToolCheck, "tool" | "via" | "pin" | "continues"> {
   /** As JSON text, so that every digit reaches the card. */
   arguments: string;
   confirmation?: string | undefined;
@@ -55,17 +55,15 @@ export class ToolGate {
   /**
    * Waiting spends nothing: the call is described and checked afresh after it. So a call that was
    * given up leaves its yes for a retry, and an allow is never older than one round trip.
-   * Resolves to whether it was a read, at a plane that `passIfRead` may ask.
    */
-  async pass(describe: () => GatedCall | Promise<GatedCall>, patience: Patience): Promise<boolean> {
+  async pass(describe: () => GatedCall | Promise<GatedCall>, patience: Patience): Promise<void> {
     const { signal, leaving } = patience;
     const deadline = uptimeMs() + patience.waitMs;
     for (;;) {
       try {
-        const { allowed, kind, takes_only_read } = await this.#check(await describe(), signal);
-        if (!allowed) throw this.#noDecision();
+        await this.#check(await describe(), signal);
         signal?.throwIfAborted();
-        return kind === "read" && takes_only_read === true;
+        return;
       } catch (error) {
         const id = error instanceof Refusal && error.code === "approval_required" && error.details.approval;
         const seconds = Math.round((deadline - uptimeMs()) / SECOND);
@@ -75,12 +73,6 @@ export class ToolGate {
         await this.#ask("GET /approvals/{id}", waiting, [signal, leaving], seconds * SECOND + ANSWER_MS);
       }
     }
-  }
-
-  /** Whether the call is allowed as a read. For a write nothing is spent, asked for or recorded. */
-  async passIfRead(call: GatedCall, signal?: AbortSignal): Promise<boolean> {
-    const { allowed, kind } = await this.#check({ ...call, only_read: true }, signal);
-    return allowed && kind === "read";
   }
 
   /** For each tool, whether the skill pins it with that hash. */
@@ -107,11 +99,9 @@ export class ToolGate {
     }
     const body = `${JSON.stringify({ ...this.#asker, ...call }).slice(0, -1)},"arguments":${given}}`;
     const headers: Record<string, string> = confirmation ? { [CONFIRMATION_HEADER]: confirmation } : {};
-    const answer = await this.#ask("POST /turn/check", { body, headers }, [giveUp]);
-    const { allowed, kind, session } = answer;
-    if (typeof allowed !== "boolean" || typeof kind !== "string") throw this.#noDecision();
-    if (allowed) this.#sessionId = session;
-    return answer;
+    const { allowed, kind, session } = await this.#ask("POST /turn/check", { body, headers }, [giveUp]);
+    if (allowed !== true || typeof kind !== "string") throw this.#noDecision();
+    this.#sessionId = session;
   }
 
   async #ask<Key extends keyof Api>(

@@ -49,13 +49,6 @@ async function readArguments(check: string): Promise<Pick<HeldBody, "content"> &
   }
 }
 
-const NO_READ = { allowed: false, kind: "write" } as const;
-
-/** The decision reads a call's content only for a write, and before it touches any yes. */
-function stopAtWrite(): never {
-  throw NO_READ;
-}
-
 async function inTurn(
   tx: Tx,
   { plane, caller, attempt }: { plane: Plane; caller: Claims; attempt: Attempt },
@@ -81,7 +74,7 @@ export const toolRoutes = [
     const confirmation = headers[CONFIRMATION_HEADER]?.toString();
     const ask = async (tx: Tx) => {
       const presented = await inTurn(tx, request, check);
-      const writing = { plane, content: check.only_read ? stopAtWrite : () => content, confirmation };
+      const writing = { plane, content: () => content, confirmation };
       const allowed = await decide(tx, presented, call, writing);
       const { write, unasked } = allowed;
       const kind = unasked ?? (write ? ("write" as const) : ("read" as const));
@@ -95,20 +88,14 @@ export const toolRoutes = [
       };
       tx.record(`tool.${kind}`, entry);
       return {
-        allowed: true,
+        allowed: true as const,
         kind,
-        takes_only_read: check.pin && true,
         approval: write?.approval,
         session: presented.actor.session,
       };
     };
     const ms = () => preferredWait(headers) ?? 0;
-    return askPatiently(plane, { ms, isGone }, () => writeWhenReady(plane.store, ask, pace)).catch(
-      (error) => {
-        if (error !== NO_READ) throw error;
-        return NO_READ;
-      },
-    );
+    return askPatiently(plane, { ms, isGone }, () => writeWhenReady(plane.store, ask, pace));
   }),
 
   waits("POST /turn/tools", agents, (_reader, request) =>

@@ -1,5 +1,4 @@
 import { LRUCache } from "lru-cache";
-import { uptimeMs } from "../../client/transport.ts";
 import { sha256Hex } from "../../protocol/canonical.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { quoteName } from "../../protocol/exact-json.ts";
@@ -16,12 +15,6 @@ const CALL_MEMBERS = ["name", "arguments", "_meta", "task", "inputResponses", "r
 /** No definition has this hash, so the plane refuses the call and records it. */
 const UNLISTED = "0".repeat(64);
 
-/** No allow waits longer than this for a listing. */
-const LONGEST_LAG_MS = 100;
-
-/** A server that takes longer to list its tools is asked before the plane, and not beside it. */
-const QUICK_LISTING_MS = LONGEST_LAG_MS / 2;
-
 const continuationOf = ({ name, arguments: given }: JsonObject, state: unknown): string =>
   sha256Hex(writeJson([name, given ?? {}, state]));
 
@@ -31,8 +24,6 @@ export class PinnedTools {
   readonly #own: OwnRequests;
   readonly #gate: ToolGate;
   readonly #unfinished = new LRUCache<string, true>({ max: 1000, ttl: 15 * MINUTE });
-  /** The hash of each tool whose last call was allowed as a read. It is a guess, and allows nothing. */
-  readonly #reads = new LRUCache<string, string>({ max: 1000 });
   readonly #hashes = new WeakMap<object, string | undefined>();
 
   constructor(skill: string, own: OwnRequests, gate: ToolGate) {
@@ -68,35 +59,11 @@ export class PinnedTools {
   /** Resolves if the call may be sent to the server now. */
   async pass({ params = {} }: Message, patience: Patience): Promise<void> {
     const call = this.#read(params);
-    if (await this.#passAsBefore(call, params, patience.signal)) return;
-    let listed = { hash: UNLISTED, wasQuick: false };
-    const mayAskEarly = await this.#gate.pass(async () => {
-      listed = await this.#list(params);
-      return this.#pinned(call, listed.hash);
-    }, patience);
-    if (mayAskEarly && listed.wasQuick) this.#reads.set(call.tool, listed.hash);
-  }
-
-  /**
-   * Asks the plane about a read while the server lists its tools. The answer counts only if the
-   * listing then shows the very definition that was asked about.
-   */
-  async #passAsBefore(call: GatedCall, params: JsonObject, signal?: AbortSignal): Promise<boolean> {
-    const guess = this.#reads.get(call.tool);
-    if (guess === undefined || call.continues) return false;
-    const listing = this.#list(params);
-    const asking = this.#gate.passIfRead(this.#pinned(call, guess), signal);
-    const answered = asking.then(uptimeMs, uptimeMs);
-    await Promise.allSettled([listing, asking]);
-    this.#reads.delete(call.tool);
-    const { hash, wasQuick } = await listing;
-    if (hash !== guess || !(await asking) || uptimeMs() - (await answered) > LONGEST_LAG_MS) return false;
-    if (wasQuick) this.#reads.set(call.tool, hash);
-    return true;
-  }
-
-  #pinned(call: GatedCall, hash: string): GatedCall {
-    return { ...call, pin: { skill: this.#skill, hash } };
+    // The plane is asked after the listing, so that a freeze during a slow one still stops the call.
+    await this.#gate.pass(
+      async () => ({ ...call, pin: { skill: this.#skill, hash: await this.#currentHash(params) } }),
+      patience,
+    );
   }
 
   #read(params: JsonObject): GatedCall {
@@ -116,13 +83,11 @@ export class PinnedTools {
   }
 
   /** The tools are listed again each time, since a server need not say that one has changed. */
-  async #list({ name, _meta }: JsonObject): Promise<{ hash: string; wasQuick: boolean }> {
+  async #currentHash({ name, _meta }: JsonObject): Promise<string> {
     const { progressToken: _token, ...meta } = objectIn(_meta);
-    const started = uptimeMs();
     const listed = await this.#own.tools(Object.keys(meta).length > 0 ? meta : undefined);
     const named = listed.filter((tool) => objectIn(tool).name === name);
-    const hash = (named.length === 1 && this.#hashOf(named[0] as object)) || UNLISTED;
-    return { hash, wasQuick: uptimeMs() - started < QUICK_LISTING_MS };
+    return (named.length === 1 && this.#hashOf(named[0] as object)) || UNLISTED;
   }
 
   #hashOf(definition: object): string | undefined {

@@ -24,8 +24,6 @@ export const toolCheck = z.object({
   pin: z.object({ skill: name, hash }).optional(),
   /** The proxy is taking up an allowed call again, after its server asked for input. */
   continues: z.boolean().optional(),
-  /** The proxy asks ahead of its server's listing. A write then spends nothing, asks nobody and is not allowed. */
-  only_read: z.boolean().optional(),
 });
 
 export type ToolCheck = z.input<typeof toolCheck>;
@@ -39,12 +37,8 @@ export const toolChecksApi = {
     bodyAsText: true,
     bodyLimit: LIMITS.gatedBodyBytes + 4096,
     reply: z.object({
-      allowed: z.boolean().describe("False only for a write that was asked about with `only_read`"),
+      allowed: z.literal(true),
       kind: z.enum(["read", "write", "ungoverned", "continued"]),
-      takes_only_read: z
-        .boolean()
-        .optional()
-        .describe("True for a call with a `pin`. A plane that leaves it out ignores `only_read`."),
       approval: yes.optional(),
       session: z.string().optional(),
     }),
