@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { Cleaner } from "../../src/lib/enforce/mcp/clean.ts";
 import { readJson, writeJson } from "../../src/lib/enforce/mcp/json.ts";
-import { linesOf } from "../../src/lib/enforce/mcp/lines.ts";
+import { linesOf } from "../../src/lib/files/lines.ts";
 import { Redactor } from "../../src/lib/redact/redactor.ts";
 
 const SEEDED = { seed: 5, numRuns: 200 };

@@ -210,7 +210,7 @@ describe("what comes back", () => {
     const file = (words) => ({ type: "resource", resource: { uri: "note:1", blob: btoa(words) } });
     const result = {
       content: [text(`${SECRET} ${HOOK} pa55word eu-west-1`), file(`key ${SECRET}`)],
-      structuredContent: { password: "hunter2", odd: { isLosslessNumber: true }, a: 1, A: 2 },
+      structuredContent: { password: "hunter2", odd: { rawJSON: "1" }, a: 1, A: 2 },
     };
     const before = [{ method: "notifications/message", params: { level: "info", data: SECRET } }];
     const { content, structuredContent } = (await answer({ reply: resultOf(result), before })).result;

@@ -1,4 +1,3 @@
-import { LosslessNumber } from "lossless-json";
 import { describe, expect, test } from "vitest";
 import { parse as parseYaml } from "yaml";
 import { Redactor } from "../../src/lib/redact/redactor.ts";
@@ -97,17 +96,17 @@ test("headers stay Latin-1, and one named after the secret is dropped", () => {
 });
 
 test("a parsed value is redacted and keeps its numbers", () => {
-  const kept = { big: 2n ** 64n, exact: new LosslessNumber("9007199254740993"), secret: null, max_tokens: 5 };
+  const kept = { big: 2n ** 64n, exact: JSON.rawJSON("9007199254740993"), secret: null, max_tokens: 5 };
   const value = {
     ...kept,
     apiKeys: ["a"],
-    planted: { isLosslessNumber: true, value: "planted" },
+    planted: { rawJSON: "planted" },
     password: 12,
   };
   expect(new Redactor(["planted"]).value(value)).toEqual({
     ...kept,
     apiKeys: [R],
-    [R]: { isLosslessNumber: true, value: R },
+    [R]: { rawJSON: R },
     password: R,
   });
 });

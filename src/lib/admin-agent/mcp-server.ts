@@ -2,7 +2,6 @@ import { version } from "../../../package.json";
 import type { ApiClient } from "../client/api-client.ts";
 import { Lease } from "../enforce/lease.ts";
 import { writeJson } from "../enforce/mcp/json.ts";
-import { type Line, linesOf } from "../enforce/mcp/lines.ts";
 import {
   errorReply,
   idIn,
@@ -12,8 +11,9 @@ import {
   VERSION_KEY,
 } from "../enforce/mcp/messages.ts";
 import { whenSignalled } from "../enforce/mcp/signals.ts";
+import { type Line, linesOf } from "../files/lines.ts";
 import { Refusal } from "../protocol/errors.ts";
-import { type JsonObject, objectIn } from "../protocol/json-values.ts";
+import { type JsonObject, objectIn, textOf } from "../protocol/json-values.ts";
 import { MINUTE } from "../protocol/time.ts";
 import { GUIDE } from "./guide.ts";
 import type { Turn } from "./manage-client.ts";
@@ -78,7 +78,7 @@ async function resultFor(turns: Turns, tools: Tool[], { method, params }: Messag
     case "tools/list":
       return { tools: tools.map(listed), ...(isModern && CACHING) };
     case "tools/call": {
-      const tool = toolNamed(tools, String(name));
+      const tool = toolNamed(tools, textOf(name));
       return {
         content: [{ type: "text", text: await turns.use((turn) => useTool(turn, tool, objectIn(given))) }],
       };

@@ -36,7 +36,7 @@ export class Redactor {
     return output === input ? text : Buffer.from(output, "latin1").toString();
   }
 
-  /** A copy of a parsed JSON value. Big integers and lossless-json numbers stay as they are. */
+  /** A copy of a parsed JSON value. Big integers and `JSON.rawJSON` numbers stay as they are. */
   value(value: unknown): unknown {
     return redactTree(value, (text) => this.text(text));
   }

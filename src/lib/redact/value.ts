@@ -11,8 +11,8 @@ export function redactTree(root: unknown, redact: (text: string) => string): unk
     if (typeof value === "string") {
       return secretKey === undefined || isHarmlessString(secretKey, value) ? redact(value) : REDACTED;
     }
-    if (isNumber(value)) {
-      const digits = String(value);
+    if (typeof value === "number" || typeof value === "bigint" || JSON.isRawJSON(value)) {
+      const digits = JSON.isRawJSON(value) ? value.rawJSON : String(value);
       const isSecret = secretKey !== undefined && isSecretNumber(secretKey, digits);
       return isSecret || redact(digits) !== digits ? REDACTED : value;
     }
@@ -29,12 +29,3 @@ export function redactTree(root: unknown, redact: (text: string) => string): unk
   }
   return visit(root, undefined, 0);
 }
-
-/** Counts lossless-json's numbers, but not parsed data that only carries the same member. */
-const isNumber = (value: unknown): boolean =>
-  typeof value === "number" ||
-  typeof value === "bigint" ||
-  (value instanceof Object &&
-    "isLosslessNumber" in value &&
-    value.toString !== Object.prototype.toString &&
-    typeof value.toString === "function");

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, objectIn } from "../../protocol/json-values.ts";
+import { isObject, type JsonObject, objectIn, textOf } from "../../protocol/json-values.ts";
 import type { Redactor } from "../../redact/redactor.ts";
 import { type Bounded, bound, mediaKey, moreNotice } from "./bound.ts";
 import type { Message } from "./messages.ts";
@@ -34,7 +34,7 @@ export class Cleaner {
     if (result) return { jsonrpc: "2.0", id, result: this.#part(result, isCatalogue(asked)) };
     const { code, message, data } = objectIn(error);
     const { _meta, ...cleaned } = this.#part({ code, message, data });
-    if (_meta) cleaned.message = `${cleaned.message} ${moreNotice(this.#bytes)}`;
+    if (_meta) cleaned.message = `${textOf(cleaned.message)} ${moreNotice(this.#bytes)}`;
     return { jsonrpc: "2.0", id, error: cleaned };
   }
 

@@ -1,11 +1,10 @@
-import { LosslessNumber } from "lossless-json";
+import type { Line } from "../../files/lines.ts";
 import { type ErrorCode, messageOf, Refusal } from "../../protocol/errors.ts";
 import { quoteName } from "../../protocol/exact-json.ts";
 import { isObject, type JsonObject, objectIn } from "../../protocol/json-values.ts";
 import { formatBytes, LIMITS } from "../../protocol/limits.ts";
 import { whyBlocked } from "../blocked.ts";
 import { readJson } from "./json.ts";
-import type { Line } from "./lines.ts";
 
 export interface Message {
   jsonrpc: "2.0";
@@ -24,8 +23,7 @@ const BLOCKED = -31000;
 
 const ENVELOPE = ["jsonrpc", "id", "method", "params", "result", "error"];
 
-const isId = (id: unknown): boolean =>
-  typeof id === "string" || typeof id === "number" || id instanceof LosslessNumber;
+const isId = (id: unknown): boolean => typeof id === "string" || typeof id === "number" || JSON.isRawJSON(id);
 
 function isMessage(value: unknown): value is Message {
   if (!isObject(value) || value.jsonrpc !== "2.0") return false;

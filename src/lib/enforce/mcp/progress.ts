@@ -1,5 +1,6 @@
 import { type JsonObject, objectIn } from "../../protocol/json-values.ts";
 import { SECOND } from "../../protocol/time.ts";
+import { writeJson } from "./json.ts";
 import type { Message } from "./messages.ts";
 
 const EVERY_MS = SECOND;
@@ -38,7 +39,8 @@ export class WaitingProgress {
   /** Progress must rise each time, so the server's own counts on from ours. */
   follow(params: JsonObject): JsonObject {
     if (this.#sent === 0) return params;
-    const later = (count: unknown) => (count === undefined ? undefined : Number(count) + this.#sent + 1);
+    const later = (count: unknown) =>
+      count === undefined ? undefined : Number(writeJson(count)) + this.#sent + 1;
     return { ...params, progress: later(params.progress), total: later(params.total) };
   }
 }

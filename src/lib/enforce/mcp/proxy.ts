@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { ApiClient } from "../../client/api-client.ts";
+import { hearLines } from "../../files/lines.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { SECOND } from "../../protocol/time.ts";
 import { ToolGate } from "../tool-gate.ts";
-import { hearLines } from "./lines.ts";
 import { Relay, type RelayOptions } from "./relay.ts";
 import { atMost, ServerProcess } from "./server-process.ts";
 import { whenSignalled } from "./signals.ts";

@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
+import type { Line } from "../../files/lines.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { note } from "../../terminal/terminal.ts";
 import { whyBlocked } from "../blocked.ts";
 import type { ToolGate } from "../tool-gate.ts";
 import { Cleaner } from "./clean.ts";
 import { writeJson } from "./json.ts";
-import type { Line } from "./lines.ts";
 import { errorReply, idIn, type Message, readMessage, refusalOf } from "./messages.ts";
 import { describeMethod, isUnchecked } from "./methods.ts";
 import { PROGRESS, WaitingProgress } from "./progress.ts";

@@ -3,13 +3,13 @@ import { once } from "node:events";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { spawn } from "cross-spawn";
+import { linesOf } from "../../files/lines.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { SECOND } from "../../protocol/time.ts";
 import { Redactor } from "../../redact/redactor.ts";
 import { redactingTransform } from "../../redact/transform.ts";
 import { note } from "../../terminal/terminal.ts";
 import { serverEnvironment } from "./environment.ts";
-import { linesOf } from "./lines.ts";
 
 /** Twice this is less than the two seconds that the MCP SDK allows before it signals the proxy. */
 const GRACE_MS = 0.8 * SECOND;

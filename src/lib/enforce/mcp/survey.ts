@@ -1,7 +1,7 @@
+import { linesOf } from "../../files/lines.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { MINUTE } from "../../protocol/time.ts";
 import { writeJson } from "./json.ts";
-import { linesOf } from "./lines.ts";
 import { type Message, readMessage, VERSION_KEY } from "./messages.ts";
 import { ServerProcess } from "./server-process.ts";
 import { whenSignalled } from "./signals.ts";

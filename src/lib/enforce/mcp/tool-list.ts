@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { Line } from "../../files/lines.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { type JsonObject, objectIn } from "../../protocol/json-values.ts";
 import { LIMITS } from "../../protocol/limits.ts";
@@ -6,7 +7,6 @@ import { SECOND } from "../../protocol/time.ts";
 import { TOOL_GLOB } from "../../skills/pattern.ts";
 import { toolPin } from "../../skills/tool-pin.ts";
 import { writeJson } from "./json.ts";
-import type { Line } from "./lines.ts";
 import type { Message } from "./messages.ts";
 import type { ServerProcess } from "./server-process.ts";
 

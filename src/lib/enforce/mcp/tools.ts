@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { sha256Hex } from "../../protocol/canonical.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { quoteName } from "../../protocol/exact-json.ts";
-import { isObject, type JsonObject, objectIn } from "../../protocol/json-values.ts";
+import { isObject, type JsonObject, objectIn, textOf } from "../../protocol/json-values.ts";
 import { MINUTE } from "../../protocol/time.ts";
 import { note } from "../../terminal/terminal.ts";
 import type { GatedCall, Patience, ToolGate } from "../tool-gate.ts";
@@ -46,7 +46,7 @@ export class PinnedTools {
     const tools = new Set(known.filter((_, index) => pinned[index]).map(({ definition }) => definition));
     const hidden = all
       .filter((tool) => !tools.has(tool))
-      .map((tool) => quoteName(String(objectIn(tool).name)));
+      .map((tool) => quoteName(textOf(objectIn(tool).name)));
     if (hidden.length > 0) {
       note(
         `Hidden (tool_changed), as skill ${this.#skill} does not list them as they are: ${hidden.slice(0, 20).join(", ")}. ` +
