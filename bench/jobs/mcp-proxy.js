@@ -62,7 +62,6 @@ export default async function mcpProxy({ quick }) {
     () => direct("tools/call", read),
     () => direct("tools/list"),
     askPlane,
-    () => Promise.all([direct("tools/list"), askPlane()]),
   ];
   const rounds = quick ? 100 : 1000;
   const times = steps.map(() => []);
@@ -73,7 +72,7 @@ export default async function mcpProxy({ quick }) {
       if (round >= 0) times[index].push(performance.now() - started);
     }
   }
-  const [through, bare, list, check, both] = times.map(median);
+  const [through, bare, list, check] = times.map(median);
   const ms = (time) => `${time.toFixed(2)} ms`;
   return [
     {
@@ -82,11 +81,7 @@ export default async function mcpProxy({ quick }) {
       note: `${ms(bare)} with no proxy`,
     },
     { what: "  the round trip to the plane", figure: ms(check) },
-    {
-      what: "  the server listing its tools meanwhile",
-      figure: ms(both - check),
-      note: `${ms(list)} by itself`,
-    },
-    { what: "  the proxy's own, as the remainder", figure: ms(through - bare - both) },
+    { what: "  the server listing its tools", figure: ms(list) },
+    { what: "  the proxy's own, as the remainder", figure: ms(through - bare - list - check) },
   ];
 }
