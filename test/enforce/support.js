@@ -114,8 +114,8 @@ function connect(words, env) {
 /** The code that a tool's result was refused with, or "allowed". */
 export const verdictOf = (result) => result._meta?.["outturn/refusal"]?.code ?? "allowed";
 
-export const toolUse = (tool_name, tool_input, session_id = "session-1") =>
-  JSON.stringify({ session_id, hook_event_name: "PreToolUse", cwd: "/", tool_name, tool_input });
+export const toolUse = (tool_name, tool_input, session_id = "session-1", cwd = "/") =>
+  JSON.stringify({ session_id, hook_event_name: "PreToolUse", cwd, tool_name, tool_input });
 
 /** Runs the hook as Claude Code does. `verdict` is "allowed" or the code in its reason. */
 export async function runHook(agent, env, input, flags = ["--wait", "0"]) {

@@ -27,7 +27,8 @@ export default class HookClaudeCode extends OutturnCommand<typeof HookClaudeCode
 
   protected async perform() {
     const { agent, wait } = this.flags;
-    await passToolUse(gatewayFor(this.operator.profile, this.operator.workspace, agent), agent, wait);
+    const { profile, workspace, home } = this.operator;
+    await passToolUse(gatewayFor(profile, workspace, agent), home, agent, wait);
     return {};
   }
 

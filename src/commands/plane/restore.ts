@@ -42,6 +42,7 @@ export default class PlaneRestore extends OutturnCommand<typeof PlaneRestore> {
   protected async perform() {
     const { flags } = this;
     const [database, folder] = [await databaseFrom(flags), this.operator.dataFolder(flags.data)];
+    this.operator.home.noteDataFolder(folder);
     requireNewFolder(folder);
     const lock = await keyToBackup(flags["passphrase-file"], flags.identity);
     const adapt = (earlier: PlaneConfig) => configFrom(flags, flags.local ? undefined : earlier);

@@ -16,6 +16,7 @@ export default class PlaneStart extends OutturnCommand<typeof PlaneStart> {
 
   protected async perform() {
     const folder = this.operator.dataFolder(this.flags.data);
+    this.operator.home.noteDataFolder(folder);
     // Whom a plane trusts is read as it starts.
     if (keepTrust(folder, this.flags)) await stopPlane(folder);
     const status = await startPlane(folder);

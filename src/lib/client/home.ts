@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { join, resolve, sep } from "node:path";
 import envPaths from "env-paths";
 import {
   readJsonIfPresent,
@@ -28,6 +28,7 @@ export interface ProfileRecord {
 }
 
 const DEFAULT_PROFILE = "default";
+const DATA_FOLDERS_FILE = "data-folders.json";
 
 /** One person's folder. Two homes share nothing. */
 export class Home {
@@ -51,6 +52,21 @@ export class Home {
       .filter((name) => NAME.test(name))
       .map((name) => this.profile(name))
       .filter((profile) => profile.find());
+  }
+
+  /** The data folders that this home has made or started a plane in. Some may be gone by now. */
+  dataFolders(): string[] {
+    const noted = readJsonIfPresent<string[]>(this.path(DATA_FOLDERS_FILE)) ?? [];
+    return [...new Set([...noted, ...this.profiles().flatMap((profile) => profile.read().data ?? [])])];
+  }
+
+  /** Lets the hook keep searches out of a data folder that no profile names. With no home there is no hook. */
+  noteDataFolder(folder: string): void {
+    // Under sudo the file would become root's, and the home's owner could not read it.
+    const isOwn = statSync(this.folder, { throwIfNoEntry: false })?.uid === (process.getuid?.() ?? 0);
+    if (!isOwn || folder.startsWith(this.folder + sep)) return;
+    const known = this.dataFolders();
+    if (!known.includes(folder)) writePrivateJson(this.path(DATA_FOLDERS_FILE), [...known, folder]);
   }
 
   use(profile: Profile): void {

@@ -75,6 +75,12 @@ export class ToolGate {
     }
   }
 
+  /** Puts a call that the hook has denied in the audit record. The denial stands if this fails. */
+  async reportDenied(tool: string, path: string): Promise<void> {
+    const report = { tool, via: "hook-denied", arguments: JSON.stringify({ path }) } as const;
+    await this.#check(report).catch(() => {});
+  }
+
   /** For each tool, whether the skill pins it with that hash. */
   async pinned(skill: string, tools: { tool: string; hash: string }[]): Promise<boolean[]> {
     const body = { ...this.#asker, skill, tools };

@@ -11,7 +11,7 @@ import { isPinned } from "../plane/skills/pins.ts";
 import { CONFIRMATION_HEADER } from "../protocol/api/headers.ts";
 import { type ToolCheck, toolCheck, toolChecksApi } from "../protocol/api/tool-checks.ts";
 import { Refusal } from "../protocol/errors.ts";
-import { isObject } from "../protocol/json-values.ts";
+import { isObject, textOf } from "../protocol/json-values.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import type { Tx } from "../store/transaction.ts";
 import { presentedInTurn } from "./in-turn.ts";
@@ -21,6 +21,7 @@ import { agents } from "./turn-routes.ts";
 import { contentOf, type HeldBody } from "./write-body.ts";
 
 const MOST_HIDDEN_ON_RECORD = 20;
+const MAX_RECORDED_PATH_LENGTH = 200;
 
 // These may open a turn or wait between transactions, so each takes the lock itself.
 const { reads: waits } = routesOf(toolChecksApi);
@@ -70,7 +71,12 @@ export const toolRoutes = [
       check: readCheck(body),
     }));
     attempt.tool = briefText(check.tool, LIMITS.toolNameLength);
-    const call = { ...check, type: "tool" as const, arguments: check.arguments ?? {}, doubt };
+    const { via } = check;
+    if (via === "hook-denied") {
+      attempt.summary = `Protected path ${briefText(textOf(check.arguments?.path), MAX_RECORDED_PATH_LENGTH)}`;
+      throw new Refusal("forbidden", "The hook denied this call, because it names a protected path.");
+    }
+    const call = { ...check, via, type: "tool" as const, arguments: check.arguments ?? {}, doubt };
     const confirmation = headers[CONFIRMATION_HEADER]?.toString();
     const ask = async (tx: Tx) => {
       const presented = await inTurn(tx, request, check);
@@ -81,7 +87,7 @@ export const toolRoutes = [
       const entry = {
         ...attempt,
         ...write,
-        via: check.via,
+        via,
         grants: grantIdsOf(allowed),
         route: undefined,
         decision: "allow",

@@ -16,6 +16,7 @@ export async function initServer(operator: Operator, request: InitRequest, found
   };
   const data = operator.dataFolder(request.data);
   const config = await planPlane(data, configFrom(request));
+  operator.home.noteDataFolder(data);
   const { planeKey, sealKey, workspace, recoveryCode } = await foundPlane(data, config, founder, database);
   if (request.start) await startPlane(data).catch((error) => keepRecoveryCode(data, recoveryCode, error));
   const urls = urlsOf(config);

@@ -1,10 +1,14 @@
+import { resolve } from "node:path";
 import type { ApiClient } from "../../client/api-client.ts";
+import type { Home } from "../../client/home.ts";
 import { readUserText, STANDARD_INPUT } from "../../files/user-files.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { exactText, readExact, unquoted } from "../../protocol/exact-json.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { MINUTE } from "../../protocol/time.ts";
 import { ToolGate } from "../tool-gate.ts";
+import { ProtectedPaths } from "./protected-paths.ts";
+import { pathsOfToolCall } from "./tool-paths.ts";
 
 export const HOOK_WAIT_MS = 5 * MINUTE;
 
@@ -14,7 +18,7 @@ export const LONGEST_HOOK_WAIT_MS = 9 * MINUTE;
 function readEvent(text: string) {
   const event = readExact(text, { lenient: true });
   const member = (key: string) => (event instanceof Map ? event.get(key) : undefined);
-  const [name, session, tool] = ["hook_event_name", "session_id", "tool_name"].map((key) => {
+  const [name, session, tool, cwd = ""] = ["hook_event_name", "session_id", "tool_name", "cwd"].map((key) => {
     const value = member(key);
     return typeof value === "string" && value.startsWith('"') ? unquoted(value) : undefined;
   });
@@ -26,11 +30,24 @@ function readEvent(text: string) {
         "Set the hook up with `outturn hook install`.",
     );
   }
-  return { session, call: { tool, arguments: exactText(given), via: "hook" as const } };
+  return { session, cwd: resolve(cwd), call: { tool, arguments: exactText(given), via: "hook" as const } };
 }
 
 /** Resolves if the tool call on standard input may go ahead. Whatever it throws must block the call. */
-export async function passToolUse(gateway: ApiClient, agent: string, waitMs: number): Promise<void> {
-  const { session, call } = readEvent(await readUserText(STANDARD_INPUT, LIMITS.mcpMessageBytes));
-  await new ToolGate(gateway, { agent, session }).pass(() => call, { waitMs });
+export async function passToolUse(
+  gateway: ApiClient,
+  home: Home,
+  agent: string,
+  waitMs: number,
+): Promise<void> {
+  const { session, cwd, call } = readEvent(await readUserText(STANDARD_INPUT, LIMITS.mcpMessageBytes));
+  const gate = new ToolGate(gateway, { agent, session });
+  const protectedPaths = new ProtectedPaths(home);
+  for (const use of await pathsOfToolCall(call.tool, JSON.parse(call.arguments), cwd)) {
+    const denial = protectedPaths.denialOf(use);
+    if (!denial) continue;
+    await gate.reportDenied(call.tool, denial.path);
+    throw new Refusal("forbidden", denial.reason);
+  }
+  await gate.pass(() => call, { waitMs });
 }

@@ -19,8 +19,11 @@ export const toolCheck = z.object({
   ...asker,
   tool: plainText,
   arguments: z.record(z.string(), z.unknown()).nullish(),
-  /** These two see calls that no skill governs, which only a freeze or its kin then stops. */
-  via: z.enum(["hook", "proxy"]).optional(),
+  /**
+   * The hook and the proxy see calls that no skill governs, which only a freeze or its kin then stops.
+   * `hook-denied` reports a call that the hook stopped for `arguments.path`. It is recorded and refused.
+   */
+  via: z.enum(["hook", "proxy", "hook-denied"]).optional(),
   pin: z.object({ skill: name, hash }).optional(),
   /** The proxy is taking up an allowed call again, after its server asked for input. */
   continues: z.boolean().optional(),
