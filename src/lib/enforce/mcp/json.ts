@@ -11,7 +11,9 @@ export function readJson(text: string, { lenient = false } = {}): unknown {
   if (lenient) requireWithinLimits(text, "The JSON", Number.POSITIVE_INFINITY);
   else if (readExact(text) === undefined) return undefined;
   try {
-    return JSON.parse(text, keepDigits);
+    const value = JSON.parse(text);
+    // A reviver is ten times slower, and most messages come out the same without one.
+    return JSON.stringify(value) === text ? value : JSON.parse(text, keepDigits);
   } catch {
     return undefined;
   }
