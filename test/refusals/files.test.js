@@ -98,7 +98,7 @@ test.each([
   const url = `http://127.0.0.1:${server.address().port}`;
   const env = { OUTTURN_URL: url, OUTTURN_TOKEN: "token", OUTTURN_HOME: scratchFolder() };
   const { child, finished } = startOutturn(wordsFor("audit export", join(folder, "audit.jsonl")), { env });
-  await eventually(() => readdirSync(folder).length > 0);
+  await eventually(() => expect(readdirSync(folder)).toHaveLength(1));
   stop({ server, child });
   expect((await finished).status).not.toBe(0);
   expect(readdirSync(folder)).toEqual([]);
