@@ -53,6 +53,8 @@ test.each([
   ["tok\r\n", "standard input"],
   ["tok", "a file"],
   ["\ufefftok\r\n", "a file"],
+  [Buffer.from("\ufefftok\r\n", "utf16le"), "standard input"],
+  [Buffer.from("\ufefftok\r\n", "utf16le").swap16(), "a file"],
 ])("%j from %s is sealed as tok", async (text, source) => {
   await (source === "a file"
     ? ops.json(seal("--from-file", fileOf(text)))
@@ -136,7 +138,11 @@ test.each([
   ["an empty secret", "\n", /empty/],
   ["a line break in a header value", "CANARY\nrest", /line break at position 7/],
   ["an invisible character", "CANARY\u200b", /invisible character at position 7/],
-  ["UTF-16", Buffer.from("\ufeffCANARY\r\n", "utf16le"), /UTF-16/],
+  ["UTF-16 with no byte-order mark", Buffer.from("CANARY\r\n", "utf16le"), /UTF-16/],
+  ["UTF-16 that is cut short", Buffer.from("\ufeffCANARY-1", "utf16le").subarray(0, -1), /line 1 .* damaged/],
+  ["half of a UTF-16 pair", Buffer.from("\ufeffCANARY\ud800", "utf16le"), /line 1 .* damaged/],
+  ["UTF-32", Buffer.from("fffe000074000000", "hex"), /NUL/],
+  ["Windows-1252", Buffer.from("CANARY-é", "latin1"), /another encoding/],
 ])("C1 %s", (_title, input, cause) => expectRefusedUnechoed(seal(), input, cause));
 
 test("a secret past 64 KiB", () => expectRefusedUnechoed(seal(), "CANARY".repeat(11_000), /64 KiB/, 3));

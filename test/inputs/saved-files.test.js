@@ -132,11 +132,8 @@ const HARMLESS = {
   "no final line ending": (text) => text.trimEnd(),
   "blank lines": (text) => `\n${text.replaceAll("\n", "\n\n")}\n`,
   "spaces after each line": (text) => text.replaceAll("\n", "  \n"),
-};
-
-const WIDE = {
-  "UTF-16": (text) => Buffer.from(`\ufeff${text}`, "utf16le"),
-  "UTF-16 with no mark": (text) => Buffer.from(text, "utf16le"),
+  "UTF-16, as PowerShell writes it": (text) =>
+    Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le"),
   "big-endian UTF-16": (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
 };
 
@@ -161,8 +158,8 @@ describe.each(Object.keys(FILES))("%s", (kind) => {
     expect(await read(kind, HARMLESS[variant])).toEqual(await read(kind));
   });
 
-  test("is refused by name as UTF-16", async () => {
-    for (const change of Object.values(WIDE)) await expect(read(kind, change)).rejects.toThrow("UTF-16");
+  test("is refused by name as UTF-16 with no byte-order mark", async () => {
+    await expect(read(kind, (text) => Buffer.from(text, "utf16le"))).rejects.toThrow("UTF-16");
   });
 });
 

@@ -349,13 +349,13 @@ test("several items go card by card, and one refused decision does not stop the 
   expect(await Promise.all(proposals.map(stateOf))).toEqual(["rejected", "pending", "confirmed"]);
 });
 
-test("a file saved as UTF-16 is refused by name, and one with a BOM and CRLF is read", async () => {
+test("a file saved as UTF-16 is read if it has a byte-order mark, and refused by name if not", async () => {
   const proposal = await proposeRole("saved");
   const text = readFileSync(asFile("decision", (await vault.decision(proposal)).signature), "utf8");
   const saved = `\ufeff${text.replaceAll("\n", "\r\n")}`;
-  const wide = await courier.run(["offline", "submit", onStick(Buffer.from(saved, "utf16le"))]);
+  const wide = await courier.run(["offline", "submit", onStick(Buffer.from(text, "utf16le"))]);
   expect([wide.status, wide.stderr]).toEqual([2, expect.stringContaining("UTF-16")]);
-  await courier.json(["offline", "submit", onStick(saved)]);
+  await courier.json(["offline", "submit", onStick(Buffer.from(saved, "utf16le"))]);
   expect(await stateOf(proposal)).toBe("confirmed");
 });
 

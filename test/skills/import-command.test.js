@@ -144,9 +144,9 @@ test("a document as people save it gives the same draft, and a tag or host narro
   for (const [index, bytes] of [DOCUMENT, saved, Buffer.from(saved, "utf16le")].entries()) {
     const [file, out] = [join(folder, `${index}.yaml`), join(folder, `${index}`)];
     writeFileSync(file, bytes);
-    const { status, stderr } = await importInto(out, file, ["--tag", "pets", "--host", "pets.internal"]);
-    if (status === 0) drafts.push(readSkillFolder(out));
-    else expect([index, stderr]).toEqual([2, expect.stringContaining("UTF-16")]);
+    const { status } = await importInto(out, file, ["--tag", "pets", "--host", "pets.internal"]);
+    expect(status).toBe(0);
+    drafts.push(readSkillFolder(out));
   }
   expect(Object.keys(drafts[0]).sort()).toEqual(["SKILL.md", "addPet.md", "listPets.md"]);
   expect(drafts[0]["SKILL.md"]).toContain("hosts: [pets.internal]");

@@ -3,8 +3,8 @@ import { linesIn } from "../files/lines.ts";
 import type { Entry } from "../protocol/audit-chain.ts";
 import { AuditVerifier, brokenAt, RESTORED } from "../protocol/audit-verify.ts";
 import { Refusal } from "../protocol/errors.ts";
+import { refuseNul } from "../protocol/file-text.ts";
 import { parsePublicKey } from "../protocol/ssh-keys.ts";
-import { refuseUtf16 } from "../protocol/text.ts";
 import type { Checkpoint } from "./checkpoints.ts";
 
 export interface Expectations {
@@ -28,7 +28,7 @@ function parseLine(line: string, seq: number): Entry {
     if (typeof entry.type === "string") return entry;
   } catch {}
   // UTF-16 is a fault in how the file was saved, and no sign of tampering.
-  if (seq === 1) refuseUtf16(Buffer.from(line), "The export");
+  if (seq === 1) refuseNul(line, "The export");
   throw brokenAt(seq, "its line is cut short or is not an entry");
 }
 

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { systemCodeOf } from "../protocol/errors.ts";
-import { decodeText, parseJson } from "../protocol/text.ts";
+import { decodeFile } from "../protocol/file-text.ts";
+import { parseJson } from "../protocol/text.ts";
 import { OWNER_ONLY, writeFile } from "./write-file.ts";
 
 /** Writes one of Outturn's own files, in a home or a data folder, which only its owner can read. */
@@ -12,7 +13,7 @@ export const writePrivateJson = (path: string, value: unknown): void =>
 
 export function readTextIfPresent(path: string): string | undefined {
   try {
-    return decodeText(readFileSync(path), path);
+    return decodeFile(readFileSync(path), path);
   } catch (error) {
     if (systemCodeOf(error) === "ENOENT") return undefined;
     throw error;

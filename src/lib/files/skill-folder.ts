@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../protocol/errors.ts";
+import { decodeFile } from "../protocol/file-text.ts";
 import { formatBytes, LIMITS } from "../protocol/limits.ts";
 import { NAME } from "../protocol/names.ts";
-import { decodeText } from "../protocol/text.ts";
 import { isSkillFile, normalizeSkillFiles } from "../skills/normalize.ts";
 import type { SkillFiles } from "../skills/skill.ts";
 import { PACKAGE_ROOT } from "./package-paths.ts";
@@ -44,7 +44,7 @@ export function readSkillFolder(location: string): SkillFiles {
         const limit = `${LIMITS.skillFiles} files and ${formatBytes(LIMITS.skillBytes)}`;
         throw new Refusal("too_large", `${folder} is over a skill's limit of ${limit}.`);
       }
-      files.push([path, decodeText(readFileSync(join(folder, path)), path)]);
+      files.push([path, decodeFile(readFileSync(join(folder, path)), path)]);
     }
   } catch (error) {
     throw cannotRead(folder, error);

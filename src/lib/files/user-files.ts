@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
 import { messageOf, Refusal, systemCodeOf } from "../protocol/errors.ts";
+import { decodeFile } from "../protocol/file-text.ts";
 import { formatBytes } from "../protocol/limits.ts";
-import { decodeText } from "../protocol/text.ts";
 
 export const STANDARD_INPUT = "-";
 
@@ -10,6 +10,7 @@ const CAUSES: Record<string, string> = {
   ENOENT: "there is no such file or folder",
   EACCES: "permission is denied",
   EISDIR: "it is a folder",
+  ECONNRESET: "the connection was lost before the end",
   ENOSPC: "the disk is full",
   EROFS: "the disk is read-only",
   ENOTDIR: "it is not a folder",
@@ -46,5 +47,5 @@ export async function readUserText(path: string, limit: number, label?: string):
   }).catch((error) => {
     throw cannotRead(source, error);
   });
-  return decodeText(Buffer.concat(chunks), source);
+  return decodeFile(Buffer.concat(chunks), source);
 }

@@ -1,5 +1,6 @@
 import { Refusal } from "./errors.ts";
-import { refuseUtf16, withLineFeeds } from "./text.ts";
+import { decodeFileLoosely } from "./file-text.ts";
+import { withLineFeeds } from "./text.ts";
 
 /** OpenSSL takes no indented or blank line in a PEM, and passes over a trusted certificate that has one. */
 export const plainPem = (text: string): string =>
@@ -19,6 +20,5 @@ export function decodePem(bytes: Buffer, source: string): string {
       "invalid_input",
       `${source} is in DER form. Give it as PEM: \`openssl x509 -inform DER\` converts a certificate.`,
     );
-  refuseUtf16(bytes, source);
-  return plainPem(bytes.toString());
+  return plainPem(decodeFileLoosely(bytes, source));
 }

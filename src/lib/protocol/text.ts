@@ -6,31 +6,6 @@ const MOST_VALUES = 250_000;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
-/** Refuses the bytes if they have UTF-16's mark or its NULs, and lets any others by. */
-export function refuseUtf16(bytes: Uint8Array, source: string): void {
-  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
-  if (!bytes.includes(0) && mark !== 0xfffe && mark !== 0xfeff) return;
-  throw new Refusal(
-    "invalid_input",
-    `${source} is not UTF-8 text. It may be UTF-16, as Windows PowerShell writes it. ` +
-      "Save it as UTF-8, or convert it with `iconv -f UTF-16 -t UTF-8`.",
-  );
-}
-
-/** UTF-8 bytes as text, less any byte-order mark. `source` names them in the refusal. */
-export function decodeText(bytes: Uint8Array, source: string): string {
-  refuseUtf16(bytes, source);
-  try {
-    return utf8.decode(bytes);
-  } catch {
-    const text = new TextDecoder().decode(bytes);
-    throw new Refusal(
-      "invalid_input",
-      `${source} is not UTF-8 text: line ${lineAt(text, text.indexOf("\ufffd"))} is in another encoding, such as Windows-1252. Save it as UTF-8.`,
-    );
-  }
-}
-
 /** Text that came over the wire, which is UTF-8 or is refused. */
 export function decodeUtf8(bytes: Uint8Array, source: string): string {
   try {

@@ -4,8 +4,8 @@ import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
 import type { Config } from "../../protocol/config.ts";
 import { Refusal } from "../../protocol/errors.ts";
+import { decodeFile } from "../../protocol/file-text.ts";
 import { authorityOf } from "../../protocol/host-and-port.ts";
-import { decodeText } from "../../protocol/text.ts";
 import { isSkillFile, normalizeSkillFiles } from "../../skills/normalize.ts";
 import { parseSkill } from "../../skills/parse.ts";
 import { parsePolicyFile } from "../policy-file.ts";
@@ -92,7 +92,7 @@ function readLayout(folder: string) {
   const paths = [...skillFolders.flatMap(skillFilesIn), ...policyFiles];
   if (parts?.manifest) paths.push(parts.manifest);
   const texts = new Map(
-    paths.map((path) => [path, unlessInvalid(() => decodeText(readFileSync(path), path))]),
+    paths.map((path) => [path, unlessInvalid(() => decodeFile(readFileSync(path), path))]),
   );
   const byName = (all: string[], nameOf: (path: string) => string) =>
     new Map(all.map((path) => [unlessInvalid(() => nameOf(path)), path]));
