@@ -58,6 +58,24 @@ test("a remote plane is reached through the proxy, however it is spelled, and a 
   expect(proxy.calls.map(({ target }) => target)).toEqual(Array(2).fill(`plane.test:${mock.port}`));
 });
 
+test("NODE_USE_ENV_PROXY sends no call for a local plane to the proxy", async () => {
+  const [plain, trap] = [await startUpstream({ handler: mock.handler }), await startUpstream()];
+  for (const { close } of [plain, trap]) atEnd(close);
+  const env = { NODE_USE_ENV_PROXY: "1", HTTP_PROXY: trap.url, HTTPS_PROXY: trap.url };
+  for (const { url } of [plain, mock])
+    expect((await list(url, { ...env, OUTTURN_CA_FILE: authority.caFile })).json).toEqual(EMPTY_LIST);
+  expect(trap.connections).toBe(0);
+});
+
+test("a proxy that speaks TLS is checked against the same authorities as the plane", async () => {
+  const secure = await startProxy({ tls: authority.issue(["127.0.0.1"]) });
+  atEnd(secure.close);
+  const [url, env] = [`https://plane.test:${mock.port}`, { HTTPS_PROXY: secure.url }];
+  const refused = await list(url, { ...env, NODE_TLS_REJECT_UNAUTHORIZED: "0" });
+  expect([refused.json.error.message, secure.calls]).toEqual([expect.stringMatching(/certificate/), []]);
+  expect((await list(url, { ...env, OUTTURN_CA_FILE: authority.caFile })).json).toEqual(EMPTY_LIST);
+});
+
 test("a plane that NO_PROXY names is reached directly, in either letter case", async () => {
   // Loopback never goes through a proxy, so the command is told that the name is there.
   const resolver = join(scratchFolder(), "resolver.cjs");

@@ -47,6 +47,16 @@ const failureOf = (promise) =>
   );
 
 describe("a call", () => {
+  test("does not wait for another call's connection", async () => {
+    const lookups = [new Promise(() => {}), [PUBLIC]];
+    const { call } = await setUp(undefined, {
+      resolver: async () => lookups.shift(),
+      timeouts: { connectMs: 600_000 },
+    });
+    call().catch(() => {});
+    expect((await call()).status).toBe(200);
+  });
+
   test("goes to the vetted address under its name, with the path as given", async () => {
     const { upstream, dialled, call } = await setUp();
     const path = "//a/../%2e%2E/b?x=%2f&y=a|b";

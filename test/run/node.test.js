@@ -25,6 +25,21 @@ const CLIENTS = {
   "new Agent({ proxyEnv }) that names no proxy": get("new client.Agent({ proxyEnv: {} })"),
 };
 
+// What https-proxy-agent does, which axios uses. The pause lets the proxy's answer come first.
+const HASTY_AGENT = `Object.assign(new client.Agent(), {
+  createConnection({ host, port }, done) {
+    const proxy = new URL(process.env.HTTPS_PROXY);
+    const headers = { "proxy-authorization": "Basic " + btoa(proxy.username + ":" + proxy.password) };
+    require("node:http")
+      .request({ host: proxy.hostname, port: proxy.port, method: "CONNECT", path: host + ":" + port, headers })
+      .on("connect", (_, socket) => {
+        done(null, require("node:tls").connect({ socket, host }));
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+      })
+      .end();
+  },
+})`;
+
 /** A script that prints how each client's calls to a URL ended, counted by status or error. */
 function program(clients) {
   const file = join(scratchFolder(), "program.cjs");
@@ -88,6 +103,9 @@ describe.for([process.execPath, ...OLDER_NODES])("a program on %s", (node) => {
     const { stdout } = await run(plane, secure, [node, program(clients), urlOf(secure)]);
     expect(Object.keys(JSON.parse(stdout).own)).toEqual([expect.stringMatching(/certificate/)]);
   });
+
+  test("loses none through a library that opens its own tunnel and does not wait for the handshake", () =>
+    expectAllToArrive(secure, urlOf(secure), [node], { clients: { own: get(HASTY_AGENT) } }));
 
   test("keeps its agent's timeout", async () => {
     const silent = await plane.addService({ host: "localhost", handler: () => {} });

@@ -1,4 +1,10 @@
-import { request as httpRequest, type IncomingMessage, type RequestOptions } from "node:http";
+import {
+  type Agent,
+  Agent as HttpAgent,
+  request as httpRequest,
+  type IncomingMessage,
+  type RequestOptions,
+} from "node:http";
 import { addAbortSignal } from "node:stream";
 import { describeProxy, proxyFor } from "../net/proxy.ts";
 import { messageOf, Refusal, systemCodeOf } from "../protocol/errors.ts";
@@ -90,17 +96,26 @@ export function unanswered(url: URL, error: unknown): Refusal {
   );
 }
 
+// Not Node's global agents: with NODE_USE_ENV_PROXY they would hand a local plane's tokens to the proxy.
+const KEEP_ALIVE = { keepAlive: true, timeout: 5 * SECOND };
+let httpAgent: Agent | undefined;
+let httpsAgent: Agent | undefined;
+
 /** The function and the options that a request to a plane is made with. */
 export async function wayTo(url: URL, caFile: string | undefined) {
-  if (url.protocol !== "https:") return { request: httpRequest, options: {} };
-  const [{ request }, { trustedCertificates }] = await Promise.all([
+  if (url.protocol !== "https:") {
+    httpAgent ??= new HttpAgent(KEEP_ALIVE);
+    return { request: httpRequest, options: { agent: httpAgent } };
+  }
+  const [{ request, Agent: HttpsAgent }, { trustedCertificates }] = await Promise.all([
     import("node:https"),
     import("../net/trust.ts"),
   ]);
   // Said outright, or NODE_TLS_REJECT_UNAUTHORIZED would turn the check off.
   const trust = { ca: trustedCertificates(caFile), rejectUnauthorized: true };
   const proxy = proxyFor(url);
-  const agent = proxy && new (await import("./proxy-agent.ts")).ProxyAgent(proxy, trust);
+  httpsAgent ??= new HttpsAgent(KEEP_ALIVE);
+  const agent = proxy ? new (await import("./proxy-agent.ts")).ProxyAgent(proxy, trust) : httpsAgent;
   return { request, options: { ...trust, agent } as RequestOptions };
 }
 

@@ -33,13 +33,15 @@ export async function startTls(
 ): Promise<Socket> {
   const servername = options.servername ?? (isIP(options.host) ? "" : options.host);
   try {
-    const socket = connectTls({ ...options, servername, socket: plain });
-    return await settle(socket, once(socket, "secureConnect", { signal }));
+    return await finishHandshake(connectTls({ ...options, servername, socket: plain }), signal);
   } catch (error) {
     plain.destroy();
     throw error;
   }
 }
+
+export const finishHandshake = (socket: Socket, signal = AbortSignal.timeout(CONNECT_TIMEOUT_MS)) =>
+  settle(socket, once(socket, "secureConnect", { signal }));
 
 /** The socket once a step has succeeded. If it fails, the socket is closed. */
 export async function settle(socket: Socket, step: Promise<unknown>): Promise<Socket> {

@@ -77,6 +77,8 @@ export class Outbound {
 
     const destination = checked({ host, port, tls, internal });
     const pool = new Pool(originOf(destination), {
+      // The connector speaks only HTTP/1.1. Hoping for HTTP/2, undici would queue calls behind one handshake.
+      allowH2: false,
       headersTimeout: this.#timeouts.headersMs,
       bodyTimeout: this.#timeouts.idleMs,
       connect: (_options, done) =>

@@ -107,8 +107,11 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
   };
   const wayToApi = () =>
     roles.includes("api") || !config.public_url
-      ? new Pool(localUrlOf(config, "api"), { connect: exposure.tls ? trustOnly(exposure.tls) : {} })
-      : new Pool(plane.url, { connect: { ca: trustedCertificates(outbound.caFile) } });
+      ? new Pool(localUrlOf(config, "api"), {
+          allowH2: false,
+          connect: exposure.tls ? trustOnly(exposure.tls) : {},
+        })
+      : new Pool(plane.url, { allowH2: false, connect: { ca: trustedCertificates(outbound.caFile) } });
 
   try {
     const scrape = metrics.route({ isPublic: config.public_url !== undefined });

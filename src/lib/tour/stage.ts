@@ -3,12 +3,14 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { text } from "node:stream/consumers";
+import { json, text } from "node:stream/consumers";
 import { stopPlane } from "../client/local-plane.ts";
+import { send } from "../client/transport.ts";
 import { ENTRY_POINT } from "../files/package-paths.ts";
 import { CONFIG_FILE } from "../files/plane-config.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { shellWord } from "../protocol/shell-word.ts";
+import { MINUTE } from "../protocol/time.ts";
 import { cancelled } from "../terminal/keyboard.ts";
 import { hanging } from "../terminal/layout.ts";
 import { inert } from "../terminal/safe-text.ts";
@@ -93,16 +95,17 @@ export class Stage {
     status: number,
   ): Promise<Reply> {
     this.#show("agent>", `${method} /to/${to}`);
-    const reply = await fetch(`${turn.gateway_url}/to/${to}`, {
+    const reply = await send(new URL(`${turn.gateway_url}/to/${to}`), {
       method,
       headers: { authorization: `Bearer ${turn.turn_token}`, "content-type": "application/json", ...headers },
-      body: body === undefined ? null : JSON.stringify(body),
+      body: body === undefined ? undefined : JSON.stringify(body),
+      patienceMs: 5 * MINUTE,
     });
-    const answer = (await reply.json()) as { code?: string; detail?: string };
-    const shown = reply.status === 200 ? JSON.stringify(answer) : reply.statusText;
+    const answer = (await json(reply)) as { code?: string; detail?: string };
+    const shown = reply.statusCode === 200 ? JSON.stringify(answer) : (reply.statusMessage ?? "");
     const said = answer.code ? `${answer.code}: ${answer.detail}` : shown;
-    tell(hanging(`${reply.status} `, inert(said), talkSurface().width));
-    if (reply.status !== status) throw new Refusal("failed", `The tour expected HTTP ${status} there.`);
+    tell(hanging(`${reply.statusCode} `, inert(said), talkSurface().width));
+    if (reply.statusCode !== status) throw new Refusal("failed", `The tour expected HTTP ${status} there.`);
     return answer as Reply;
   }
 

@@ -3,11 +3,11 @@
 //
 // The program may run on Node 20, or under `--permission`, which lets it read no file beside this one.
 // So this is built as one file, and neither it nor its imports may use what Node 20 lacks.
-import { Agent as HttpAgent } from "node:http";
+import { ClientRequest, Agent as HttpAgent } from "node:http";
 import { Agent as HttpsAgent } from "node:https";
 import { createRequire } from "node:module";
 import type { Socket } from "node:net";
-import { dial, startTls } from "../../net/dial.ts";
+import { dial, finishHandshake, startTls } from "../../net/dial.ts";
 import { exempts, portOf, withoutBrackets } from "../../net/proxy.ts";
 
 type Callback = (error: Error | null, socket?: Socket) => void;
@@ -53,6 +53,24 @@ function tunnelAgents(prototype: object, scheme: "http" | "https", route: Router
       .then((tunnel) => (scheme === "https" ? startTls(tunnel, { ...options, host, port }) : tunnel))
       .then((socket) => done(null, socket.setTimeout(options.timeout ?? 0)), done);
     return undefined;
+  };
+}
+
+/**
+ * Libraries that open their own tunnel, such as axios and https-proxy-agent, hand a request its socket in
+ * mid-handshake. Node 26 drops it if the proxy has answered already, as one on loopback often has.
+ */
+function awaitHandshakes(): void {
+  const requests = ClientRequest.prototype as {
+    onSocket(socket?: Socket & { secureConnecting?: boolean }, error?: Error): void;
+  };
+  const { onSocket } = requests;
+  requests.onSocket = function (socket, error) {
+    if (error || !socket?.secureConnecting || socket.connecting) return onSocket.call(this, socket, error);
+    finishHandshake(socket).then(
+      () => onSocket.call(this, socket),
+      (failure) => onSocket.call(this, undefined, failure),
+    );
   };
 }
 
@@ -106,5 +124,6 @@ if (URL.canParse(HTTPS_PROXY)) {
   const route = routerFor(new URL(HTTPS_PROXY));
   tunnelAgents(HttpAgent.prototype, "http", route);
   tunnelAgents(HttpsAgent.prototype, "https", route);
+  awaitHandshakes();
   tunnelFetch(route);
 }
