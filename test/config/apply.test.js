@@ -205,6 +205,16 @@ describe("export over a folder that holds a configuration", () => {
     expect(existsSync(join(folder, "skills/mail"))).toBe(false);
   });
 
+  test("B2 --force does not take a person's copy of a skill for the original", async () => {
+    const workspace = await newWorkspace();
+    await workspace.kinds(FILES);
+    const folder = await exported(workspace);
+    cpSync(join(folder, "skills/books"), join(folder, "skills/draft"), { recursive: true });
+    const files = filesOf(folder);
+    expect((await force(folder, workspace)).json.kept).toContain(join(folder, "skills/draft/SKILL.md"));
+    expect(filesOf(folder)).toEqual(files);
+  });
+
   test("B2 a record that names other files does not make --force remove them", async () => {
     const workspace = await newWorkspace();
     const root = folderOf({ "notes.md": "Mine.", "config/README.md": "Mine." });

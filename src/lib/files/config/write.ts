@@ -95,15 +95,18 @@ function readLayout(folder: string) {
     paths.map((path) => [path, unlessInvalid(() => decodeFile(readFileSync(path), path))]),
   );
   const byName = (all: string[], nameOf: (path: string) => string) =>
-    new Map(all.map((path) => [unlessInvalid(() => nameOf(path)), path]));
+    Map.groupBy(all, (path) => unlessInvalid(() => nameOf(path)));
+  // A person's copy has the same name inside as the original, which stays the one to write.
+  const locate = (usual: string, found: string[] = []) =>
+    found.includes(usual) ? usual : (found[0] ?? usual);
   const skillPaths = byName(skillFolders, (path) => parseSkill(readSkillFolder(path)).name);
   const policyPaths = byName(policyFiles, (path) => parsePolicyFile(texts.get(path) ?? "", path).name);
   return {
     texts,
     skills,
     manifest: parts?.manifest ?? join(folder, MANIFEST),
-    skillFolder: (name: string) => skillPaths.get(name) ?? join(skills, name),
-    policyFile: (name: string) => policyPaths.get(name) ?? join(policies, `${name}.yaml`),
+    skillFolder: (name: string) => locate(join(skills, name), skillPaths.get(name)),
+    policyFile: (name: string) => locate(join(policies, `${name}.yaml`), policyPaths.get(name)),
   };
 }
 
