@@ -89,6 +89,7 @@ describe("on a plane that is there", () => {
     const event = {
       hook_event_name: "PreToolUse",
       session_id: "s",
+      cwd: scratchFolder(),
       tool_name: "Bash",
       tool_input: { command: "git status" },
     };
