@@ -125,7 +125,7 @@ test("a freeze goes ahead of the writes that wait", async () => {
   const { store } = await startPlane();
   const order = [];
   const writes = Array.from({ length: 1000 }, () => store.write(async () => order.push("other")));
-  await Promise.all([...writes, store.writeFirst(async () => order.push("freeze"))]);
+  await Promise.all([...writes, store.writeUrgent(async () => order.push("freeze"))]);
   expect(order[0]).toBe("freeze");
 });
 

@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { hashOf } from "../../src/lib/protocol/canonical.ts";
-import { giveWay, MOST_TRIES } from "../../src/lib/store/give-way.ts";
+import { MAX_WRITE_ATTEMPTS } from "../../src/lib/scheduling/thresholds.ts";
 import { eventually } from "../support/command.js";
 import { startEgressPlane } from "../support/egress.js";
 import { addGatedService, approve, asked, showRequest } from "../support/gates.js";
@@ -12,6 +12,8 @@ let plane;
 beforeAll(async () => {
   plane = await startEgressPlane();
 });
+
+const step = (tx) => tx.db.selectFrom("head").selectAll().execute();
 
 const freeze = ({ name }) => plane.ops.call("POST /v1/freezes", { body: { scope: "agent", scope_id: name } });
 
@@ -29,7 +31,7 @@ test("long work is undone for a freeze, which commits first, and is then done on
     tx.record("test.long", { visible_to: "everyone" });
     frozen ??= freeze(agent);
     // Each would wait for ever if the freeze waited for this work.
-    while (tries === 1) await giveWay(tx);
+    while (tries === 1) await step(tx);
     await frozen;
     return scopes;
   });
@@ -41,15 +43,27 @@ test("long work is undone for a freeze, which commits first, and is then done on
   ]);
 });
 
+test("long work that catches its interruption is undone and run again all the same", async () => {
+  let tries = 0;
+  await plane.store.write(async (tx) => {
+    tx.record("test.caught", { visible_to: "everyone", tries: ++tries });
+    if (tries > 1) return;
+    plane.store.writeUrgent(async () => {});
+    while (await step(tx).catch(() => false));
+  });
+  const rows = plane.store.reader().db.selectFrom("audit").select("body").where("type", "=", "test.caught");
+  expect((await rows.execute()).map(({ body }) => JSON.parse(body).tries)).toEqual([2]);
+});
+
 test("work that freezes never let finish is refused, and leaves nothing", async () => {
   let tries = 0;
   const work = plane.store.write(async (tx) => {
     tries += 1;
     tx.record("test.endless", { visible_to: "everyone" });
-    plane.store.writeFirst(async () => {});
-    await giveWay(tx, true);
+    plane.store.writeUrgent(async () => {});
+    for (;;) await step(tx);
   });
-  expect([await codeOf(work), tries]).toEqual(["unavailable", MOST_TRIES]);
+  expect([await codeOf(work), tries]).toEqual(["unavailable", MAX_WRITE_ATTEMPTS]);
   const { db } = plane.store.reader();
   expect(await db.selectFrom("audit").selectAll().where("type", "=", "test.endless").execute()).toEqual([]);
 });
@@ -76,7 +90,7 @@ test("a token whose freezes were refused can still freeze, and then goes first a
   await plane.store.write(async (tx) => {
     if (frozen) return;
     frozen = freeze(second);
-    for (;;) await giveWay(tx, true);
+    for (;;) await step(tx);
   });
   expect((await frozen).state).toBe("active");
 });

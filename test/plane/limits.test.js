@@ -58,7 +58,7 @@ test.each([
   ["half a surrogate pair", '{"request":{"name":"\\ud800"}}', 400, "invalid_input", "request.name"],
   ["a prototype key", '{"request":{"__proto__":{}}}', 400, "invalid_input", "key"],
   ["JSON cut short", '{"kind":', 400, "invalid_input", "not valid JSON"],
-  ["UTF-16", Buffer.from("\ufeff{}", "utf16le"), 400, "invalid_input", "UTF-16"],
+  ["UTF-16", Buffer.from("\ufeff{}", "utf16le"), 400, "invalid_input", "not valid UTF-8"],
 ])("a proposal with %s", (_title, body, status, code, detail) =>
   expectProblem(post("/v1/proposals", body, { "content-type": "application/json" }), status, code, detail),
 );

@@ -112,7 +112,7 @@ describe("in the database", () => {
       .select(["seq", "hash"])
       .where("seq", "=", end - 2)
       .executeTakeFirst();
-    await tamper((_, tx) => tx.quietDb.updateTable("head").set(head).execute());
+    await tamper((_, tx) => tx.db.updateTable("head").set(head).execute());
     await expectBroken(verify(ops), end - 1);
 
     // New entries fill the gap, and the plane signs for them, yet they are not the ones seen.

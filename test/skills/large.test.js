@@ -43,10 +43,12 @@ test("a freeze that comes while an agent's skill is being read stops its proposa
   let freeze;
   // The freeze is sent when the request first lets go of the lock with its work not done.
   plane.store.write = (work) =>
-    write(work).catch((error) => {
-      freeze ??= plane.ops.freeze();
-      throw error;
-    });
+    write((tx) =>
+      work(tx).catch((error) => {
+        freeze ??= plane.ops.freeze();
+        throw error;
+      }),
+    );
   const reply = await plane.manage(turn, "skills", {
     method: "POST",
     body: { files: largeSkill("late", 1000) },

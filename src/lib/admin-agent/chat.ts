@@ -1,12 +1,12 @@
 import type { IncomingMessage } from "node:http";
 import { createParser } from "eventsource-parser";
 import { readJson } from "../enforce/mcp/json.ts";
-import { readStream } from "../net/read-stream.ts";
 import { REFUSAL_HEADER } from "../protocol/api/headers.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { isObject, type JsonObject, objectIn, textOf } from "../protocol/json-values.ts";
 import { LIMITS, tooLarge } from "../protocol/limits.ts";
 import { CHAT_PATH, MODEL_PREFIX } from "../protocol/manage-paths.ts";
+import { readStream } from "../protocol/read-stream.ts";
 import { MINUTE } from "../protocol/time.ts";
 import { openManage, parsed, refusalIn, type Turn } from "./manage-client.ts";
 import { Reply } from "./reply.ts";

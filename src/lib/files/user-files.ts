@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
 import { messageOf, Refusal, systemCodeOf } from "../protocol/errors.ts";
 import { decodeFile } from "../protocol/file-text.ts";
-import { formatBytes } from "../protocol/limits.ts";
+import { readStream } from "../protocol/read-stream.ts";
 
 export const STANDARD_INPUT = "-";
 
@@ -32,20 +32,11 @@ export const cannotWrite = (path: string, error: unknown): Refusal =>
  */
 export async function readUserText(path: string, limit: number, label?: string): Promise<string> {
   const source = path === STANDARD_INPUT ? "standard input" : (label ?? path);
-  const chunks: Buffer[] = [];
-  let size = 0;
-  // By events: an iterator takes the hook a millisecond longer to start.
-  await new Promise((resolve, reject) => {
-    const stream: Readable = path === STANDARD_INPUT ? process.stdin : createReadStream(path);
-    if (stream.readableEnded) return resolve(undefined);
-    stream.on("error", reject).on("end", resolve).resume();
-    stream.on("data", (chunk: Buffer) => {
-      size += chunk.length;
-      if (size <= limit) chunks.push(chunk);
-      else stream.destroy(new Refusal("too_large", `${source} is over the limit of ${formatBytes(limit)}.`));
-    });
-  }).catch((error) => {
+  const stream: Readable = path === STANDARD_INPUT ? process.stdin : createReadStream(path);
+  if (stream.readableEnded) return "";
+  const bytes = await readStream(stream.resume(), { source, maxBytes: limit }).catch((error) => {
+    stream.destroy();
     throw cannotRead(source, error);
   });
-  return decodeFile(Buffer.concat(chunks), source);
+  return decodeFile(bytes, source);
 }

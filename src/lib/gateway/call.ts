@@ -26,7 +26,9 @@ export interface Call extends HttpCall {
   /** Headers that speak to the gateway and are not sent on: `prefer`, and any that start with `outturn-`. */
   controls: Record<string, string>;
   /** Where its body is counted, if that has to be held. */
-  room?: Room;
+  room: Room;
+  /** Whether the agent has hung up. */
+  isGone(): boolean;
 }
 
 /** The gateway sets these itself. A forwarding header would let an agent speak for our network. */
@@ -37,8 +39,8 @@ const REROUTING = /^x[-_](original|rewrite)[-_]ur[il]$/;
 
 const invalid = (message: string) => new Refusal("invalid_input", message);
 
-export function parseCall({ token, authority, target, request }: Arrival): Call {
-  const { method = "GET", headers: given } = request;
+export function parseCall({ token, authority, target, request }: Arrival, room: Room): Call {
+  const { method = "GET", headers: given, socket } = request;
   const place = parseHostAndPort(authority);
   if (!place)
     throw new Refusal("egress_denied", "That is no host. Call /to/HOST/PATH or /to/HOST:PORT/PATH.");
@@ -60,6 +62,8 @@ export function parseCall({ token, authority, target, request }: Arrival): Call 
     target,
     ...sortHeaders(request, token),
     body: hasBody ? request : undefined,
+    room,
+    isGone: () => socket.destroyed,
   };
 }
 

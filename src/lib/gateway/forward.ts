@@ -2,11 +2,12 @@ import type { ServerResponse } from "node:http";
 import type { Pending } from "../net/reply.ts";
 import { withOtherArrivals } from "../net/together.ts";
 import { requireMayGoOn } from "../plane/decide/go-on.ts";
+import { hungUp } from "../plane/decide/waiting.ts";
 import type { Passage } from "../plane/egress/passage.ts";
 import { Refusal, systemCodeOf } from "../protocol/errors.ts";
 import { MINUTE } from "../protocol/time.ts";
 import type { Attachment } from "./attachments.ts";
-import type { Cleared } from "./clear.ts";
+import type { AuthorizedCall } from "./authorize.ts";
 import type { Gateway } from "./gateway.ts";
 import { relay, send } from "./relay.ts";
 
@@ -18,15 +19,15 @@ function noteUse({ plane, logFault }: Gateway, attachment: Attachment): Promise<
   const ids = attachment.sources.map(({ row }) => row.id);
   return plane.store
     .write((tx) =>
-      tx.quietDb.updateTable("credentials").set({ last_used_at: now }).where("id", "in", ids).execute(),
+      tx.db.updateTable("credentials").set({ last_used_at: now }).where("id", "in", ids).execute(),
     )
     .catch(logFault);
 }
 
-/** Sends a cleared call and relays its reply, for as long as the agent listens and may go on. */
+/** Sends an authorized call and relays its reply, for as long as the agent listens and may go on. */
 export async function forward(
   gateway: Gateway,
-  { claims, call, kind, allowed, attachment, entry }: Cleared,
+  { claims, call, kind, allowed, attachment, entry }: AuthorizedCall,
   { destination }: Passage,
   response: ServerResponse,
   base?: string,
@@ -37,7 +38,7 @@ export async function forward(
     ended ??= reason;
     pending?.cancel(ended);
   };
-  const hangUp = () => end(new Refusal("cancelled", "The agent hung up."));
+  const hangUp = () => end(hungUp());
   const unwatch = gateway.openCalls.add({
     check: (reader) => requireMayGoOn(reader, allowed, claims.use === "agent"),
     cut(reason) {

@@ -15,8 +15,8 @@ import { redactText } from "../redact/text.ts";
 import { problemForAgent } from "./agent-problem.ts";
 import { agentTokenOf } from "./agent-token.ts";
 import type { Attachments } from "./attachments.ts";
+import { authorizeCall } from "./authorize.ts";
 import { type Arrival, parseCall } from "./call.ts";
-import { clear } from "./clear.ts";
 import { forward } from "./forward.ts";
 import type { HeldBodies, Room } from "./held-bodies.ts";
 import { forwardToApi, openManageToken } from "./manage-route.ts";
@@ -73,11 +73,15 @@ export async function serveCall(gateway: Gateway, arrival: Arrival, response: Se
     attempt = merged(attemptBy(claims), describe(arrival));
     requireAudience(claims, "outturn:gateway");
     room = gateway.bodies.roomFor(claims);
-    const call = merged(parseCall(arrival), { room });
-    const cleared = await clear(gateway, claims, call, attempt, () => response.destroyed);
-    const passage = cleared.allowed.passage ?? cleared.allowed.model;
-    if (passage) return await forward(gateway, cleared, passage, response, arrival.base);
-    await forwardToApi(gateway.api, await openManageToken(gateway.keyring, claims), cleared.call, response);
+    const authorized = await authorizeCall(gateway, claims, parseCall(arrival, room), attempt);
+    const passage = authorized.allowed.passage ?? authorized.allowed.model;
+    if (passage) return await forward(gateway, authorized, passage, response, arrival.base);
+    await forwardToApi(
+      gateway.api,
+      await openManageToken(gateway.keyring, claims),
+      authorized.call,
+      response,
+    );
   } catch (error) {
     const refusal = asRefusal(error);
     if (refusal !== error) gateway.logFault(error);

@@ -1,9 +1,10 @@
 import * as z from "zod";
 import type { ModelPassage } from "../plane/admin-agent/model-passage.ts";
+import type { BodySource } from "../plane/gates/source.ts";
+import { runTask } from "../plane/threads/run-task.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { callSignature, reasoning } from "../protocol/reasoning.ts";
 import type { Call } from "./call.ts";
-import { holdBody } from "./write-body.ts";
 
 /** Some servers fetch a schema that is referred to by its URL. */
 function refersOutside(schema: unknown): boolean {
@@ -68,10 +69,10 @@ const chat = z.strictObject({
 
 export type Chat = z.output<typeof chat>;
 
-export async function readChat(call: Call, isGone: () => boolean): Promise<Chat> {
-  const { body, content } = await holdBody(call, isGone);
-  if (content.format !== "json") throw new Refusal("invalid_input", "Send the model's request as JSON.");
-  const { data, error } = chat.safeParse(JSON.parse(new TextDecoder().decode(body)));
+export async function parseChat(body: BodySource): Promise<Chat> {
+  if ((await runTask("formatOfSource", body)) !== "json")
+    throw new Refusal("invalid_input", "Send the model's request as JSON.");
+  const { data, error } = chat.safeParse(JSON.parse(new TextDecoder().decode(body.bytes)));
   if (data) return data;
   const [issue] = error.issues;
   const place = [

@@ -75,7 +75,7 @@ export class OpenCalls {
     const cut = (call: OpenCall, place: number, reason: Refusal) =>
       this.#remove(place, call) && call.cut(reason);
     // A freeze that could not be stored is not in what a reader sees.
-    if (this.#store.owed.length > 0) {
+    if (this.#store.unstored.length > 0) {
       for (const [call, place] of unchecked) cut(call, place, unstoredFreeze());
       return;
     }

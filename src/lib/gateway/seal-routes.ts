@@ -15,7 +15,7 @@ import type { Reader } from "../store/transaction.ts";
 import type { Gateway } from "./gateway.ts";
 import { send } from "./relay.ts";
 
-const { reads } = routesOf(sealsApi);
+const { reads, ownTransactions } = routesOf(sealsApi);
 
 const MOST_HOSTS_TRIED = 10;
 const PATIENCE_MS = 20 * SECOND;
@@ -74,7 +74,7 @@ async function tryAt(gateway: Gateway, passage: RulePassage, target: string) {
 export const sealRoutes = (gateway: Gateway): Route[] => [
   reads("GET /seal-keys", anyone, async () => ({ key_ids: gateway.keyring.keyIds() })),
 
-  reads(
+  ownTransactions(
     "POST /credentials/{name}/test",
     callers("credentials:seal"),
     async (_, { plane, caller, params, body }) => {

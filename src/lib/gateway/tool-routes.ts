@@ -3,28 +3,26 @@ import type { Plane } from "../plane/core/plane.ts";
 import { routesOf } from "../plane/core/route.ts";
 import type { Claims } from "../plane/core/token-signer.ts";
 import type { Presented } from "../plane/decide/agent-caller.ts";
-import { decide, grantIdsOf } from "../plane/decide/decide.ts";
-import { askPatiently, preferredWait } from "../plane/decide/waiting.ts";
+import { decide, grantIdsOf, preview } from "../plane/decide/decide.ts";
+import { prepareTurn, requireTurn } from "../plane/decide/implicit-turn.ts";
+import { askPatiently, hungUp, preferredWait } from "../plane/decide/waiting.ts";
+import { type ParsedWrite, parseWrite } from "../plane/decide/write-gate.ts";
 import { briefText } from "../plane/gates/brief.ts";
 import { skillForTool } from "../plane/skills/governor.ts";
 import { isPinned } from "../plane/skills/pins.ts";
+import { runTask } from "../plane/threads/run-task.ts";
 import { CONFIRMATION_HEADER } from "../protocol/api/headers.ts";
 import { type ToolCheck, toolCheck, toolChecksApi } from "../protocol/api/tool-checks.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { isObject, textOf } from "../protocol/json-values.ts";
 import { LIMITS } from "../protocol/limits.ts";
-import type { Tx } from "../store/transaction.ts";
-import { presentedInTurn } from "./in-turn.ts";
-import { writeWhenReady } from "./not-yet.ts";
-import { paceFor } from "./pacing.ts";
+import type { Reader, Tx } from "../store/transaction.ts";
 import { agents } from "./turn-routes.ts";
-import { contentOf, type HeldBody } from "./write-body.ts";
 
 const MOST_HIDDEN_ON_RECORD = 20;
 const MAX_RECORDED_PATH_LENGTH = 200;
 
-// These may open a turn or wait between transactions, so each takes the lock itself.
-const { reads: waits } = routesOf(toolChecksApi);
+const { ownTransactions } = routesOf(toolChecksApi);
 
 function readCheck(text: string): ToolCheck {
   try {
@@ -40,36 +38,35 @@ function readCheck(text: string): ToolCheck {
   }
 }
 
-/** The arguments exactly, to be shown and hashed. A doubt matters only if a skill governs the tool. */
-async function readArguments(check: string): Promise<Pick<HeldBody, "content"> & { doubt?: Refusal }> {
+/** Why two parsers could read the arguments differently. That matters only if a skill governs the tool. */
+async function ambiguityIn(check: string): Promise<Refusal | undefined> {
   try {
-    return { content: await contentOf({ check }) };
+    await runTask("formatOfSource", { check });
+    return undefined;
   } catch (error) {
-    if (!(error instanceof Refusal) || error.code !== "ambiguous_request") throw error;
-    return { content: { format: "none" }, doubt: error };
+    if (error instanceof Refusal && error.code === "ambiguous_request") return error;
+    throw error;
   }
 }
 
-async function inTurn(
-  tx: Tx,
+/** Checks that the key is for the agent that the request names, and opens its turn if need be. */
+async function prepareCaller(
+  reader: Reader,
   { plane, caller, attempt }: { plane: Plane; caller: Claims; attempt: Attempt },
   { agent, session }: Pick<ToolCheck, "agent" | "session">,
 ): Promise<Presented> {
   if (agent !== undefined && agent !== caller.agent)
     throw new Refusal("forbidden", `This key runs agent ${caller.agent}, and no other.`);
-  const presented = await presentedInTurn(plane, tx, caller, session);
+  const presented = await prepareTurn(plane.store, reader, caller, session);
   attempt.session = presented.actor.session;
   return presented;
 }
 
 export const toolRoutes = [
-  waits("POST /turn/check", agents, async (_reader, request) => {
-    const { plane, body, headers, attempt, isGone } = request;
-    const pace = paceFor(body.length, isGone);
-    const { content, doubt, check } = await pace(async () => ({
-      ...(await readArguments(body)),
-      check: readCheck(body),
-    }));
+  ownTransactions("POST /turn/check", agents, async (_reader, request) => {
+    const { plane, caller, body, headers, attempt, isGone } = request;
+    const doubt = await ambiguityIn(body);
+    const check = readCheck(body);
     attempt.tool = briefText(check.tool, LIMITS.toolNameLength);
     const { via } = check;
     if (via === "hook-denied") {
@@ -78,10 +75,19 @@ export const toolRoutes = [
     }
     const call = { ...check, via, type: "tool" as const, arguments: check.arguments ?? {}, doubt };
     const confirmation = headers[CONFIRMATION_HEADER]?.toString();
-    const ask = async (tx: Tx) => {
-      const presented = await inTurn(tx, request, check);
-      const writing = { plane, content: () => content, confirmation };
-      const allowed = await decide(tx, presented, call, writing);
+    let parsed: ParsedWrite | undefined;
+
+    const prepare = async (reader: Reader) => {
+      const expected = await preview(reader, await prepareCaller(reader, request, check), call);
+      if (!expected?.gated) return;
+      parsed = await parseWrite(expected.gated, { check: body }, parsed);
+      if (isGone()) throw hungUp();
+    };
+
+    const decideAndRecord = async (tx: Tx) => {
+      const presented = await requireTurn(tx, caller, check.session);
+      attempt.session = presented.actor.session;
+      const allowed = await decide(tx, presented, call, { plane, parsed, confirmation });
       const { write, unasked } = allowed;
       const kind = unasked ?? (write ? ("write" as const) : ("read" as const));
       const entry = {
@@ -101,24 +107,27 @@ export const toolRoutes = [
       };
     };
     const ms = () => preferredWait(headers) ?? 0;
-    return askPatiently(plane, { ms, isGone }, () => writeWhenReady(plane.store, ask, pace));
+    return askPatiently(plane, { ms, isGone }, () => plane.store.write(decideAndRecord, prepare));
   }),
 
-  waits("POST /turn/tools", agents, (_reader, request) =>
-    writeWhenReady(request.plane.store, async (tx) => {
-      const { skill, tools } = request.body;
-      const presented = await inTurn(tx, request, request.body);
+  ownTransactions("POST /turn/tools", agents, (_reader, request) => {
+    const { plane, caller, body, attempt } = request;
+    const { skill, tools } = body;
+    const comparePins = async (tx: Tx) => {
+      const presented = await requireTurn(tx, caller, body.session);
       const { workspace } = await decide(tx, presented, { type: "turn" });
       const pinned: boolean[] = [];
       for (const { tool, hash } of tools)
         pinned.push(isPinned(await skillForTool(tx, workspace.id, tool), tool, { skill, hash }));
       const hidden = tools.filter((_, index) => !pinned[index]).slice(0, MOST_HIDDEN_ON_RECORD);
+      const { session } = presented.actor;
       if (hidden.length > 0) {
         const summary = hidden.map(({ tool }) => briefText(tool, 80)).join(", ");
         const refused = { decision: "deny", code: "tool_changed", route: undefined };
-        tx.record("tool.hidden", { ...request.attempt, ...refused, skill, summary });
+        tx.record("tool.hidden", { ...attempt, ...refused, session, skill, summary });
       }
-      return { pinned, session: presented.actor.session };
-    }),
-  ),
+      return { pinned, session };
+    };
+    return plane.store.write(comparePins, (reader) => prepareCaller(reader, request, body));
+  }),
 ];

@@ -8,28 +8,33 @@ import { agentApprovalsApi } from "../protocol/api/approvals.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { findById } from "../store/lookup.ts";
 
-// It waits between transactions, so it takes the lock itself.
-const { reads: waits } = routesOf(agentApprovalsApi);
+const { ownTransactions } = routesOf(agentApprovalsApi);
 
 export const agents = holdersOf("outturn:gateway", async (_reader, claims) => claims);
 
 export const turnRoutes = [
-  waits("GET /approvals/{id}", agents, async (_reader, { plane, caller, params, headers, isGone }) => {
-    const look = () =>
-      plane.store.write(async (tx) => {
-        const { agent, person } = await decide(tx, await presentedBy(tx, caller), { type: "turn" });
-        const own = tx.db
-          .selectFrom("subjects")
-          .selectAll()
-          .where("decision", "=", "approve")
-          .where("agent_id", "=", agent.id);
-        const subject = await findById(own, params.id);
-        if (!subject || subject.person_id !== (person?.id ?? null))
-          throw new Refusal("not_found", "This agent made no request with that id.");
-        return { id: subject.id, ...(await standingOf(tx, subject, await intentById(tx, subject.id))) };
-      });
-    const now = await look();
-    const ms = preferredWait(headers) ?? 0;
-    return now.state === "pending" && ms > 0 && (await awaitAnswer(plane, now.id, ms, isGone)) ? look() : now;
-  }),
+  ownTransactions(
+    "GET /approvals/{id}",
+    agents,
+    async (_reader, { plane, caller, params, headers, isGone }) => {
+      const look = () =>
+        plane.store.write(async (tx) => {
+          const { agent, person } = await decide(tx, await presentedBy(tx, caller), { type: "turn" });
+          const own = tx.db
+            .selectFrom("subjects")
+            .selectAll()
+            .where("decision", "=", "approve")
+            .where("agent_id", "=", agent.id);
+          const subject = await findById(own, params.id);
+          if (!subject || subject.person_id !== (person?.id ?? null))
+            throw new Refusal("not_found", "This agent made no request with that id.");
+          return { id: subject.id, ...(await standingOf(tx, subject, await intentById(tx, subject.id))) };
+        });
+      const now = await look();
+      const ms = preferredWait(headers) ?? 0;
+      return now.state === "pending" && ms > 0 && (await awaitAnswer(plane, now.id, ms, isGone))
+        ? look()
+        : now;
+    },
+  ),
 ];

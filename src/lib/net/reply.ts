@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
 import { Refusal } from "../protocol/errors.ts";
+import { readStream } from "../protocol/read-stream.ts";
 import { upstreamFailure } from "./failure.ts";
-import { readStream } from "./read-stream.ts";
 
 /** Names are in lower case. */
 export type ReplyHeaders = Record<string, string | string[] | undefined>;

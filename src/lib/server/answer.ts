@@ -11,8 +11,8 @@ import { asRefusal } from "../protocol/api/problem.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { formatBytes, LIMITS } from "../protocol/limits.ts";
 import { decodeUtf8, parseJson } from "../protocol/text.ts";
+import { isLargeJson, pause } from "../scheduling/pause.ts";
 import { StorageFault } from "../store/backend.ts";
-import { LIGHT_SIZE, rest } from "../store/give-way.ts";
 import { logFault } from "./log.ts";
 import { sendJson, sendRefusal, sendStream } from "./replies.ts";
 import { STRANGERS_BODY_BYTES, type Strangers } from "./strangers.ts";
@@ -67,7 +67,7 @@ export async function answer(
     const body = bytes && parseBody(endpoint, bytes);
     reading = false;
     // So that a freeze does not wait for both the parsing and the first step of the work.
-    if (bytes && bytes.length > LIGHT_SIZE) await rest();
+    if (bytes && isLargeJson(bytes)) await pause();
     const isGone = () => request.socket.destroyed;
     const result = await route.handle({ plane, claims, attempt, headers, params, query, body, isGone });
     room?.release();

@@ -57,7 +57,7 @@ export class Metrics {
     gauge(
       "outturn_freezes_unstored",
       "Freezes that hold here and are not stored yet",
-      () => store.owed.length,
+      () => store.unstored.length,
     );
     gauge("outturn_audit_entries", "Entries in the record", async () => (await headOf(store.reader())).seq);
     gauge("process_resident_memory_bytes", "Resident memory", () => process.memoryUsage.rss());

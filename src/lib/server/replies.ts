@@ -10,7 +10,7 @@ import { PLANE_HEADER, REFUSAL_HEADER } from "../protocol/api/headers.ts";
 import { oauthErrorOf } from "../protocol/api/oauth.ts";
 import { PROBLEM_TYPE, problemOf } from "../protocol/api/problem.ts";
 import type { Refusal } from "../protocol/errors.ts";
-import { LIGHT_SIZE, rest } from "../store/give-way.ts";
+import { isLargeJson, pause, waitInLine } from "../scheduling/pause.ts";
 
 const JSON_TYPE = "application/json; charset=utf-8";
 
@@ -37,8 +37,8 @@ export function sendJson(
     response.writeHead(status, headers).end(body);
   };
   // Encoding a long reply takes as long again, and a freeze may be waiting.
-  if (text.length <= LIGHT_SIZE) send(text);
-  else void rest().then(() => send(Buffer.from(text)));
+  if (isLargeJson(text)) void pause().then(() => send(Buffer.from(text)));
+  else send(text);
 }
 
 /** The one way that a refusal leaves a route. */
@@ -56,13 +56,21 @@ export function sendRefusal(
   else sendJson(response, plane, refusal.status, describe(refusal), `${PROBLEM_TYPE}; charset=utf-8`);
 }
 
+/** A long stream, such as an export, must not keep other requests waiting. */
+async function* inLine(texts: AsyncIterable<string>): AsyncGenerator<string> {
+  for await (const text of texts) {
+    yield text;
+    await waitInLine();
+  }
+}
+
 /** It throws only before the first text, while a refusal can still be the whole reply. */
 export async function sendStream(response: ServerResponse, plane: Plane, type: string, streamed: Streamed) {
   if (response.destroyed) return;
   if (response.req.method === "HEAD") return void response.writeHead(200, headersOf(plane, type)).end();
   const gone = new AbortController();
   response.once("close", () => gone.abort());
-  const texts = Readable.from(streamed(gone.signal), { highWaterMark: 1 });
+  const texts = Readable.from(inLine(streamed(gone.signal)), { highWaterMark: 1 });
   await once(texts, "readable");
   // After that a fault breaks the connection, so that the reader knows that the reply is not whole.
   await pipeline(texts, response.writeHead(200, headersOf(plane, type))).catch(() => {});

@@ -97,7 +97,7 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
     for (const closer of closers) await closer();
     await plane.refusals.flush();
     await plane.store.close();
-    if (plane.store.owed.length > 0) log("error", "freezes.lost", { count: plane.store.owed.length });
+    if (plane.store.unstored.length > 0) log("error", "freezes.lost", { count: plane.store.unstored.length });
   };
   const open = (server: Server, role: Role) => {
     listeners.push(server);

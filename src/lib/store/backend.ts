@@ -78,7 +78,9 @@ export function queryBuilder({ dialect }: Backend, execute: DatabaseConnection["
   const nothing = async () => {};
   return new Kysely<Tables>({
     dialect: {
-      createAdapter: () => dialect.createAdapter(),
+      // Kysely would otherwise queue every SQLite query behind a mutex, which the store does not need.
+      createAdapter: () =>
+        Object.create(dialect.createAdapter(), { supportsMultipleConnections: { value: true } }),
       createQueryCompiler: () => dialect.createQueryCompiler(),
       createIntrospector: (db) => dialect.createIntrospector(db),
       createDriver: () => ({

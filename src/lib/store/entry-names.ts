@@ -22,13 +22,13 @@ export async function namedThrough({ db }: Reader): Promise<number> {
 /** Indexes names and sums up a stretch, up to twice the usual of each, so that a missed turn is made up. */
 export async function indexNames(tx: Tx): Promise<void> {
   if (tx.lowOnRoom) return;
-  const entries = tx.quietDb
+  const entries = tx.db
     .selectFrom("audit")
     .select(["seq", "agent", "person", sql`substr(session, 29)`.as("session")])
     .where("seq", ">", await namedThrough(tx))
     .orderBy("seq")
     .limit(2 * NAMED_TOGETHER);
-  await tx.quietDb
+  await tx.db
     .insertInto("entry_names")
     .columns(["entry", "agent_name", "person_name", "short_session"])
     .expression(entries)

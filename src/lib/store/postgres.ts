@@ -76,9 +76,11 @@ function dialectFor(url: PostgresUrl, max: number): PostgresDialect {
   });
   // A connection that drops between queries is replaced, or fails the next one.
   pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
+  // Kysely knows a connection by its client object, and the store empties its cache for a new connection.
+  const wrappers = new WeakMap<pg.PoolClient, PostgresPoolClient>();
   const connect = async () => {
     try {
-      return lend(await pool.connect(), url);
+      return wrappers.getOrInsertComputed(await pool.connect(), (client) => lend(client, url));
     } catch (error) {
       throw new Error(url.describe(error));
     }

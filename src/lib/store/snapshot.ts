@@ -3,7 +3,7 @@ import { Refusal } from "../protocol/errors.ts";
 import { type Backend, queryBuilder, type Row, runSql } from "./backend.ts";
 import { appliedMigrations, migrate, tableNames } from "./migrate.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
-import type { Filling } from "./store.ts";
+import type { Initializer } from "./store.ts";
 
 /** A database at one moment, in a form that either kind can load. The migrations come first. */
 export type SnapshotPart = { migrations: number[] } | { table: string; rows: Row[] };
@@ -47,7 +47,7 @@ export async function* readSnapshot(backend: Backend): AsyncGenerator<SnapshotPa
 
 /** Loads a snapshot into the schema of its own day, and then brings that up to date. */
 export const fromSnapshot =
-  (parts: AsyncIterable<SnapshotPart>): Filling =>
+  (parts: AsyncIterable<SnapshotPart>): Initializer =>
   async (backend, connection) => {
     const db = queryBuilder(backend, (query) => connection.executeQuery(query));
     let tables: string[] = [];

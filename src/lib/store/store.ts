@@ -1,6 +1,8 @@
-import { setImmediate as nextTick } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { CompiledQuery, DatabaseConnection } from "kysely";
 import { Refusal } from "../protocol/errors.ts";
+import { waitInLine } from "../scheduling/pause.ts";
+import { MAX_WRITE_ATTEMPTS } from "../scheduling/thresholds.ts";
 import {
   type Backend,
   closeBackend,
@@ -10,41 +12,44 @@ import {
   StorageFault,
   withConnection,
 } from "./backend.ts";
-import { Batcher, type Job } from "./batch.ts";
+import { Batcher } from "./batch.ts";
+import { StateCache } from "./cache.ts";
 import { indexNames } from "./entry-names.ts";
-import { GaveWay, keptGivingWay, MOST_TRIES } from "./give-way.ts";
-import { Kept } from "./kept.ts";
+import type { Job } from "./job.ts";
 import { migrate, requireEmpty, upgrade } from "./migrate.ts";
 import { Reserve, USUAL_RESERVE_BYTES } from "./reserve.ts";
+import { Retry } from "./retry.ts";
 import type { Reader, Tx } from "./transaction.ts";
 
-const JOBS_PER_BATCH = 256;
+const MAX_JOBS_PER_BATCH = 256;
 
-/** Of the event loop, while a batch gathers. */
-const MOST_TURNS = 8;
+/** How many turns of the event loop a batch may wait for more jobs to join it. */
+const MAX_GATHER_TURNS = 8;
 
-/** How soon a commit by another instance is noticed, and how often owed work is tried again. */
+/** How soon a commit by another instance is noticed, and how often unstored work is tried again. */
 const POLL_MS = 250;
 
 type Work<T> = (tx: Tx) => Promise<T>;
 
-/** What a new database gets before its first write. */
-export type Filling = (backend: Backend, connection: DatabaseConnection) => Promise<void>;
+/** Gives a new database its schema, and perhaps its rows, before its first write. */
+export type Initializer = (backend: Backend, connection: DatabaseConnection) => Promise<void>;
 
 export class Store {
   readonly backend: Backend;
   readonly reserve: Reserve;
   readonly #committed: Db;
   readonly #batcher: Batcher;
-  readonly #waiters = new Set<() => void>();
-  /** Work that failed for want of storage, and leads every transaction until one commits. */
-  readonly #owed = new Map<string, Job>();
+  readonly #commitListeners = new Set<() => void>();
+  /** Freezes that could not be stored. They lead every transaction until one commits. */
+  readonly #unstored = new Map<string, Job>();
   #urgent: Job[] = [];
   #queue: Job[] = [];
-  /** Urgent work is in the batch that runs, and waits for the rest of it. */
-  #leadsBatch = false;
+  /** The batch that is running holds an urgent job, which waits for the rest of it. */
+  #batchHasUrgent = false;
+  /** For `prepare` steps, which would otherwise query the database on every request. */
+  #preview = { version: "", cache: new StateCache() };
   #draining: Promise<void> | undefined;
-  #retry: NodeJS.Timeout | undefined;
+  #retryTimer: NodeJS.Timeout | undefined;
 
   /** Opens a plane's database, and brings its schema up to date. */
   static async open(backend: Backend, reserveBytes = USUAL_RESERVE_BYTES): Promise<Store> {
@@ -65,7 +70,7 @@ export class Store {
   static async create<T>(
     backend: Backend,
     first: (tx: Tx, store: Store) => Promise<T>,
-    fill: Filling = migrate,
+    fill: Initializer = migrate,
   ) {
     await Promise.all([backend.writers.init(), backend.readers.init()]);
     const begin = async (connection: DatabaseConnection) => {
@@ -97,115 +102,145 @@ export class Store {
     );
   }
 
-  /** What is committed, without the lock. Enough to show things, never to allow them. */
+  /** Reads what is committed, without the lock. That is enough to show things, and never to allow them. */
   reader(): Reader {
-    const kept = new Kept();
-    return {
-      db: this.#committed,
-      now: Date.now(),
-      lowOnRoom: this.reserve.reached,
-      cached: (key, load) => kept.get(key) ?? kept.set(key, load()),
-    };
+    return this.#readerWith(new StateCache());
   }
 
-  /** The one write path. It resolves once the work is durable; if the work throws, none of it is kept. */
-  write<T>(work: Work<T>): Promise<T> {
-    return this.#enqueue(this.#queue, work, this.#isOvertaken);
+  /**
+   * The one write path. It resolves once the work is durable. If the work throws, none of it is kept.
+   *
+   * `prepare` runs first, outside the lock, for what is slow, such as reading a request's body. It may see
+   * slightly old state, so the work must throw `Retry` if what was prepared no longer fits.
+   */
+  async write<T>(work: Work<T>, prepare?: (reader: Reader) => Promise<unknown>): Promise<T> {
+    const options = { isUrgentWaiting: this.#isUrgentWaiting, slowResults: [] };
+    for (let attempt = 1; attempt <= MAX_WRITE_ATTEMPTS; ) {
+      if (prepare) await prepare(attempt === 1 ? this.#previewReader() : this.reader());
+      try {
+        return await this.#enqueue(this.#queue, work, options);
+      } catch (error) {
+        if (!(error instanceof Retry)) throw error;
+        if (error.slowWork) await error.slowWork();
+        else attempt += 1;
+      }
+    }
+    throw new Refusal(
+      "unavailable",
+      "Freezes or other changes kept going first, so nothing was changed. Try again.",
+    );
   }
 
-  /** The same, ahead of everything that is waiting. */
-  writeFirst<T>(work: Work<T>): Promise<T> {
+  /** A write that goes ahead of everything that is waiting, and interrupts long work. It is for freezes. */
+  writeUrgent<T>(work: Work<T>): Promise<T> {
     return this.#enqueue(this.#urgent, work);
   }
 
   /**
-   * Keeps work that could not be stored. No other write succeeds here before it has run, and so
-   * nothing is allowed. Work under a key that is already owed is dropped.
+   * Keeps trying work that could not be stored. No other write succeeds on this instance until it has run,
+   * so nothing is allowed meanwhile. Work under a key that is already being tried is dropped.
    */
-  owe(key: string, work: Work<unknown>): void {
-    if (this.#owed.has(key)) return;
-    const resolve = () => void this.#owed.delete(key);
+  retryUntilStored(key: string, work: Work<unknown>): void {
+    if (this.#unstored.has(key)) return;
+    const resolve = () => void this.#unstored.delete(key);
     const reject = (error: unknown) => void (error instanceof StorageFault || resolve());
-    this.#owed.set(key, { work, resolve, reject, essential: true });
+    this.#unstored.set(key, { work, resolve, reject, essential: true });
     this.#draining ??= this.#drain();
   }
 
-  get owed(): string[] {
-    return [...this.#owed.keys()];
+  /** The keys of the work that `retryUntilStored` is still trying. */
+  get unstored(): string[] {
+    return [...this.#unstored.keys()];
   }
 
-  /** How many writes wait for their turn. */
+  /** How many writes are waiting for their turn. */
   get waiting(): number {
     return this.#urgent.length + this.#queue.length;
   }
 
-  /** Resolves when the state may have moved, here or on another instance. */
+  /** Resolves when the state may have changed, here or on another instance. */
   nextCommit(): Promise<void> {
     return new Promise((resolve) => {
       const wake = () => {
         clearTimeout(timer);
-        this.#waiters.delete(wake);
+        this.#commitListeners.delete(wake);
         resolve();
       };
       const timer = setTimeout(wake, POLL_MS);
-      this.#waiters.add(wake);
+      this.#commitListeners.add(wake);
     });
   }
 
   async close(): Promise<void> {
-    if (this.#owed.size > 0) this.#draining ??= this.#drain();
+    if (this.#unstored.size > 0) this.#draining ??= this.#drain();
     await this.#draining;
-    clearTimeout(this.#retry);
+    clearTimeout(this.#retryTimer);
     await closeBackend(this.backend);
   }
 
-  readonly #isOvertaken = (): boolean => this.#leadsBatch || this.#urgent.length > 0;
+  #readerWith(cache: StateCache): Reader {
+    return {
+      db: this.#committed,
+      now: Date.now(),
+      lowOnRoom: this.reserve.reached,
+      cached: cache.get,
+      longRead: (query) => waitInLine().then(() => query.execute()),
+      outsideLock: (_input, work) => work(),
+    };
+  }
 
-  #enqueue<T>(queue: Job[], work: Work<T>, isOvertaken?: () => boolean, tries = 1): Promise<T> {
-    return new Promise<T>((resolve, fail) => {
-      const reject = (error: unknown) => {
-        if (!(error instanceof GaveWay)) fail(error);
-        else if (tries === MOST_TRIES) fail(keptGivingWay());
-        else resolve(this.#enqueue(this.#queue, work, isOvertaken, tries + 1));
-      };
-      queue.push({ work, resolve, reject, isOvertaken });
+  /** Its cache lasts until this instance next sees the state change. */
+  #previewReader(): Reader {
+    const { version } = this.#batcher;
+    if (this.#preview.version !== version) this.#preview = { version, cache: new StateCache() };
+    return this.#readerWith(this.#preview.cache);
+  }
+
+  readonly #isUrgentWaiting = (): boolean => this.#batchHasUrgent || this.#urgent.length > 0;
+
+  #enqueue<T>(
+    queue: Job[],
+    work: Work<T>,
+    options?: Pick<Job, "isUrgentWaiting" | "slowResults">,
+  ): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      queue.push({ work, resolve, reject, ...options });
       this.#draining ??= this.#drain();
     });
   }
 
-  /** Lets requests join the batch for as long as they keep arriving. It never waits idle, nor holds up a freeze. */
+  /** Lets requests join the batch for as long as they keep arriving. It never waits idle, or delays a freeze. */
   async #gather(): Promise<void> {
-    for (let turn = 0; turn < MOST_TURNS; turn += 1) {
+    for (let turn = 0; turn < MAX_GATHER_TURNS; turn += 1) {
       const before = this.waiting;
-      await nextTick();
-      if (this.waiting === before || this.waiting >= JOBS_PER_BATCH || this.#urgent.length > 0) return;
+      await setImmediate();
+      if (this.waiting === before || this.waiting >= MAX_JOBS_PER_BATCH || this.#urgent.length > 0) return;
     }
   }
 
+  /** Runs batches until no job is waiting. */
   async #drain(): Promise<void> {
-    clearTimeout(this.#retry);
+    clearTimeout(this.#retryTimer);
     do {
       await this.#gather();
-      const urgent = this.#urgent.splice(0, JOBS_PER_BATCH);
-      // A freeze commits alone, but not twice running, or a flood of them would shut out all else.
-      const isAlone = urgent.length > 0 && !this.#leadsBatch;
-      this.#leadsBatch = urgent.length > 0;
-      const jobs = [
-        ...this.#owed.values(),
-        ...urgent,
-        ...this.#queue.splice(0, isAlone ? 0 : JOBS_PER_BATCH),
-      ];
-      const { again, outage, namesDue } = await this.#batcher.run(jobs);
-      this.#urgent.unshift(...again.filter((job) => urgent.includes(job)));
-      this.#queue.unshift(...again.filter((job) => !job.essential && !urgent.includes(job)));
-      // Or each batch of a long queue would wait out the same outage in turn.
+      const urgent = this.#urgent.splice(0, MAX_JOBS_PER_BATCH);
+      // A freeze commits alone, but not twice in a row, or a flood of them would shut out everything else.
+      const isAlone = urgent.length > 0 && !this.#batchHasUrgent;
+      this.#batchHasUrgent = urgent.length > 0;
+      const ordinary = this.#queue.splice(0, isAlone ? 0 : MAX_JOBS_PER_BATCH);
+      const jobs = [...this.#unstored.values(), ...urgent, ...ordinary];
+      const { unfinished, outage, isIndexDue } = await this.#batcher.run(jobs);
+      this.#urgent.unshift(...unfinished.filter((job) => urgent.includes(job)));
+      this.#queue.unshift(...unfinished.filter((job) => ordinary.includes(job)));
+      // Otherwise each batch of a long queue would wait out the same outage in turn.
       if (outage) for (const job of this.#queue.splice(0)) job.reject(outage);
-      // A search is right without it, so its failure is nobody's.
-      if (namesDue) this.write(indexNames).catch(() => {});
-      for (const wake of this.#waiters) wake();
+      // The index only speeds up searches, and the next run catches up, so a failure is ignored.
+      if (isIndexDue) this.write(indexNames).catch(() => {});
+      for (const wake of this.#commitListeners) wake();
     } while (this.waiting > 0);
-    this.#leadsBatch = false;
+    this.#batchHasUrgent = false;
     this.#draining = undefined;
-    if (this.#owed.size > 0) this.#retry = setTimeout(() => (this.#draining ??= this.#drain()), POLL_MS);
+    if (this.#unstored.size > 0)
+      this.#retryTimer = setTimeout(() => (this.#draining ??= this.#drain()), POLL_MS);
   }
 }

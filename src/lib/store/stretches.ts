@@ -84,12 +84,8 @@ export async function sumUpStretch(tx: Tx): Promise<boolean> {
     .select(({ fn }) => [number, fn.min("at").as("earliest"), fn.max("at").as("latest")])
     .where("seq", ">=", first)
     .where("seq", "<=", last);
-  await tx.quietDb
-    .insertInto("stretches")
-    .columns(["number", "earliest", "latest"])
-    .expression(times)
-    .execute();
-  await tx.quietDb
+  await tx.db.insertInto("stretches").columns(["number", "earliest", "latest"]).expression(times).execute();
+  await tx.db
     .insertInto("stretch_calls")
     .columns(["visible_to", "agent", "reads", "writes", "stretch"])
     .expression(callsIn(tx, [first, last]).select(number))

@@ -1,36 +1,38 @@
 import { Refusal } from "../protocol/errors.ts";
 import type { Db } from "./backend.ts";
-import type { TableWithId } from "./by-id.ts";
+import type { CacheKey } from "./cache.ts";
 import type { EntryFields } from "./chain.ts";
-import type { Key } from "./kept.ts";
-import type { Tables } from "./tables.ts";
 
+/** Read access to the state, inside a transaction or outside one. */
 export interface Reader {
   readonly db: Db;
   readonly now: number;
   /** Free space is down to the reserve, which is kept for people. */
   readonly lowOnRoom: boolean;
   /**
-   * A value read from the state, kept until the state next changes on any instance. `load` must not
-   * depend on the time, nobody may alter what it gives, and undefined is never kept.
+   * A value read from the state, cached until the state next changes on any instance. `load` must not
+   * depend on the time, and nobody may alter its result. Undefined is never cached.
    */
-  cached<T>(key: Key, load: () => Promise<T>): Promise<T>;
+  cached<T>(key: CacheKey, load: () => Promise<T>): Promise<T>;
+  /** Executes one of the many queries of a long read, such as a walk through the history. */
+  longRead<T>(query: { execute(): Promise<T> }): Promise<T>;
+  /**
+   * The result of slow work that depends on `input` alone. A transaction is undone while the work is done,
+   * and then run again with the result at hand.
+   */
+  outsideLock<T>(input: unknown, work: () => Promise<T>): Promise<T>;
 }
 
 /**
- * One request's share of a write transaction, held under the lock on the head of the record. Its
- * writes and entries commit together or not at all. It may be run again after a neighbour's fault,
- * so it touches nothing but the database, and leaves the rest to `afterCommit`.
+ * One request's part of a write transaction. Its writes and audit entries commit together or not at all.
+ * It may be undone and run again, so it must touch nothing but the database, and leave the rest to
+ * `afterCommit`.
  */
 export interface Tx extends Reader {
-  /** For writes that no `cached` value depends on, such as counts and new rows. Caches survive them. */
-  readonly quietDb: Db;
-  /** Adds a whole row as `quietDb` would, at less cost. False if it clashes with one. */
-  add<Table extends TableWithId>(table: Table, row: Required<Tables[Table]>): Promise<boolean>;
   record(type: string, fields: EntryFields): void;
   afterCommit(action: () => void): void;
-  /** Whether a freeze waits for this work; see `give-way.ts`. Undefined for work that never gives way. */
-  readonly isOvertaken: (() => boolean) | undefined;
+  /** Marks a single-use value as used until `keepUntil`. False if it was used before, on any instance. */
+  useOnce(value: string, keepUntil: number): Promise<boolean>;
 }
 
 /** The one thing that work can throw and still have its writes and entries kept. */

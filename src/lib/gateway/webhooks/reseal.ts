@@ -18,7 +18,7 @@ export async function resealWebhooks(store: Store, keyring: SealKeyring, key_id:
     });
     if (!sealed) continue;
     await store.write((tx) =>
-      tx.quietDb
+      tx.db
         .updateTable("webhooks")
         .set({ sealed: sealed.toString("base64"), key_id })
         .where(({ and }) => and({ id: row.id, sealed: row.sealed }))

@@ -14,7 +14,7 @@ async function requireSwitchedOn(reader: Reader, workspaceId: string): Promise<v
 
 export async function markForMcp(tx: Tx, session: SessionRow): Promise<void> {
   await requireSwitchedOn(tx, session.workspace_id);
-  await tx.quietDb.insertInto("mcp_sessions").values({ session_id: session.id }).execute();
+  await tx.db.insertInto("mcp_sessions").values({ session_id: session.id }).execute();
 }
 
 /** Turning the setting off also stops the clients that are already connected. */

@@ -96,7 +96,7 @@ export async function startTranscript(tx: Tx, caller: Caller, messages: Message[
     started_at: tx.now,
     updated_at: tx.now,
   };
-  await tx.quietDb.insertInto("transcripts").values(row).execute();
+  await tx.db.insertInto("transcripts").values(row).execute();
   record(tx, "start", row, caller);
   return addMessages(tx, row, messages);
 }
@@ -116,16 +116,16 @@ export async function addMessages(tx: Tx, row: TranscriptRow, added: Message[]):
       `This conversation has reached the limit of ${formatBytes(LIMITS.transcriptBytes)}. Start a new one.`,
     );
   }
-  await tx.quietDb
+  await tx.db
     .insertInto("transcript_parts")
     .values({ transcript_id: row.id, number: changes.parts, messages })
     .execute();
-  await tx.quietDb.updateTable("transcripts").set(changes).where("id", "=", row.id).execute();
+  await tx.db.updateTable("transcripts").set(changes).where("id", "=", row.id).execute();
   return { ...row, ...changes };
 }
 
 export async function removeTranscript(tx: Tx, row: TranscriptRow, caller: Caller): Promise<void> {
-  await tx.quietDb.deleteFrom("transcript_parts").where("transcript_id", "=", row.id).execute();
-  await tx.quietDb.deleteFrom("transcripts").where("id", "=", row.id).execute();
+  await tx.db.deleteFrom("transcript_parts").where("transcript_id", "=", row.id).execute();
+  await tx.db.deleteFrom("transcripts").where("id", "=", row.id).execute();
   record(tx, "remove", row, caller);
 }

@@ -23,7 +23,7 @@ export async function grantAllowance(
     expires_at: tx.now + (await lifetime(tx, "approval_ttl", workspace.id)),
     ...given,
   };
-  await tx.quietDb.insertInto("allowances").values(allowance).execute();
+  await tx.db.insertInto("allowances").values(allowance).execute();
   return allowance;
 }
 
@@ -67,7 +67,7 @@ export const isLive = (allowance: AllowanceRow | undefined, now: number): boolea
 
 /** The lock makes this exact, however many callers race. */
 export async function spendAllowance(tx: Tx, { id, uses_left }: AllowanceRow): Promise<void> {
-  await tx.quietDb
+  await tx.db
     .updateTable("allowances")
     .set({ uses_left: uses_left - 1 })
     .where("id", "=", id)
@@ -78,7 +78,7 @@ export async function endAllowances(
   tx: Tx,
   which: Partial<Pick<AllowanceRow, "id" | "workspace_id" | "agent_id">>,
 ): Promise<void> {
-  await tx.quietDb
+  await tx.db
     .updateTable("allowances")
     .set({ expires_at: tx.now, uses_left: 0 })
     .where("expires_at", ">", tx.now)

@@ -8,7 +8,6 @@ import { agentNamed } from "../agents/agents.ts";
 import type { Attempt } from "../core/attempt.ts";
 import { type Caller, callers, notFound } from "../core/caller.ts";
 import { coveredBy } from "../core/frozen.ts";
-import { afterOthers } from "../core/heavy.ts";
 import type { Feature } from "../core/plane.ts";
 import { aboutSubject } from "../core/propose.ts";
 import { routesOf } from "../core/route.ts";
@@ -70,33 +69,23 @@ export const approvals: Feature = {
       followQueue(plane, readmit),
     ),
 
-    writes(
-      "GET /v1/approvals/{id}",
-      callers(),
-      async (tx, call) => {
-        const { plane, caller, query } = call;
-        const subject = await requestFor(tx, call);
-        if (query.to_sign || query.extend) await requireUnanswered(tx, subject);
-        if (query.to_sign) await requireSignable(plane, tx, subject, caller);
-        if (!query.extend) return viewApproval(plane, tx, subject);
-        const wider = await extended(plane, tx, subject, query.extend);
-        return viewApproval(plane, tx, wider.subject, wider.effect);
-      },
-      afterOthers,
-    ),
+    writes("GET /v1/approvals/{id}", callers(), async (tx, call) => {
+      const { plane, caller, query } = call;
+      const subject = await requestFor(tx, call);
+      if (query.to_sign || query.extend) await requireUnanswered(tx, subject);
+      if (query.to_sign) await requireSignable(plane, tx, subject, caller);
+      if (!query.extend) return viewApproval(plane, tx, subject);
+      const wider = await extended(plane, tx, subject, query.extend);
+      return viewApproval(plane, tx, wider.subject, wider.effect);
+    }),
 
-    writes(
-      "POST /v1/approvals/{id}/approve",
-      callers(),
-      async (tx, call) => {
-        const { plane, caller, body } = call;
-        const request = await requestFor(tx, call);
-        await requireUnanswered(tx, request);
-        const subject = await asWideAs(plane, tx, request, body.extend);
-        return viewApproval(plane, tx, (await submitDecision(plane, tx, subject, body, caller)).subject);
-      },
-      afterOthers,
-    ),
+    writes("POST /v1/approvals/{id}/approve", callers(), async (tx, call) => {
+      const { plane, caller, body } = call;
+      const request = await requestFor(tx, call);
+      await requireUnanswered(tx, request);
+      const subject = await asWideAs(plane, tx, request, body.extend);
+      return viewApproval(plane, tx, (await submitDecision(plane, tx, subject, body, caller)).subject);
+    }),
 
     writes("POST /v1/approvals/{id}/deny", callers(), async (tx, call) => {
       const { plane, caller, body } = call;

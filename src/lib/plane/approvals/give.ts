@@ -57,7 +57,7 @@ export async function askPeople(plane: Plane, tx: Tx, asker: Asker, call: GatedC
   const request = { call, extension: null };
   const origin = { person: person?.name ?? null, agent: agent.name, token: null };
   const effect = await effectFor(tx, request, { plane, workspace, origin });
-  const subject = draftSubject(give, effect, tx.now, {
+  const subject = await draftSubject(tx, give, effect, {
     id: intent.id,
     workspace_id: workspace.id,
     person_id: person?.id ?? null,
@@ -93,7 +93,7 @@ export async function extended(plane: Plane, tx: Tx, subject: SubjectRow, times:
   const request = { call, extension: { units, times, session: session.id } };
   const effect = await effectFor(tx, request, { plane, workspace, origin: outlineOf(subject).origin });
   const { workspace_id, expires_at } = subject;
-  const { hash, outline } = draftSubject(give, effect, tx.now, { workspace_id, expires_at });
+  const { hash, outline } = await draftSubject(tx, give, effect, { workspace_id, expires_at });
   return { subject: { ...subject, hash, outline }, request, effect };
 }
 

@@ -7,8 +7,8 @@ import { type Asker, fingerprintOf } from "./intents.ts";
 
 /** One call can pass the hook and then the MCP proxy. The hook spends its yes, and leaves word of it. */
 export async function leaveHandover(tx: Tx, asker: Asker, write: Write, yes: Yes): Promise<void> {
-  await tx.quietDb.deleteFrom("handovers").where("expires_at", "<=", tx.now).execute();
-  await tx.quietDb
+  await tx.db.deleteFrom("handovers").where("expires_at", "<=", tx.now).execute();
+  await tx.db
     .insertInto("handovers")
     .values({
       id: uuid(),
@@ -33,6 +33,6 @@ export async function takeHandover(tx: Tx, asker: Asker, write: Write): Promise<
     .orderBy("handovers.id")
     .executeTakeFirst();
   if (!left) return undefined;
-  await tx.quietDb.deleteFrom("handovers").where("id", "=", left.id).execute();
+  await tx.db.deleteFrom("handovers").where("id", "=", left.id).execute();
   return JSON.parse(left.yes);
 }

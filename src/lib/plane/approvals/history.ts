@@ -1,16 +1,7 @@
-import { setImmediate as nextTick } from "node:timers/promises";
 import type { Reader } from "../../store/transaction.ts";
 
 /** Few enough that a freeze which arrives meanwhile waits only some milliseconds. */
 const ROWS_AT_ONCE = 2000;
-
-let lastBreath: Promise<void> = Promise.resolve();
-
-/** Lets other requests in. Long reads queue here, so many at once delay those no more than one does. */
-export function breathe(): Promise<void> {
-  lastBreath = lastBreath.then(() => nextTick());
-  return lastBreath;
-}
 
 /** A UUIDv7 starts with its time, so this text sorts just before every id made from then on. */
 const idFloor = (ms: number): string =>
@@ -32,7 +23,6 @@ export async function* walkHistory<Row>(
   narrow: (intents: Intents) => { execute(): Promise<Row[]> },
 ): AsyncGenerator<Row[]> {
   for (let after: string | undefined = idFloor(since); after !== undefined; ) {
-    await breathe();
     const rest: Intents = intentsOf(reader, workspaceId)
       .where("intents.id", ">", after)
       .orderBy("intents.id");
@@ -42,7 +32,7 @@ export async function* walkHistory<Row>(
       .offset(ROWS_AT_ONCE - 1)
       .executeTakeFirst();
     const step = last ? rest.where("intents.id", "<=", last.id) : rest;
-    yield await narrow(step.where("asked_at", ">=", since)).execute();
+    yield await reader.longRead(narrow(step.where("asked_at", ">=", since)));
     after = last?.id;
   }
 }

@@ -4,10 +4,10 @@ import type { AgentRow, SessionRow } from "../../store/migrations/003-agents.ts"
 import type { IntentRow } from "../../store/migrations/009-approvals.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Person, Workspace } from "../core/directory.ts";
-import { hashGivingWay } from "../core/heavy.ts";
 import { expireSubjects } from "../core/subjects.ts";
 import { gistOf } from "../gates/brief.ts";
 import type { Write } from "../gates/write.ts";
+import { runTaskFrom } from "../threads/run-task.ts";
 
 /** An agent in a turn, for a person or for nobody. */
 export interface Asker {
@@ -22,7 +22,7 @@ const LONGEST_KEPT = 2000;
 const MOST_UNLISTED = 20;
 
 export const fingerprintOf = (tx: Tx, { agent, person }: Asker, { call }: Write): Promise<string> =>
-  hashGivingWay(tx, { agent: agent.id, person: person?.id ?? null, call });
+  runTaskFrom(tx, "hashOf", { agent: agent.id, person: person?.id ?? null, call });
 
 /** A row for a write, not yet stored. */
 export function draftIntent(asker: Asker, write: Write, fingerprint: string, now: number): IntentRow {
@@ -57,7 +57,7 @@ export function draftIntent(asker: Asker, write: Write, fingerprint: string, now
 }
 
 export async function insertIntent(tx: Tx, intent: IntentRow): Promise<void> {
-  await tx.quietDb.insertInto("intents").values(intent).execute();
+  await tx.db.insertInto("intents").values(intent).execute();
 }
 
 export const intentById = (reader: Reader, id: string): Promise<IntentRow> =>
@@ -75,7 +75,7 @@ export const openIntent = (reader: Reader, fingerprint: string): Promise<IntentR
     .executeTakeFirst();
 
 export async function updateIntent(tx: Tx, id: string, changes: Partial<IntentRow>): Promise<void> {
-  await tx.quietDb.updateTable("intents").set(changes).where("id", "=", id).execute();
+  await tx.db.updateTable("intents").set(changes).where("id", "=", id).execute();
 }
 
 /** Takes requests out of the queue for good, and forgets their denials. */
@@ -91,5 +91,5 @@ export async function closeIntents(
     .where(({ and }) => and({ ...(id && { id }) }))
     .where(ownedBy(owner));
   await expireSubjects(tx).where("id", "in", open).execute();
-  await tx.quietDb.updateTable("intents").set({ open_until: 0 }).where("id", "in", open).execute();
+  await tx.db.updateTable("intents").set({ open_until: 0 }).where("id", "in", open).execute();
 }

@@ -1,4 +1,3 @@
-import { setImmediate as nextTick } from "node:timers/promises";
 import type { Entry } from "../../protocol/audit-chain.ts";
 import type { AuditRow } from "../../store/migrations/001-record.ts";
 import type { Reader } from "../../store/transaction.ts";
@@ -24,8 +23,6 @@ export async function* chainPages(
       ahead = read(to + 1);
       ahead.catch(() => {});
     }
-    // A long export must not keep a freeze waiting.
-    await nextTick();
     let entries = rows.map(view);
     if (rows.length <= to - from) {
       const all = [...(await archivedEntries(reader, from, to)), ...entries];

@@ -1,4 +1,3 @@
-import { setImmediate as nextTick } from "node:timers/promises";
 import type { AuditFilter } from "../../protocol/api/audit.ts";
 import { SECOND } from "../../protocol/time.ts";
 import type { AuditRow } from "../../store/migrations/001-record.ts";
@@ -63,7 +62,7 @@ export function followEntries(
           ":\n\n";
         spokeAt = reader.now;
       }
-      await (more ? nextTick() : plane.store.nextCommit());
+      if (!more) await plane.store.nextCommit();
     }
   };
 }

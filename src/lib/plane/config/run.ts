@@ -66,7 +66,7 @@ async function runSteps(tx: Tx, steps: Step[], maker: Maker): Promise<Done[]> {
     requireOwnName(step, effect);
     const subject =
       maker.subject ??
-      draftSubject(kind, effect, tx.now, { workspace_id: maker.workspace.id, expires_at: tx.now });
+      (await draftSubject(tx, kind, effect, { workspace_id: maker.workspace.id, expires_at: tx.now }));
     done.push({ step, kind, effect, result: await kind.apply(tx, request, { ...maker, subject, effect }) });
   }
   return done;

@@ -42,7 +42,7 @@ export async function propose(
   const derived = await deriveEffect(tx, kind, request, { plane, workspace, origin });
   if ("unchanged" in derived) return { proposal: null, result: derived.unchanged };
   const { effect } = derived;
-  const subject = draftSubject(kind, effect, tx.now, {
+  const subject = await draftSubject(tx, kind, effect, {
     workspace_id: workspace.id,
     person_id: person.id,
     expires_at: tx.now + (await lifetime(tx, session ? "proposal_ttl" : "vote_ttl", workspace.id)),

@@ -2,7 +2,6 @@ import type { IncomingHttpHeaders } from "node:http";
 import type { Endpoint, Endpoints, ParamsOf, Received } from "../../protocol/api/contract.ts";
 import { validate } from "../../protocol/fields.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
-import { withAsides } from "./aside.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Plane } from "./plane.ts";
 import type { Audience, Claims } from "./token-signer.ts";
@@ -83,7 +82,7 @@ export function routesOf<Api extends Endpoints>(api: Api) {
       finish?: (plane: Plane, reply: Received<Api[Key], "reply">) => Promise<Received<Api[Key], "reply">>,
     ): Route => {
       const endpoint = api[key] as Endpoint;
-      const run = (request: Request) =>
+      const handle = (request: Request) =>
         enter(request, async (state) => {
           const caller = await access.admit(state, request);
           const { plane, headers, attempt, params, isGone } = request;
@@ -93,7 +92,6 @@ export function routesOf<Api extends Endpoints>(api: Api) {
           const call = { plane, headers, attempt, isGone, caller, readmit, params, query, body };
           return handler(state, call as Call<Key, Api[Key], Caller>);
         });
-      const handle = (request: Request) => withAsides(() => run(request));
       const finished = async (request: Request) =>
         finish?.(request.plane, (await handle(request)) as Received<Api[Key], "reply">);
       return { key, endpoint, audience: access.audience, handle: finish ? finished : handle };
@@ -102,6 +100,8 @@ export function routesOf<Api extends Endpoints>(api: Api) {
   return {
     /** Shows committed state and changes nothing. */
     reads: builder<Reader>(({ plane }, work) => work(plane.store.reader())),
+    /** For a handler that calls `Store.write` itself, because it prepares its write or waits between two. */
+    ownTransactions: builder<Reader>(({ plane }, work) => work(plane.store.reader())),
     /** Runs under the write lock, as everything that changes or allows something must. */
     writes: builder<Tx>(({ plane }, work) => plane.store.write(work)),
     /** The same, for a write that takes its turn in a way of its own. */

@@ -4,7 +4,6 @@ import { canonical, sameJson } from "../../protocol/canonical.ts";
 import type { Effect } from "../../protocol/effect.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { invalidSignature, type Statement, verifyDecision } from "../../protocol/statement.ts";
-import { giveWay } from "../../store/give-way.ts";
 import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Caller } from "./caller.ts";
@@ -90,7 +89,7 @@ export async function requireCurrent(plane: Plane, tx: Tx, subject: SubjectRow) 
     throw standsAlone ? error : stale(error.message);
   });
   if ("unchanged" in derived) throw stale("It would now change nothing.");
-  if (hashOfEffect(derived.effect) !== subject.hash)
+  if ((await hashOfEffect(tx, derived.effect)) !== subject.hash)
     throw stale(whatMoved(await effectOf(tx, subject), derived.effect));
   return { asked, request, effect: derived.effect };
 }
@@ -164,13 +163,11 @@ export async function submitDecision(
   }
 
   const result = await kind.apply(tx, request, { ...asked, subject, effect, signers, last: signer });
-  await giveWay(tx);
   // Every reader was told of a freeze on everything, and so is told of its end.
   const liftsAll = subject.decision === "lift" && effect.workspace === null;
   const visible_to = changesKeys(subject.kind) || liftsAll ? EVERYONE : subject.level;
   const what = kind.recorded?.(effect) ?? { effect };
   tx.record(subject.kind, { ...entry, visible_to, ...what, signatures: signers.map(({ signed }) => signed) });
-  await giveWay(tx);
   return { subject: await settleSubject(tx, subject, "confirmed"), result };
 }
 
@@ -183,7 +180,7 @@ async function storeSignature(
 ): Promise<boolean> {
   const { person, fingerprint, signed, signedAt } = signer;
   const fresh = { fingerprint, hash: subject.hash, signed, signed_at: signedAt, expires_at: expiresAt };
-  const stored = await tx.quietDb
+  const stored = await tx.db
     .insertInto("signatures")
     .values({ subject_id: subject.id, person_id: person.id, ...fresh })
     .onConflict((conflict) =>

@@ -1,8 +1,6 @@
 import type { Effect } from "../../protocol/effect.ts";
-import { giveWay, LIGHT_SIZE, rest } from "../../store/give-way.ts";
 import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
-import { isHeavy } from "./heavy.ts";
 
 /**
  * A subject's request and effect, as JSON. A long string, such as a gated call's body, is kept once for
@@ -26,22 +24,15 @@ export async function storeBody(tx: Tx, subject_id: string, request: unknown, ef
     }
     return { [PIECES]: ranges.get(value) };
   };
-  const heavy = isHeavy([request, effect]);
-  const replacer = heavy ? inPieces : undefined;
-  const textOf = async (part: unknown) => {
-    const text = JSON.stringify(part, replacer);
-    await giveWay(tx, heavy);
-    return text;
-  };
-  const body = { request: await textOf(request), effect: await textOf(effect) };
-  await tx.quietDb
+  const body = { request: JSON.stringify(request, inPieces), effect: JSON.stringify(effect, inPieces) };
+  await tx.db
     .insertInto("subject_bodies")
     .values({ subject_id, ...body })
     .onConflict((conflict) => conflict.column("subject_id").doUpdateSet(body))
     .execute();
   for (const [number, piece] of pieces.entries()) {
     const json = JSON.stringify(piece);
-    await tx.quietDb
+    await tx.db
       .insertInto("subject_pieces")
       .values({ subject_id, number, json })
       .onConflict((conflict) =>
@@ -51,12 +42,8 @@ export async function storeBody(tx: Tx, subject_id: string, request: unknown, ef
           .where("subject_pieces.json", "!=", json),
       )
       .execute();
-    await giveWay(tx);
   }
-  await giveWay(tx, heavy);
 }
-
-const isTx = (reader: Reader): reader is Tx => "isOvertaken" in reader;
 
 async function bodyPart(reader: Reader, { id }: SubjectRow, part: "request" | "effect") {
   const { [part]: text } = await reader.db
@@ -64,19 +51,17 @@ async function bodyPart(reader: Reader, { id }: SubjectRow, part: "request" | "e
     .select(part)
     .where("subject_id", "=", id)
     .executeTakeFirstOrThrow();
-  const pause = (now: boolean) => (isTx(reader) ? giveWay(reader, now) : rest());
-  if (text.length > LIGHT_SIZE) await pause(true);
   if (!text.includes(JSON.stringify(PIECES))) return JSON.parse(text);
   const pieces: string[] = [];
   for (;;) {
-    const piece = await reader.db
-      .selectFrom("subject_pieces")
-      .select("json")
-      .where(({ and }) => and({ subject_id: id, number: pieces.length }))
-      .executeTakeFirst();
+    const [piece] = await reader.longRead(
+      reader.db
+        .selectFrom("subject_pieces")
+        .select("json")
+        .where(({ and }) => and({ subject_id: id, number: pieces.length })),
+    );
     if (!piece) break;
     pieces.push(JSON.parse(piece.json));
-    await pause(false);
   }
   return JSON.parse(text, (_key, value) =>
     value?.[PIECES] ? pieces.slice(...value[PIECES]).join("") : value,

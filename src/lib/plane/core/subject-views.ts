@@ -6,7 +6,6 @@ import { iso } from "../../protocol/time.ts";
 import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { type Caller, holds } from "./caller.ts";
-import { afterOthers } from "./heavy.ts";
 import { findKind } from "./kind.ts";
 import type { Plane } from "./plane.ts";
 import { countedSigners, remainingSignatures, signableUntil } from "./signers.ts";
@@ -92,7 +91,6 @@ export async function viewSubject(
 /** A view with the slow part of its context, for a route to finish with. */
 export async function withHistory(plane: Plane, view: SubjectView): Promise<SubjectView> {
   const { effect, state, kind } = view;
-  await afterOthers(plane, view);
   if (state !== "pending" || !effect.workspace) return view;
   const history = await findKind(plane, kind)?.history?.(
     plane.store.reader(),

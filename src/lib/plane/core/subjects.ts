@@ -1,11 +1,9 @@
 import { sql } from "kysely";
 import { v7 as uuid } from "uuid";
-import { hashOf } from "../../protocol/canonical.ts";
 import type { Effect } from "../../protocol/effect.ts";
-import { giveWay } from "../../store/give-way.ts";
 import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
-import { hashGivingWay, isHeavy } from "./heavy.ts";
+import { runTaskFrom } from "../threads/run-task.ts";
 import { type Asked, findKind, type Kind, oneHolding } from "./kind.ts";
 import type { Plane } from "./plane.ts";
 import { PLANE_LEVEL } from "./standing.ts";
@@ -31,8 +29,6 @@ export function kindOf(plane: Plane, subject: SubjectRow): Kind {
   return kind;
 }
 
-const heavyHashes = new WeakMap<Effect, string>();
-
 /** What a request would do to the present state. */
 export async function deriveEffect(
   tx: Tx,
@@ -40,9 +36,7 @@ export async function deriveEffect(
   request: unknown,
   asked: Asked,
 ): Promise<{ effect: Effect } | { unchanged: unknown }> {
-  await giveWay(tx);
   const derived = await kind.derive(tx, request, asked);
-  await giveWay(tx);
   if ("unchanged" in derived) return derived;
   const { workspace, origin } = asked;
   const ways = derived.signers ?? [[oneHolding(kind.authority)]];
@@ -59,21 +53,21 @@ export async function deriveEffect(
     diff: derived.diff ?? [],
     signers: owner === null ? ways : ways.map((way) => way.map((each) => ({ ...each, person: owner }))),
   };
-  await giveWay(tx);
-  if (isHeavy(effect)) {
-    heavyHashes.set(effect, await hashGivingWay(tx, effect));
-    await giveWay(tx);
-  }
   return { effect };
 }
 
-export const hashOfEffect = (effect: Effect): string => heavyHashes.get(effect) ?? hashOf(effect);
+export const hashOfEffect = (tx: Tx, effect: Effect): Promise<string> => runTaskFrom(tx, "hashOf", effect);
 
 type Particulars = Pick<SubjectRow, "workspace_id" | "expires_at"> &
   Partial<Pick<SubjectRow, "id" | "private_to" | "person_id" | "agent_id" | "session_id" | "created_at">>;
 
 /** A pending subject for an effect, not yet stored. */
-export function draftSubject(kind: Kind, effect: Effect, now: number, particulars: Particulars): SubjectRow {
+export async function draftSubject(
+  tx: Tx,
+  kind: Kind,
+  effect: Effect,
+  particulars: Particulars,
+): Promise<SubjectRow> {
   const { origin, signers, workspace, safety } = effect;
   const loosens = safety.some(({ direction }) => direction === "loosens");
   const outline: Outline = { title: kind.spec.title(effect), origin, signers, workspace, loosens };
@@ -87,9 +81,9 @@ export function draftSubject(kind: Kind, effect: Effect, now: number, particular
     person_id: null,
     agent_id: null,
     session_id: null,
-    hash: hashOfEffect(effect),
+    hash: await hashOfEffect(tx, effect),
     outline: JSON.stringify(outline),
-    created_at: now,
+    created_at: tx.now,
     decided_at: null,
     ...particulars,
   };
@@ -102,7 +96,7 @@ export async function storeSubject(
   request: unknown,
   effect: Effect,
 ): Promise<void> {
-  await tx.quietDb
+  await tx.db
     .insertInto("subjects")
     .values(subject)
     .onConflict((conflict) =>
@@ -121,13 +115,13 @@ export async function settleSubject(
   state: SubjectRow["state"],
 ): Promise<SubjectRow> {
   const settled = { state, decided_at: tx.now };
-  await tx.quietDb.updateTable("subjects").set(settled).where("id", "=", subject.id).execute();
+  await tx.db.updateTable("subjects").set(settled).where("id", "=", subject.id).execute();
   return { ...subject, ...settled };
 }
 
 /** Ends pending subjects before their time. The caller says which. */
-export const expireSubjects = ({ quietDb, now }: Tx) =>
-  quietDb
+export const expireSubjects = ({ db, now }: Tx) =>
+  db
     .updateTable("subjects")
     .set({ state: "expired", decided_at: now })
     .where("state", "=", sql.lit("pending"));

@@ -42,7 +42,7 @@ export async function insertToken(tx: Tx, { ttl, ...given }: NewToken): Promise<
     revoked_at: null,
     ...given,
   };
-  await tx.quietDb
+  await tx.db
     .insertInto("tokens")
     .values({ ...token, terms: JSON.stringify(token.terms) })
     .execute();

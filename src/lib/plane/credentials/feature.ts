@@ -3,7 +3,6 @@ import { CREDENTIAL_LABEL, SEAL_SUITE } from "../../protocol/seal.ts";
 import { plural } from "../../protocol/text.ts";
 import { page } from "../../store/lookup.ts";
 import { callers, holds, readers, requireAuthority } from "../core/caller.ts";
-import { afterOthers } from "../core/heavy.ts";
 import type { Feature } from "../core/plane.ts";
 import { routesOf } from "../core/route.ts";
 import { currentSealKey } from "../core/seal-keys.ts";
@@ -43,14 +42,9 @@ export const credentials: Feature = {
       };
     }),
 
-    writes(
-      "POST /v1/credentials/import",
-      callers(),
-      async (tx, { caller, body }) => ({
-        items: await importCredentials(tx, caller, body.credentials),
-      }),
-      afterOthers,
-    ),
+    writes("POST /v1/credentials/import", callers(), async (tx, { caller, body }) => ({
+      items: await importCredentials(tx, caller, body.credentials),
+    })),
 
     reads("GET /v1/credentials", readers, (reader, { caller, query }) =>
       page(credentialsOf(reader, caller.workspace.id), ["id", "desc"], query, (row) => viewCredential(row)),

@@ -1,6 +1,5 @@
 import type { SealedCredential, StoredItem } from "../../protocol/api/credentials.ts";
 import { Refusal } from "../../protocol/errors.ts";
-import { giveWay } from "../../store/give-way.ts";
 import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
 import type { Tx } from "../../store/transaction.ts";
 import { type Caller, lacks, requireAuthority } from "../core/caller.ts";
@@ -32,10 +31,7 @@ export async function importCredentials(
   items: SealedCredential[],
 ): Promise<StoredItem[]> {
   const stored: StoredItem[] = [];
-  // Checking the shape of many has kept the thread already.
-  await giveWay(tx, items.length > 1000);
   for (const item of items) {
-    await giveWay(tx);
     const row = await replacedBy(tx, caller.workspace, item);
     if (!row) {
       stored.push({ ...(await storeCredential(tx, caller, item)), status: "created" });

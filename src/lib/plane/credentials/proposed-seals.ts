@@ -21,8 +21,4 @@ export async function forgetProposedSeals(tx: Tx, credential: CredentialRow): Pr
 }
 
 export const forgetRequest = (tx: Tx, subjectId: string) =>
-  tx.quietDb
-    .updateTable("subject_bodies")
-    .set({ request: "null" })
-    .where("subject_id", "=", subjectId)
-    .execute();
+  tx.db.updateTable("subject_bodies").set({ request: "null" }).where("subject_id", "=", subjectId).execute();

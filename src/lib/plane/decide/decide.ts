@@ -1,8 +1,7 @@
 import { Refusal } from "../../protocol/errors.ts";
 import { DEFAULT_PORTS, type HostAndPort } from "../../protocol/host-and-port.ts";
-import { merged } from "../../protocol/merged.ts";
 import { classifyHttp, classifyTool } from "../../skills/match.ts";
-import type { Tx } from "../../store/transaction.ts";
+import type { Reader, Tx } from "../../store/transaction.ts";
 import { type ModelPassage, modelPassage } from "../admin-agent/model-passage.ts";
 import { attachedHeaderOf } from "../credentials/credentials.ts";
 import { refuseOwnCredentials } from "../egress/own-credentials.ts";
@@ -13,7 +12,14 @@ import { isPinned, type Pin, pinnedName, toolChanged } from "../skills/pins.ts";
 import { type AgentCaller, admitAgent, type Presented } from "./agent-caller.ts";
 import { isModelCall, requireManageCall } from "./management-rule.ts";
 import { type DelegatedAct, requireDelegated, requireScopes, scopesNeededBy } from "./scope.ts";
-import { type Passed, passGates, requireWritesOn, ungoverned, type Writing } from "./write-gate.ts";
+import {
+  type GatedWrite,
+  type Passed,
+  passGates,
+  requireWritesOn,
+  ungoverned,
+  type WriteInput,
+} from "./write-gate.ts";
 
 export interface HttpCall extends HostAndPort {
   type: "http";
@@ -42,7 +48,8 @@ export interface ToolCall {
 /** What an agent wants to do. `turn` is to start one, to keep one, or to be served within one. */
 export type Act = { type: "turn" } | DelegatedAct | HttpCall | ToolCall;
 
-export interface Allowed extends AgentCaller {
+/** An act that has passed every check but the last: a write still needs its yes. */
+export interface Evaluation extends AgentCaller {
   /** The scopes of its person that it uses, and for a skill's operation the grants that give them. */
   scopes?: string[];
   grants?: Grant[];
@@ -50,71 +57,86 @@ export interface Allowed extends AgentCaller {
   passage?: RulePassage;
   /** For a management turn's call to its model. */
   model?: ModelPassage;
-  /** For a write, whose yes this transaction has spent. */
-  write?: Passed;
+  /** For a write, whose skill has writes turned on. */
+  gated?: GatedWrite;
   /** For a tool call that is no declared read, and yet needs no yes. */
   unasked?: "ungoverned" | "continued";
+}
+
+export interface Allowed extends Evaluation {
+  /** For a write, whose yes this transaction has spent. */
+  write?: Passed;
 }
 
 export const grantIdsOf = ({ grants }: Allowed): string[] | undefined => grants?.map(({ id }) => id);
 
 /**
- * Whether an agent may do a thing: every enforcement point asks here. It takes a transaction
- * because an allow is checked under the lock that a freeze takes, and it is never kept.
+ * Whether an agent may do a thing. Every enforcement point asks here. It takes a transaction because an
+ * allow is checked under the lock that a freeze takes, and is never cached.
  */
-export async function decide(tx: Tx, presented: Presented, act: Act, writing?: Writing): Promise<Allowed> {
-  const caller = await admitAgent(tx, presented);
-  if (act.type === "turn") return caller;
-  if (act.type === "delegated") return merged(caller, { scopes: requireDelegated(caller, act, tx.now) });
-  if (caller.starter.type === "login") {
-    if (act.type === "tool") throw new Refusal("forbidden", "A management turn has no tools of a workspace.");
-    requireManageCall(act);
-    refuseOwnCredentials(act.headers);
-    return isModelCall(act) ? { ...caller, model: await modelPassage(tx, caller.workspace.id) } : caller;
-  }
-  const allowed = await (act.type === "tool"
-    ? decideTool(tx, caller, act, writing)
-    : decideHttp(tx, caller, act, writing));
+export async function decide(tx: Tx, presented: Presented, act: Act, input?: WriteInput): Promise<Allowed> {
+  const allowed: Allowed = await evaluate(tx, presented, act);
+  if (allowed.gated) allowed.write = await passGates(tx, allowed, allowed.gated, input);
   for (const grant of allowed.grants ?? []) await noteGrantUse(tx, grant);
   return allowed;
 }
 
-async function decideTool(tx: Tx, caller: AgentCaller, call: ToolCall, writing?: Writing): Promise<Allowed> {
+/**
+ * What `decide` will probably find, so that a caller can read a body or open a credential beforehand. It
+ * allows nothing. It is undefined where the act would be refused, which is left to `decide` to do.
+ */
+export const preview = (reader: Reader, presented: Presented, act: Act): Promise<Evaluation | undefined> =>
+  evaluate(reader, presented, act).catch((error) => {
+    if (error instanceof Refusal && error.code !== "unavailable") return undefined;
+    throw error;
+  });
+
+/** The checks that only read: freeze, agent, turn or token, egress rule, read or write, scope, write flag. */
+async function evaluate(reader: Reader, presented: Presented, act: Act): Promise<Evaluation> {
+  const caller = await admitAgent(reader, presented);
+  if (act.type === "turn") return caller;
+  if (act.type === "delegated") return { ...caller, scopes: requireDelegated(caller, act, reader.now) };
+  if (caller.starter.type === "login") {
+    if (act.type === "tool") throw new Refusal("forbidden", "A management turn has no tools of a workspace.");
+    requireManageCall(act);
+    refuseOwnCredentials(act.headers);
+    return isModelCall(act) ? { ...caller, model: await modelPassage(reader, caller.workspace.id) } : caller;
+  }
+  return act.type === "tool" ? evaluateTool(reader, caller, act) : evaluateHttp(reader, caller, act);
+}
+
+async function evaluateTool(reader: Reader, caller: AgentCaller, call: ToolCall): Promise<Evaluation> {
   const { via, pin } = call;
-  const governor = await skillForTool(tx, caller.workspace.id, call.tool);
+  const governor = await skillForTool(reader, caller.workspace.id, call.tool);
   if (pin && !isPinned(governor, call.tool, pin)) throw toolChanged(pin);
-  if (!governor && via) return merged(caller, { unasked: "ungoverned" });
+  if (!governor && via) return { ...caller, unasked: "ungoverned" };
   if (!governor) throw ungoverned("that tool");
   if (call.doubt) throw call.doubt;
 
   const boundForProxy = via === "hook" ? pinnedName(governor, call.tool) : undefined;
   const tool = boundForProxy ?? call.tool;
   const classified = classifyTool(governor.skill, tool, call.arguments);
-  const granted = await requireScopes(tx, caller, scopesNeededBy(classified));
-  if (classified.kind === "read") return merged(caller, granted ?? {});
-  if (pin && call.continues) {
-    requireWritesOn(caller, governor);
-    return { ...caller, ...granted, unasked: "continued" };
-  }
+  const granted = await requireScopes(reader, caller, scopesNeededBy(classified));
+  if (classified.kind === "read") return { ...caller, ...granted };
+  requireWritesOn(caller, governor);
+  if (pin && call.continues) return { ...caller, ...granted, unasked: "continued" };
   const handover = boundForProxy ? "leave" : pin && "take";
-  return {
-    ...caller,
-    ...granted,
-    write: await passGates(tx, caller, governor, classified, { tool }, writing && { ...writing, handover }),
-  };
+  const gated: GatedWrite = { skill: governor.row, gates: classified.gates, to: { tool }, handover };
+  return { ...caller, ...granted, gated };
 }
 
-async function decideHttp(tx: Tx, caller: AgentCaller, call: HttpCall, writing?: Writing): Promise<Allowed> {
+async function evaluateHttp(reader: Reader, caller: AgentCaller, call: HttpCall): Promise<Evaluation> {
   const { method, path, target, headers } = call;
-  const passage = await passageFor(tx, caller.agent, call);
+  const passage = await passageFor(reader, caller.agent, call);
   const { rule, credentials } = passage;
   if (rule.own_auth === "refused") refuseOwnCredentials(headers, attachedHeaderOf(credentials));
 
-  const governor = await skillForHost(tx, caller.workspace.id, call.host);
+  const governor = await skillForHost(reader, caller.workspace.id, call.host);
   const classified = classifyHttp(governor?.skill, { method, path: target, headers });
-  const granted = await requireScopes(tx, caller, scopesNeededBy(classified));
-  if (classified.kind === "read") return merged(caller, { passage, ...granted });
+  const granted = await requireScopes(reader, caller, scopesNeededBy(classified));
+  if (classified.kind === "read") return { ...caller, ...granted, passage };
   if (!governor) throw ungoverned(call.host);
+  requireWritesOn(caller, governor);
   const credential = credentials.at(-1);
   const to = {
     method,
@@ -124,10 +146,5 @@ async function decideHttp(tx: Tx, caller: AgentCaller, call: HttpCall, writing?:
     headers,
     credential: credential ? { id: credential.id, name: credential.name } : null,
   };
-  return {
-    ...caller,
-    ...granted,
-    passage,
-    write: await passGates(tx, { ...caller, passage }, governor, classified, to, writing),
-  };
+  return { ...caller, ...granted, passage, gated: { skill: governor.row, gates: classified.gates, to } };
 }

@@ -6,14 +6,14 @@ import { agentById } from "../agents/agents.ts";
 import { passageFor } from "../egress/passage.ts";
 import { findSession, requireLeased } from "../sessions/sessions.ts";
 import { admitAgent } from "./agent-caller.ts";
-import type { Allowed } from "./decide.ts";
+import type { Evaluation } from "./decide.ts";
 import { requireScopes } from "./scope.ts";
 
 /**
  * Whether a call that was allowed may go on. It can only end one, so it needs no lock. The hour of a
  * turn that was opened for an agent key may pass while the key is good, and `byKey` lets it.
  */
-export async function requireMayGoOn(reader: Reader, allowed: Allowed, byKey: boolean): Promise<void> {
+export async function requireMayGoOn(reader: Reader, allowed: Evaluation, byKey: boolean): Promise<void> {
   const { starterId, actor, passage, model } = allowed;
   const agent = await agentById(reader, allowed.agent.id);
   await requireScopes(reader, await admitAgent(reader, { agent, starterId, actor }), allowed.scopes ?? []);

@@ -6,6 +6,8 @@ import { stateOf, subjectById } from "../core/subjects.ts";
 
 const LONGEST_WAIT = HOUR;
 
+export const hungUp = (): Refusal => new Refusal("cancelled", "The agent hung up.");
+
 export interface Patience {
   /** Asked only once there is something to wait for. */
   ms(): number;

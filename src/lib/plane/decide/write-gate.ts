@@ -2,27 +2,40 @@ import type { Yes } from "../../protocol/api/approvals.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { workspaceFlag } from "../../protocol/names.ts";
 import type { Classification } from "../../skills/match.ts";
+import { Retry } from "../../store/retry.ts";
 import type { Tx } from "../../store/transaction.ts";
 import { leaveHandover, takeHandover } from "../approvals/handover.ts";
 import type { Plane } from "../core/plane.ts";
-import type { RulePassage } from "../egress/passage.ts";
 import { briefBound } from "../gates/brief.ts";
-import type { Content } from "../gates/content.ts";
-import type { DistantContent } from "../gates/source.ts";
-import { type Destination, describeWrite } from "../gates/write.ts";
+import type { Source } from "../gates/source.ts";
+import type { Destination, Write } from "../gates/write.ts";
 import type { Governor } from "../skills/governor.ts";
+import { runTask } from "../threads/run-task.ts";
 import type { AgentCaller } from "./agent-caller.ts";
 import { requireYes } from "./yes.ts";
 
-/** What an enforcement point brings for a call that may turn out to be a write. */
-export interface Writing {
-  plane: Plane;
-  /** Called only for a write whose flag is on, so that no other body is ever held. */
-  content(passage: RulePassage | undefined): Content | DistantContent;
-  /** A headless token or a chat echo. */
-  confirmation: string | undefined;
+/** A call that turned out to be a write, and the gates that it matched. */
+export interface GatedWrite {
+  skill: Governor["row"];
+  gates: Classification["gates"];
+  to: Destination;
   /** For a call that the hook and then the MCP proxy may both ask about, so that one yes serves. */
   handover?: "leave" | "take" | undefined;
+}
+
+/** A write whose body has been parsed by its gates. */
+export interface ParsedWrite {
+  /** The skill version and destination that it was parsed for. */
+  key: string;
+  write: Write;
+}
+
+/** What an enforcement point passes to `decide` for a call that may be a write. */
+export interface WriteInput {
+  plane: Plane;
+  parsed: ParsedWrite | undefined;
+  /** A headless token or a chat echo. */
+  confirmation: string | undefined;
 }
 
 /** What the entry of an allowed write says of it. */
@@ -48,29 +61,47 @@ export function requireWritesOn({ workspace }: AgentCaller, { row }: Governor): 
   );
 }
 
-/** A write needs two separate things: its skill's flag, and a yes for this call. */
+const keyOf = ({ skill, to }: GatedWrite): string => JSON.stringify([skill.name, skill.version, to]);
+
+/** Reads a write's fields as its gates name them, before the transaction. `earlier` is reused if it fits. */
+export async function parseWrite(
+  gated: GatedWrite,
+  source: Source,
+  earlier?: ParsedWrite,
+): Promise<ParsedWrite> {
+  const key = keyOf(gated);
+  if (earlier?.key === key) return earlier;
+  const { skill, gates, to } = gated;
+  const write = await runTask(
+    "describeSource",
+    source,
+    { name: skill.name, version: skill.version },
+    gates,
+    to,
+  );
+  return { key, write };
+}
+
+/** The last step of a write's decision: spends a yes for this call, or asks for one and refuses. */
 export async function passGates(
   tx: Tx,
-  { passage, ...caller }: AgentCaller & { passage?: RulePassage },
-  governor: Governor,
-  { gates }: Classification,
-  to: Destination,
-  writing: Writing | undefined,
+  caller: AgentCaller,
+  gated: GatedWrite,
+  input: WriteInput | undefined,
 ): Promise<Passed> {
-  requireWritesOn(caller, governor);
-  const { row } = governor;
   const { session } = caller;
-  if (!writing || !session) throw new Error("A write came with no turn or no way to read it");
-  const [skill, content] = [{ name: row.name, version: row.version }, writing.content(passage)];
-  const write =
-    "describe" in content ? content.describe(skill, gates, to) : describeWrite(skill, gates, to, content);
+  if (!input || !session) throw new Error("A write came with no turn or no way to read it");
+  // The skill or the rule changed after the body was parsed.
+  if (input.parsed?.key !== keyOf(gated)) throw new Retry();
+  const { write } = input.parsed;
+  const { skill, handover } = gated;
   const asker = { ...caller, session };
   const approval =
-    (writing.handover === "take" ? await takeHandover(tx, asker, write) : undefined) ??
-    (await requireYes(writing.plane, tx, asker, row, write, writing.confirmation));
-  if (writing.handover === "leave") await leaveHandover(tx, asker, write, approval);
+    (handover === "take" ? await takeHandover(tx, asker, write) : undefined) ??
+    (await requireYes(input.plane, tx, asker, skill, write, input.confirmation));
+  if (handover === "leave") await leaveHandover(tx, asker, write, approval);
   return {
-    skill: row.name,
+    skill: skill.name,
     operations: write.call.gates.map(({ operation }) => operation),
     bound: briefBound(write.call),
     approval,

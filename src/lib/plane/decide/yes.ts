@@ -105,7 +105,7 @@ async function byWatcher(tx: Tx, asking: Asking): Promise<Yes | undefined> {
   if (!allowance) return undefined;
   await spendAllowance(tx, allowance);
   // The request that was signed stands in history for its own call, and every other gets a row.
-  const signed = await tx.quietDb
+  const signed = await tx.db
     .updateTable("intents")
     .set({ used_at: tx.now })
     .where(({ and }) => and({ id: allowance.id, fingerprint }))

@@ -22,7 +22,7 @@ async function write<T>({ plane: { store }, claims }: Request, work: (tx: Tx) =>
   const token = claims?.jti ?? "";
   const refused = () => refusedRunning.get(token) ?? 0;
   try {
-    const value = await (refused() < MOST_REFUSED_RUNNING ? store.writeFirst(work) : store.write(work));
+    const value = await (refused() < MOST_REFUSED_RUNNING ? store.writeUrgent(work) : store.write(work));
     refusedRunning.delete(token);
     return value;
   } catch (error) {
@@ -44,8 +44,11 @@ export async function writeOrHold<T>(request: Request, work: (tx: Tx) => Promise
     if (!(error instanceof StorageFault)) throw error;
     const { scope, scope_id } = (body ?? {}) as Partial<FreezeRequest>;
     const holder = `${claims?.jti} `;
-    if (store.owed.filter((key) => key.startsWith(holder)).length >= HELD_PER_TOKEN) throw error;
-    store.owe(holder + sha256Hex(JSON.stringify([scope, scope_id, headers[WORKSPACE_HEADER]])), work);
+    if (store.unstored.filter((key) => key.startsWith(holder)).length >= HELD_PER_TOKEN) throw error;
+    store.retryUntilStored(
+      holder + sha256Hex(JSON.stringify([scope, scope_id, headers[WORKSPACE_HEADER]])),
+      work,
+    );
     throw new Refusal(
       "unavailable",
       `The freeze is not stored: the plane's database ${store.backend.explain(error.cause)}. ` +

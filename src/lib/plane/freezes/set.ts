@@ -134,7 +134,8 @@ async function offerLift(
     origin: { person: null, agent: null, token: null },
   });
   if ("unchanged" in derived) return;
-  const subject = draftSubject(lift, derived.effect, created_at, {
+  const subject = await draftSubject(tx, lift, derived.effect, {
+    created_at,
     id,
     workspace_id: workspace.id,
     expires_at: NEVER,

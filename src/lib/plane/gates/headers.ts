@@ -1,5 +1,5 @@
 import { sha256Hex } from "../../protocol/canonical.ts";
-import { isCredentialHeader } from "../egress/own-credentials.ts";
+import { isSecretKey } from "../../redact/keys.ts";
 import { type Content, plainContentType } from "./content.ts";
 
 export type Headers = Record<string, string | string[] | undefined>;
@@ -30,6 +30,6 @@ export function boundHeaders(headers: Headers, content: Content, free: string[])
 
 function boundValue(name: string, value: string, content: Content): string {
   // An agent's own credential, where its rule passes one through, is neither stored nor shown.
-  if (isCredentialHeader(name)) return `(hidden; SHA-256 ${sha256Hex(value)})`;
+  if (isSecretKey(name)) return `(hidden; SHA-256 ${sha256Hex(value)})`;
   return name === "content-type" ? plainContentType(value, content) : value;
 }

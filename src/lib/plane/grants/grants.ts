@@ -73,7 +73,7 @@ const storedUse = new LRUCache<string, number>({ max: 200_000 });
 /** The time is stored to the hour, so that using a grant seldom writes. */
 export async function noteGrantUse(tx: Tx, { id, last_used_at }: Grant): Promise<void> {
   if (tx.now - Math.max(last_used_at ?? 0, storedUse.peek(id) ?? 0) < HOUR) return;
-  await tx.quietDb.updateTable("grants").set({ last_used_at: tx.now }).where("id", "=", id).execute();
+  await tx.db.updateTable("grants").set({ last_used_at: tx.now }).where("id", "=", id).execute();
   tx.afterCommit(() => storedUse.set(id, tx.now));
 }
 

@@ -66,7 +66,7 @@ export async function raiseItem(
   }
   const { workspace_id } = agent;
   const id = uuid();
-  await tx.quietDb
+  await tx.db
     .insertInto("action_items")
     .values({
       id,
@@ -87,7 +87,7 @@ export async function raiseItem(
 export async function handleItem(tx: Tx, caller: Caller, item: ActionItemRow, state: "opened" | "dismissed") {
   const handled = { state, handled_by: caller.actor.token ?? caller.person.name };
   if (item.state === state && item.handled_by === handled.handled_by) return viewItem(tx, item);
-  await tx.quietDb.updateTable("action_items").set(handled).where("id", "=", item.id).execute();
+  await tx.db.updateTable("action_items").set(handled).where("id", "=", item.id).execute();
   const about = { action_item: item.id, summary: `${state} action item ${shortId(item.id)}` };
   tx.record(`action_item.${state}`, { visible_to: item.workspace_id, ...caller.actor, ...about });
   return viewItem(tx, { ...item, ...handled });

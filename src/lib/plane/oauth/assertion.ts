@@ -1,4 +1,4 @@
-import { hash, type KeyObject } from "node:crypto";
+import type { KeyObject } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { type ClientCredentials, inOAuth } from "../../protocol/api/oauth.ts";
 import { keyOfJwk } from "../../protocol/client-key.ts";
@@ -114,8 +114,8 @@ export async function admitClient(tx: Tx, plane: Plane, assertion: Assertion, at
   if (fault) throw invalidClient(`The client assertion ${fault}.`);
   // Nothing is allowed without the row, and below the reserve none is written.
   requireRoom(tx);
-  const digest = hash("sha256", `${clientId} ${payload.jti}`, "base64url").slice(0, 22);
-  if (await spendAssertion(tx, digest, Math.ceil(Number(payload.exp) * SECOND))) return agent;
+  if (await spendAssertion(tx, clientId, String(payload.jti), Math.ceil(Number(payload.exp) * SECOND)))
+    return agent;
   throw invalidClient(
     "The client assertion has been used. Sign a new one, with a new jti, for each request.",
   );

@@ -50,8 +50,8 @@ export async function spend(
     sum_before,
     sum_after: String(BigInt(sum_before) + weight),
   };
-  await tx.quietDb.insertInto("policy_uses").values(use).execute();
-  await tx.quietDb
+  await tx.db.insertInto("policy_uses").values(use).execute();
+  await tx.db
     .deleteFrom("policy_uses")
     .where("policy_id", "=", policy_id)
     .where("at", "<", tx.now - 2 * DAY)

@@ -4,7 +4,6 @@ import { redactText } from "../../redact/text.ts";
 import { ownedBy, page, unindexed } from "../../store/lookup.ts";
 import { callers } from "../core/caller.ts";
 import { coveredBy } from "../core/frozen.ts";
-import { afterOthers } from "../core/heavy.ts";
 import { findKind } from "../core/kind.ts";
 import type { Feature } from "../core/plane.ts";
 import { aboutSubject, propose, rejectSubject } from "../core/propose.ts";
@@ -60,22 +59,11 @@ export const proposals: Feature = {
       withHistory,
     ),
 
-    writes(
-      "POST /v1/proposals/{id}/confirm",
-      callers(),
-      async (tx, call) => {
-        const { plane, caller, body } = call;
-        const { subject, result } = await submitDecision(
-          plane,
-          tx,
-          await proposalFor(tx, call),
-          body,
-          caller,
-        );
-        return { ...(await viewSubject(plane, tx, subject)), result };
-      },
-      afterOthers,
-    ),
+    writes("POST /v1/proposals/{id}/confirm", callers(), async (tx, call) => {
+      const { plane, caller, body } = call;
+      const { subject, result } = await submitDecision(plane, tx, await proposalFor(tx, call), body, caller);
+      return { ...(await viewSubject(plane, tx, subject)), result };
+    }),
 
     writes("POST /v1/proposals/{id}/reject", callers(), async (tx, call) => {
       const { plane, caller, body } = call;

@@ -93,7 +93,7 @@ export async function countersign(plane: Plane, claims: DelegatedClaims, token: 
       client_key: JSON.parse(key.jwk),
     });
     const owners = { workspace_id: workspace, person_id: sub, agent_id: act.sub };
-    await tx.quietDb
+    await tx.db
       .insertInto("receipts")
       .values({ id, ...owners, token_id: claims.jti, statement_digest, receipt })
       .execute();

@@ -9,7 +9,7 @@ import type { DelegatedClaims } from "../grants/delegated-tokens.ts";
 import { type Whose, whose } from "../grants/whose.ts";
 import { countersign, viewReceipt } from "./countersign.ts";
 
-const { reads } = routesOf(delegationApi);
+const { reads, ownTransactions } = routesOf(delegationApi);
 
 const delegates = holdersOf(RESOURCE_SERVER, async (_reader, claims) => claims as DelegatedClaims);
 
@@ -23,7 +23,7 @@ async function receiptsFor(reader: Reader, caller: Caller, asked?: Whose) {
 export const receipts: Feature = {
   routes: [
     // It takes the lock itself, once the statement's signature is checked.
-    reads("POST /v1/receipts", delegates, (_reader, { plane, caller, headers, body }) =>
+    ownTransactions("POST /v1/receipts", delegates, (_reader, { plane, caller, headers, body }) =>
       countersign(plane, caller, headers.authorization?.split(" ").at(-1) ?? "", body.statement),
     ),
 

@@ -38,7 +38,7 @@ export async function openSession(
     ends_at,
     ended_at: null,
   };
-  await tx.quietDb.insertInto("sessions").values(session).execute();
+  await tx.db.insertInto("sessions").values(session).execute();
   await recordInSession(tx, "session.start", session, actor);
   return session;
 }

@@ -1,13 +1,19 @@
 import { Refusal } from "../../protocol/errors.ts";
 import { skillPublish, skillRemove } from "../../protocol/kinds/skills.ts";
 import { loosens, notes } from "../../protocol/safety.ts";
+import type { SkillVersion } from "../../skills/compare.ts";
+import { normalizeSkillFiles } from "../../skills/normalize.ts";
 import { conflictBetween } from "../../skills/overlap.ts";
-import type { Skill } from "../../skills/skill.ts";
-import { giveWay } from "../../store/give-way.ts";
+import type { Skill, SkillFiles } from "../../skills/skill.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { implement } from "../core/kind.ts";
+import { runTaskFrom } from "../threads/run-task.ts";
 import { outlineOf, skillNamed, skillsOf, versionOf } from "./skills.ts";
-import { compare, understand } from "./study.ts";
+
+async function parseVersion(reader: Reader, given: SkillFiles): Promise<SkillVersion> {
+  const files = normalizeSkillFiles(given);
+  return { files, skill: await runTaskFrom(reader, "parseSkill", files) };
+}
 
 async function requireSoleGovernor(reader: Reader, workspaceId: string, skill: Skill): Promise<void> {
   for (const other of await skillsOf(reader, workspaceId).where("name", "!=", skill.name).execute()) {
@@ -25,8 +31,7 @@ export const publish = implement(skillPublish, {
   agentMayPropose: true,
   large: true,
   async derive(tx, request, { workspace, origin }) {
-    const next = understand(request.files);
-    await giveWay(tx);
+    const next = await parseVersion(tx, request.files);
     const { name } = next.skill;
     await requireSoleGovernor(tx, workspace.id, next.skill);
     const latest = await tx.db
@@ -36,8 +41,7 @@ export const publish = implement(skillPublish, {
       .executeTakeFirst();
     const present = latest?.removed_at === null ? latest : undefined;
     const before = present ? await versionOf(tx, present) : null;
-    await giveWay(tx);
-    const { diff, ...change } = compare(before, next);
+    const { diff, ...change } = await runTaskFrom(tx, "compareSkills", before, next);
 
     if (origin.agent !== null && present && change.loosens && change.besides.length > 0) {
       throw new Refusal(
@@ -65,8 +69,7 @@ export const publish = implement(skillPublish, {
     };
   },
   async apply(tx, request, { plane, workspace, effect }) {
-    const { files, skill } = understand(request.files);
-    await giveWay(tx);
+    const { files, skill } = await parseVersion(tx, request.files);
     const { name, version, writes } = effect.becomes;
     const key = { workspace_id: workspace.id, name };
     const state = {
@@ -97,7 +100,7 @@ export const remove = implement(skillRemove, {
   authority: "skills:write",
   async derive(tx, { name }, { workspace }) {
     const present = await skillNamed(tx, workspace, name);
-    const { safety } = compare(await versionOf(tx, present), null);
+    const { safety } = await runTaskFrom(tx, "compareSkills", await versionOf(tx, present), null);
     return {
       replaces: { version: present.version },
       safety: [...safety, notes("its versions stay in the record")],

@@ -1,4 +1,4 @@
 import { parentPort } from "node:worker_threads";
-import { perform } from "./tasks.ts";
+import { replyTo } from "./tasks.ts";
 
-parentPort?.on("message", (task) => parentPort?.postMessage(perform(task)));
+parentPort?.on("message", (task) => parentPort?.postMessage(replyTo(task)));

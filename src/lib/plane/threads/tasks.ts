@@ -2,23 +2,28 @@ import { hashOf } from "../../protocol/canonical.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { compareSkills } from "../../skills/compare.ts";
 import { parseSkill } from "../../skills/parse.ts";
-import { type Answer, type Task, Thread } from "../core/thread.ts";
 import { describeSource, formatOfSource } from "../gates/source.ts";
 
-/** Work that can keep a thread for long, and that takes and gives plain data. */
-const tasks = () => ({ parseSkill, compareSkills, formatOfSource, describeSource, hashOf });
+/** The functions that can run in the worker thread. Each takes and returns plain data. */
+export const TASKS = { parseSkill, compareSkills, formatOfSource, describeSource, hashOf };
 
-export type Tasks = ReturnType<typeof tasks>;
+export type TaskName = keyof typeof TASKS;
+export type TaskArguments<Name extends TaskName> = Parameters<(typeof TASKS)[Name]>;
+export type TaskResult<Name extends TaskName> = ReturnType<(typeof TASKS)[Name]>;
 
-/** For work outside the lock, which may take seconds. */
-export const slowThread = new Thread<Tasks>();
+export interface Task {
+  name: TaskName;
+  args: unknown[];
+}
 
-export function perform<Name extends keyof Tasks>({
-  name,
-  given,
-}: Task<Tasks, Name>): Answer<ReturnType<Tasks[Name]>> {
+/** A result or a refusal as plain data, so that it can cross from the worker. */
+export type TaskReply = { value: unknown } | { refusal: Pick<Refusal, "code" | "message" | "details"> };
+
+export const callTask = ({ name, args }: Task): unknown => Reflect.apply(TASKS[name], undefined, args);
+
+export function replyTo(task: Task): TaskReply {
   try {
-    return { value: Reflect.apply(tasks()[name], undefined, given) };
+    return { value: callTask(task) };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return { refusal: { code: error.code, message: error.message, details: error.details } };

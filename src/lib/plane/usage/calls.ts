@@ -7,7 +7,6 @@ import {
   summedThrough,
 } from "../../store/stretches.ts";
 import type { Reader } from "../../store/transaction.ts";
-import { breathe } from "../approvals/history.ts";
 import { archivedThrough } from "../audit/archived-links.ts";
 import { headOf } from "../audit/entries.ts";
 
@@ -33,8 +32,7 @@ export async function countCalls(reader: Reader, workspaceId: string, since: num
   const whose = { visible_to: workspaceId, ...(only && { agent: only }) };
   const counts = new Map<string, { reads: number; writes: number }>();
   async function add(query: { execute(): Promise<{ agent: string; reads: number; writes: number }[]> }) {
-    await breathe();
-    for (const { agent, reads, writes } of await query.execute()) {
+    for (const { agent, reads, writes } of await reader.longRead(query)) {
       const own = counts.get(agent) ?? { reads: 0, writes: 0 };
       counts.set(agent, { reads: own.reads + reads, writes: own.writes + writes });
     }

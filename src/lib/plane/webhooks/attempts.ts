@@ -56,7 +56,7 @@ export async function claimNext(tx: Tx, id: string): Promise<Claim | undefined> 
 
 /** For a call that was cut short from this side, which is no fault of the receiver's. */
 export async function release(tx: Tx, { webhook }: Claim, until = 0): Promise<void> {
-  await tx.quietDb
+  await tx.db
     .updateTable("webhooks")
     .set({ busy_until: until })
     .where(({ and }) => and({ id: webhook.id, busy_until: webhook.busy_until }))
@@ -65,14 +65,14 @@ export async function release(tx: Tx, { webhook }: Claim, until = 0): Promise<vo
 
 async function retryLater(tx: Tx, { webhook, message }: Claim): Promise<void> {
   const pause = Math.min(FIRST_RETRY_MS * 3 ** message.attempts, HOUR / 4) * (0.8 + 0.4 * Math.random());
-  await tx.quietDb
+  await tx.db
     .updateTable("outbox")
     .set({ attempts: message.attempts + 1, due_at: tx.now + Math.round(pause) })
     .where("id", "=", message.id)
     .execute();
   // An hour's worth at a time, so that a dead receiver does not fill the record.
   if (message.created_at > tx.now - KEPT_MS - HOUR) return;
-  const { numDeletedRows } = await tx.quietDb
+  const { numDeletedRows } = await tx.db
     .deleteFrom("outbox")
     .where("webhook_id", "=", webhook.id)
     .where("created_at", "<", tx.now - KEPT_MS)
@@ -95,6 +95,6 @@ export async function settle(tx: Tx, claim: Claim, { status, error, pauseMs = 0 
     await emptyOutbox(tx, webhook.id);
     recordLoss(tx, "webhook.stopped", webhook, "answered 410 Gone, and is told nothing more");
   } else if (error === null || isTest)
-    await tx.quietDb.deleteFrom("outbox").where("id", "=", message.id).execute();
+    await tx.db.deleteFrom("outbox").where("id", "=", message.id).execute();
   else await retryLater(tx, claim);
 }

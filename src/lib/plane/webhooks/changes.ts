@@ -58,7 +58,7 @@ export const add = implement(webhookAdd, {
       stopped_at: null,
       removed_at: null,
     };
-    await tx.quietDb.insertInto("webhooks").values(row).execute();
+    await tx.db.insertInto("webhooks").values(row).execute();
     return viewWebhook(tx, row);
   },
 });

@@ -53,7 +53,7 @@ export async function queueNews(tx: Tx, id: string, quietThrough: number): Promi
       created_at: tx.now,
     }),
   );
-  if (messages.length > 0) await tx.quietDb.insertInto("outbox").values(messages).execute();
+  if (messages.length > 0) await tx.db.insertInto("outbox").values(messages).execute();
   await updateWebhook(tx, id, { queued_through: rows.at(-1)?.seq ?? after });
   return rows.length === ENTRIES_AT_ONCE;
 }
@@ -84,7 +84,7 @@ export async function queueTest(tx: Tx, webhook: WebhookRow, { workspace, actor 
     due_at: tx.now,
     created_at: tx.now,
   };
-  await tx.quietDb.insertInto("outbox").values(message).execute();
+  await tx.db.insertInto("outbox").values(message).execute();
   tx.record("webhook.test", { visible_to: workspace.id, ...about });
   return message.id;
 }

@@ -40,11 +40,11 @@ export async function webhookNamed(reader: Reader, workspace: Workspace, given: 
 }
 
 export async function updateWebhook(tx: Tx, id: string, changes: Partial<WebhookRow>): Promise<void> {
-  await tx.quietDb.updateTable("webhooks").set(changes).where("id", "=", id).execute();
+  await tx.db.updateTable("webhooks").set(changes).where("id", "=", id).execute();
 }
 
 export async function emptyOutbox(tx: Tx, id: string): Promise<void> {
-  await tx.quietDb.deleteFrom("outbox").where("webhook_id", "=", id).execute();
+  await tx.db.deleteFrom("outbox").where("webhook_id", "=", id).execute();
 }
 
 export async function viewWebhook(reader: Reader, row: WebhookRow): Promise<WebhookView> {

@@ -56,15 +56,12 @@ async function dropBodies(tx: Tx, first: number, last: number): Promise<number> 
   const entries: Entry[] = await read(first, last);
   const leaving = entries.filter((entry) => !staysOnPlane(entry)).map(({ seq }) => seq);
   if (leaving.length > 0) {
-    await tx.quietDb.deleteFrom("audit").where("seq", "in", leaving).execute();
-    await tx.quietDb.deleteFrom("entry_names").where("entry", "in", leaving).execute();
-    await tx.quietDb
-      .deleteFrom("stretch_calls")
-      .where("stretch", "in", [first, last].map(stretchOf))
-      .execute();
+    await tx.db.deleteFrom("audit").where("seq", "in", leaving).execute();
+    await tx.db.deleteFrom("entry_names").where("entry", "in", leaving).execute();
+    await tx.db.deleteFrom("stretch_calls").where("stretch", "in", [first, last].map(stretchOf)).execute();
   }
   const links = packLinks(previous[0]?.hash ?? GENESIS, entries);
-  await tx.quietDb.insertInto("archived_links").values(links).execute();
+  await tx.db.insertInto("archived_links").values(links).execute();
   return leaving.length;
 }
 

@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import getRawBody, { type RawBodyError } from "raw-body";
-import { tooLarge } from "../protocol/limits.ts";
+import { tooLarge } from "./limits.ts";
 
 export interface ReadOptions {
   /** What to call the stream in the refusal, such as "The body". */

@@ -1,0 +1,78 @@
+import type { Attempt } from "../plane/core/attempt.ts";
+import type { Claims } from "../plane/core/token-signer.ts";
+import { preview } from "../plane/decide/decide.ts";
+import { requireMayGoOn } from "../plane/decide/go-on.ts";
+import { prepareTurn } from "../plane/decide/implicit-turn.ts";
+import { hungUp } from "../plane/decide/waiting.ts";
+import { type ParsedWrite, parseWrite } from "../plane/decide/write-gate.ts";
+import type { Passage } from "../plane/egress/passage.ts";
+import type { BodySource } from "../plane/gates/source.ts";
+import { Refusal } from "../protocol/errors.ts";
+import { formatBytes, LIMITS } from "../protocol/limits.ts";
+import type { Reader } from "../store/transaction.ts";
+import type { Attachment } from "./attachments.ts";
+import type { Call } from "./call.ts";
+import type { Gateway } from "./gateway.ts";
+import { type BodyLimit, readBody } from "./held-bodies.ts";
+import { type Chat, parseChat } from "./model-route.ts";
+
+/** The slow parts of a call. They are kept if it is decided again, as after waiting for an approval. */
+export interface Prepared {
+  body?: BodySource & { bytes: Buffer };
+  write?: ParsedWrite;
+  chat?: Chat;
+  credential?: [Passage, Attachment];
+  /** How long the egress rule says to hold a write for its answer. */
+  ruleWait?: string | null | undefined;
+}
+
+const WRITE_LIMIT: BodyLimit = {
+  maxBytes: LIMITS.gatedBodyBytes,
+  refusal: () =>
+    new Refusal(
+      "too_large",
+      `A write's body is over the limit of ${formatBytes(LIMITS.gatedBodyBytes)}. Send it in smaller parts.`,
+    ),
+};
+
+async function bodyOf({ body = Buffer.alloc(0), headers, room }: Call) {
+  return {
+    bytes: Buffer.isBuffer(body) ? body : await readBody(body, WRITE_LIMIT, room),
+    type: headers["content-type"]?.toString(),
+    encoding: headers["content-encoding"]?.toString(),
+  };
+}
+
+/**
+ * Does what is too slow for the write lock: opens the caller's turn, reads and parses a write's body, and
+ * opens the credential. A call that is going to be refused anyway gets none of the last two.
+ */
+export async function prepareCall(
+  { plane: { store }, attachments }: Gateway,
+  reader: Reader,
+  claims: Claims,
+  call: Call,
+  attempt: Attempt,
+  prepared: Prepared,
+): Promise<void> {
+  const presented = await prepareTurn(store, reader, claims);
+  attempt.session = presented.actor.session;
+  const expected = await preview(reader, presented, call);
+  if (!expected) return;
+
+  if (expected.gated) {
+    prepared.body ??= await bodyOf(call);
+    prepared.write = await parseWrite(expected.gated, prepared.body, prepared.write);
+    prepared.ruleWait = expected.passage?.rule.wait;
+  }
+  if (expected.model) prepared.chat ??= await parseChat(await bodyOf(call));
+
+  const passage = expected.passage ?? expected.model;
+  if (passage && !attachments.ready(passage)) {
+    // Opening an OAuth client calls its token URL, which must not happen after a freeze or a revocation.
+    await requireMayGoOn(store.reader(), expected, claims.use === "agent");
+    prepared.credential = [passage, await attachments.open(passage)];
+  }
+  // A caller that has gone must not use up a yes.
+  if (expected.gated && call.isGone()) throw hungUp();
+}
