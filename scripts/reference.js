@@ -1,4 +1,4 @@
-// Writes man/ and docs/commands.md from the pages that `--help` shows. With --check it only says what is stale.
+// Writes man/ and docs/reference/commands.md from the pages that `--help` shows. With --check it only says what is stale.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
@@ -45,7 +45,7 @@ const manFile = (name, summary, pages, section) => [
   manPage({ name, section, summary, pages }),
 ];
 const files = new Map([
-  ["docs/commands.md", markdownReference({ overview, globalFlags, chapters, guides })],
+  ["docs/reference/commands.md", markdownReference({ overview, globalFlags, chapters, guides })],
   manFile("outturn", overview.summary, [{ sections: [...overview.sections, globalFlags] }], 1),
   ...chapters.map(({ word, summary, commands }) => manFile(`outturn-${word}`, summary, commands, 1)),
   ...guides.map((guide) => manFile(`outturn-${guide.word}`, guide.summary, [guide], 7)),

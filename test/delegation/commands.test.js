@@ -39,7 +39,7 @@ const pem = (key) => key.export({ format: "pem", type: key.type === "public" ? "
 
 /** Starts the example of the docs whose first line names `file`, as a user of the installed package would. */
 function startExample(file, env, ...words) {
-  const docs = readFileSync(join(ROOT, "docs/library.md"), "utf8");
+  const docs = readFileSync(join(ROOT, "docs/guides/library.md"), "utf8");
   save(file, new RegExp(`\`\`\`js\\n(// ${file}\\n.*?)\`\`\``, "s").exec(docs)[1]);
   const child = spawn(process.execPath, [file, ...words], { cwd: ops.home, env: cleanEnv(env) });
   atEnd(() => child.kill());

@@ -18,7 +18,7 @@ const addressOf = (plane) => ({
 const itemsOf = async ({ ops }, path, query) => (await ops.call(`GET /v1/${path}`, { query })).items;
 
 test("the runbook fits one screen of 80 by 24, above a prompt", () => {
-  const lines = read("docs/incident.md").trimEnd().split("\n");
+  const lines = read("docs/guides/freezes.md").trimEnd().split("\n");
   expect(lines.length).toBeLessThan(24);
   expect(lines.filter((line) => line.length > 80)).toEqual([]);
 });
@@ -44,11 +44,11 @@ describeWithPrograms(["bash", "curl"], "the guides, typed as they are written", 
       ...addressOf(plane),
       "=TOKEN": `=${reader.variable("OUTTURN_TOKEN")}`,
     }));
-    await reader.follow("docs/guides/on-call.md");
+    await reader.follow("docs/guides/freezes.md");
     expect(await itemsOf(plane, "freezes", { state: "lifted" })).toMatchObject([{ scope: "agent" }]);
     expect(await itemsOf(plane, "freezes", { state: "active" })).toMatchObject([{ scope: "workspace" }]);
 
-    await reader.follow("docs/incident.md");
+    await reader.follow("docs/guides/freezes.md");
     expect(await itemsOf(plane, "credentials", { state: "revoked" })).toMatchObject([{ name: "books" }]);
     expect(readFileSync(join(reader.folder, "incident.jsonl"), "utf8")).toContain("odd refunds");
   });
@@ -80,7 +80,7 @@ describeWithPrograms(["bash", "curl"], "the guides, typed as they are written", 
     const reader = new Reader({ networked: plane.ops.home, terminal: scratchFolder() }, () =>
       addressOf(plane),
     );
-    const page = "docs/approval-terminal.md";
+    const page = "docs/guides/approval-terminal.md";
     await reader.follow(page, "Set it up");
     await plane.ops.vote(await plane.ops.freeze());
     await reader.follow(page, "Sign what is waiting", "Seal a secret there");

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { ROOT } from "../support/command.js";
 import { read } from "./pages.js";
 
-const page = read("docs/security.md");
+const page = read("docs/reference/security.md");
 
 const files = new Map(
   [...page.matchAll(/^\[(.+)\]: (\S+)$/gm)].map(([, label, path]) => [label, posix.join("docs", path)]),
