@@ -4,7 +4,9 @@
 // V8 runs a cache without checking it against the source, so two things keep it safe. Its name holds
 // the code's content hash and Node's version. It lives inside dist/, so whoever can write it could
 // change the code anyway.
-const { mkdirSync, readFileSync, renameSync, writeFileSync } = require("node:fs");
+if (Number.parseInt(process.versions.node, 10) < 26) require("./check-node.js");
+
+const { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } = require("node:fs");
 const { join } = require("node:path");
 const { Script } = require("node:vm");
 
@@ -13,6 +15,11 @@ const cacheFolder = join(dist, "cache", `${process.version}-${process.arch}`);
 
 const modules = new Map();
 const scripts = [];
+/** Files that were read ahead of their use, by name. */
+const preloaded = new Map();
+
+/** A name with a content hash cannot be that of another version's file. */
+const HASHED = /-[A-Z0-9]{8}\.cjs$/;
 
 /** A cache's first line names the chunks that had run when it was made. */
 function readCache(key) {
@@ -36,9 +43,9 @@ function compile(source, filename, key) {
 }
 
 function compileChunk(name, filename) {
-  const code = readFileSync(filename, "utf8");
+  const code = preloaded.get(name) ?? readFileSync(filename, "utf8");
   const source = `({"${name}"(module,exports,require,__dirname,__filename){${code}\n}})`;
-  return compile(source, filename, /-[A-Z0-9]{8}\.cjs$/.test(name) && name.slice(2));
+  return compile(source, filename, HASHED.test(name) && name.slice(2));
 }
 
 // The chunks of the short commands, in one file whose first line is its hash.
@@ -61,6 +68,10 @@ function load(name) {
 function loadTheRest() {
   for (const { source } of scripts) {
     for (const name of new Set(source.match(/\.\/chunk-\w+\.cjs/g))) load(name);
+  }
+  // What `import()` may ask for later is read but not run, since it includes every other command.
+  for (const name of readdirSync(dist).map((file) => `./${file}`)) {
+    if (HASHED.test(name) && !modules.has(name)) preloaded.set(name, readFileSync(join(dist, name)));
   }
 }
 

@@ -1,24 +1,29 @@
-// Installs the packed tarball into a scratch prefix, outside the checkout, and takes the tour with it.
-import { execFileSync } from "node:child_process";
-import { cpSync, mkdtempSync, rmSync } from "node:fs";
+// Installs Outturn globally into scratch prefixes, from the tarball and from git, and takes the tour with each.
+import { execFile } from "node:child_process";
+import { existsSync, mkdtempDisposableSync, readdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
 
 const root = join(import.meta.dirname, "..");
-const prefix = mkdtempSync(join(tmpdir(), "outturn-package-"));
+using scratch = mkdtempDisposableSync(join(tmpdir(), "outturn-package-"));
 
-const run = (program, words, cwd = prefix) => execFileSync(program, words, { cwd, stdio: "pipe" });
+const run = (program, args, cwd = scratch.path) => promisify(execFile)(program, args, { cwd });
 
-try {
-  const packing = ["pack", "--json", "--ignore-scripts", "--pack-destination", prefix];
-  const [{ filename, size }] = JSON.parse(run("npm", packing, root));
-  const quickly = ["--ignore-scripts", "--prefer-offline", "--no-audit"];
-  run("npm", ["install", "--global", "--prefix", prefix, ...quickly, `./${filename}`]);
-  // The checkout has compiled SQLite already, which takes over a minute.
-  const sqlite = "node_modules/better-sqlite3/build/Release/better_sqlite3.node";
-  cpSync(join(root, sqlite), join(prefix, "lib/node_modules/outturn", sqlite));
-  for (const words of [["--help"], ["tour"]]) run(join(prefix, "bin/outturn"), words);
-  console.log(`${filename} (${(size / 1e6).toFixed(1)} MB) installs, and its tour runs.`);
-} finally {
-  rmSync(prefix, { recursive: true, force: true });
+async function check(name, ...source) {
+  const prefix = join(scratch.path, name);
+  await run("npm", ["install", "--global", "--prefix", prefix, "--prefer-offline", "--no-audit", ...source]);
+  for (const word of ["--help", "tour"]) await run(join(prefix, "bin/outturn"), [word]);
+  for (const page of readdirSync(join(root, "man"))) {
+    if (!existsSync(join(prefix, `share/man/man${page.at(-1)}`, page)))
+      throw new Error(`The ${name} install lacks the man page ${page}.`);
+  }
+  console.log(`The ${name} install has its man pages, and its tour runs.`);
 }
+
+const packing = ["pack", "--json", "--ignore-scripts", "--pack-destination", scratch.path];
+const [{ filename }] = JSON.parse((await run("npm", packing, root)).stdout);
+await check("tarball", `./${filename}`);
+// This installs the last commit, and not the working tree.
+await check("git", "--install-links", `git+${pathToFileURL(root)}`);

@@ -1,5 +1,6 @@
 // Installs what is missing and builds what is stale. It prints only to standard error, and needs
 // nothing but Node, so that it can run first in a fresh clone.
+import "../bin/check-node.js";
 import { spawnSync } from "node:child_process";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";

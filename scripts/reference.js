@@ -1,33 +1,21 @@
 // Writes man/ and docs/reference/commands.md from the pages that `--help` shows. With --check it only says what is stale.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { build } from "esbuild";
+import { Catalog, spoken } from "../src/lib/cli/help/catalog.ts";
+import { commandPage } from "../src/lib/cli/help/command-page.ts";
+import { GUIDES } from "../src/lib/cli/help/guides.ts";
+import { rootPage } from "../src/lib/cli/help/root-page.ts";
 import { manPage } from "./reference/man.js";
 import { markdownReference } from "./reference/markdown.js";
 
 const root = join(import.meta.dirname, "..");
 
-const { outputFiles } = await build({
-  stdin: {
-    contents: ["catalog", "command-page", "guides", "root-page"]
-      .map((name) => `export * from "./${name}.ts";`)
-      .join(""),
-    resolveDir: join(root, "src/lib/cli/help"),
-  },
-  bundle: true,
-  format: "esm",
-  platform: "node",
-  define: { "import.meta.dirname": '""' },
-  write: false,
-});
-const help = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
-
-const catalog = new help.Catalog(root);
-const overview = help.rootPage(catalog);
+const catalog = new Catalog(root);
+const overview = rootPage(catalog);
 
 /** Every command takes these, so the overview gives them once. */
 const isGlobal = ({ heading }) => heading === "Global flags";
-const globalFlags = help.commandPage(catalog, "status").sections.find(isGlobal);
+const globalFlags = commandPage(catalog, "status").sections.find(isGlobal);
 
 /** A first word's commands share a man page. */
 const chapters = catalog.under("").map(([word, summary]) => ({
@@ -35,10 +23,10 @@ const chapters = catalog.under("").map(([word, summary]) => ({
   summary,
   commands: catalog.ids
     .filter((id) => id.split(":")[0] === word && catalog.command(id))
-    .map((id) => ({ title: help.spoken(id), ...help.commandPage(catalog, id) }))
+    .map((id) => ({ title: spoken(id), ...commandPage(catalog, id) }))
     .map((page) => ({ ...page, sections: page.sections.filter((section) => !isGlobal(section)) })),
 }));
-const guides = [...help.GUIDES].map(([word, page]) => ({ word, title: `outturn help ${word}`, ...page }));
+const guides = [...GUIDES].map(([word, page]) => ({ word, title: `outturn help ${word}`, ...page }));
 
 const manFile = (name, summary, pages, section) => [
   `man/${name}.${section}`,
@@ -50,6 +38,11 @@ const files = new Map([
   ...chapters.map(({ word, summary, commands }) => manFile(`outturn-${word}`, summary, commands, 1)),
   ...guides.map((guide) => manFile(`outturn-${guide.word}`, guide.summary, [guide], 7)),
 ]);
+
+// From a tarball npm links only the man pages that package.json lists one by one.
+const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+manifest.man = [...files.keys()].filter((path) => path.startsWith("man/")).sort();
+files.set("package.json", `${JSON.stringify(manifest, null, 2)}\n`);
 
 mkdirSync(join(root, "man"), { recursive: true });
 const onDisk = (path) => (existsSync(join(root, path)) ? readFileSync(join(root, path), "utf8") : undefined);

@@ -1,9 +1,10 @@
 // Packs the chunks that short commands need into one file, which is read and compiled once.
 import { createHash } from "node:crypto";
 import { basename } from "node:path";
+import { MAIN_SOURCE } from "../src/lib/files/package-paths.ts";
 
 /** Other commands share most of what these need, and load the rest a chunk at a time. */
-const URGENT = ["src/lib/cli/main.ts", "src/commands/freeze.ts", "src/commands/hook/claude-code.ts"];
+const URGENT = [MAIN_SOURCE, "src/commands/freeze.ts", "src/commands/hook/claude-code.ts"];
 
 /** They import these only to explain a failure. */
 const RARE = /^src\/lib\/redact\/|node_modules\/debug\//;

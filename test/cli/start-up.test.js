@@ -69,7 +69,12 @@ test("the package holds only what runs, and its manual", () => {
   });
   const paths = JSON.parse(listing)[0].files.map(({ path }) => path);
   expect(paths).toEqual(
-    expect.arrayContaining(["oclif.manifest.json", "bin/run.js", "dist/keychain-child.cjs"]),
+    expect.arrayContaining([
+      "oclif.manifest.json",
+      "bin/run.js",
+      "dist/sbom.cdx.json",
+      expect.stringMatching(/^dist\/programs\/keychain-child-/),
+    ]),
   );
   expect(paths.filter((path) => /^dist\/(cache|all-commands)/.test(path))).toEqual([]);
   expect(new Set(paths.map((path) => path.split("/")[0]))).toEqual(

@@ -1,8 +1,8 @@
 import { fork } from "node:child_process";
 import { on } from "node:events";
-import { join } from "node:path";
 import * as z from "zod";
 import { PACKAGE_ROOT } from "../files/package-paths.ts";
+import { programPath } from "../files/programs.ts";
 import { loopMessage } from "../protocol/api/admin-agent.ts";
 import { isErrorCode, Refusal } from "../protocol/errors.ts";
 import type { Task } from "./child.ts";
@@ -20,7 +20,7 @@ const childEvent = z.union([
 
 /** Runs the loop in a process that holds only the turn token. However this ends, that process is killed. */
 export async function* answerApart(task: Task, signal: AbortSignal): AsyncGenerator<LoopEvent> {
-  const child = fork(join(PACKAGE_ROOT, "dist", "admin-agent-child.cjs"), {
+  const child = fork(programPath("admin-agent-child"), {
     stdio: ["ignore", "ignore", "ignore", "ipc"],
     // In a session of its own it cannot open the terminal at which the passphrase is typed.
     detached: true,

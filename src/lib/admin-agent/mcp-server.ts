@@ -1,4 +1,4 @@
-import { version } from "../../../package.json";
+import packageJson from "../../../package.json" with { type: "json" };
 import type { ApiClient } from "../client/api-client.ts";
 import { Lease } from "../enforce/lease.ts";
 import { writeJson } from "../enforce/mcp/json.ts";
@@ -24,7 +24,7 @@ const WITH_HANDSHAKE = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const WITHOUT_HANDSHAKE = "2026-07-28";
 const METHOD_NOT_FOUND = -32601;
 
-const SERVER_INFO = { name: "outturn-manage", version };
+const SERVER_INFO = { name: "outturn-manage", version: packageJson.version };
 const ABOUT = { capabilities: { tools: {} }, instructions: GUIDE };
 const CACHING = { ttlMs: 5 * MINUTE, cacheScope: "private" };
 

@@ -1,5 +1,5 @@
-import { commands } from "outturn:commands";
 import type { Config } from "@oclif/core";
+import { commands } from "./command-loaders.ts";
 
 const HELP_FLAGS = ["--help", "-h"];
 
@@ -56,4 +56,10 @@ export async function main(argv: string[]): Promise<void> {
   // Losing the notes must not cut short a change, or the clean-up after one.
   process.stderr.on("error", () => {});
   process.exitCode = await dispatch(commandFirst(argv));
+}
+
+if (import.meta.main) {
+  // Unbuilt, nothing else provides the `require` by which a few slow libraries load at first use.
+  globalThis.require = process.getBuiltinModule("node:module").createRequire(import.meta.url);
+  void main(process.argv.slice(2));
 }

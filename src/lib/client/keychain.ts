@@ -1,7 +1,6 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
-import { PACKAGE_ROOT } from "../files/package-paths.ts";
+import { programPath } from "../files/programs.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { SECOND } from "../protocol/time.ts";
 
@@ -26,7 +25,7 @@ export const keychainTrouble = (cause: string): Refusal =>
  * that never returns cannot be cancelled, and would keep this process from exiting.
  */
 export async function askKeychain(request: KeychainRequest): Promise<{ secret: string | null } | undefined> {
-  const child = fork(join(PACKAGE_ROOT, "dist", "keychain-child.cjs"), {
+  const child = fork(programPath("keychain-child"), {
     stdio: ["ignore", "ignore", "ignore", "ipc"],
     execArgv: [],
   });

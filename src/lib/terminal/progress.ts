@@ -1,6 +1,5 @@
-import { join } from "node:path";
 import { Worker } from "node:worker_threads";
-import { PACKAGE_ROOT } from "../files/package-paths.ts";
+import { programPath } from "../files/programs.ts";
 import { ProgressLine } from "./progress-line.ts";
 
 /** A thread draws the line, since work that never yields would let no timer fire. */
@@ -16,7 +15,7 @@ let depth = 0;
 function startThread(): void {
   if (thread) return;
   const workerData = { state: line?.state, label, columns: process.stderr.columns || 80 };
-  thread = new Worker(join(PACKAGE_ROOT, "dist", "progress-thread.cjs"), { workerData, execArgv: [] });
+  thread = new Worker(programPath("progress-thread"), { workerData, execArgv: [] });
   thread.on("error", () => {}).unref();
 }
 

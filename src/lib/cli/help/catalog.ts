@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "@oclif/core";
-import packageJson from "../../../../package.json";
+import packageJson from "../../../../package.json" with { type: "json" };
 import { PACKAGE_ROOT } from "../../files/package-paths.ts";
 
 const TOPICS: Record<string, { description: string }> = packageJson.oclif.topics;

@@ -1,4 +1,4 @@
-import packageJson from "../../../../package.json";
+import packageJson from "../../../../package.json" with { type: "json" };
 import { Refusal } from "../../protocol/errors.ts";
 import { print, resultSurface } from "../../terminal/terminal.ts";
 import { EXIT, reportFailure } from "../outcome.ts";

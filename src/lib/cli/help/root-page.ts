@@ -1,4 +1,4 @@
-import packageJson from "../../../../package.json";
+import packageJson from "../../../../package.json" with { type: "json" };
 import type { Catalog } from "./catalog.ts";
 import { GUIDES } from "./guides.ts";
 import type { Page, Row } from "./page.ts";

@@ -1,7 +1,7 @@
-import { writeFileSync } from "node:fs";
+import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
-import { PACKAGE_ROOT } from "../../files/package-paths.ts";
+import { IS_BUILT, PACKAGE_ROOT } from "../../files/package-paths.ts";
 import { certificatesIfAny } from "../../net/trust.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
@@ -66,7 +66,16 @@ const gitSettings = (count: number) => ({
   [`GIT_CONFIG_VALUE_${count}`]: String(LIMITS.gatedBodyBytes),
 });
 
+/** Gives the path of the run's own copy of the preload, which an upgrade cannot change or remove. */
+export function copyPreload(folder: string): string {
+  if (!IS_BUILT) return join(import.meta.dirname, "preload.ts");
+  for (const file of ["run-preload.cjs", "run-undici.cjs"])
+    copyFileSync(join(PACKAGE_ROOT, "dist", file), join(folder, file));
+  return join(folder, "run-preload.cjs");
+}
+
 export interface Surroundings {
+  preload: string;
   gatewayUrl: string;
   turnToken: string;
   placeholders: string[];
@@ -80,7 +89,7 @@ export function commandEnvironment(run: Surroundings): NodeJS.ProcessEnv {
     ([name, value = ""]) => !WITHHELD.test(name) && !holdsToken(value),
   );
   const kept = Object.fromEntries(inherited);
-  const preload = join(PACKAGE_ROOT, "dist", "run-preload.cjs").replace(/["\\]/g, "\\$&");
+  const preload = run.preload.replace(/["\\]/g, "\\$&");
   return {
     ...kept,
     ...Object.fromEntries(PROXY_VARIABLES.map((name) => [name, run.proxyUrl])),

@@ -10,6 +10,8 @@ import type { Socket } from "node:net";
 import { dial, finishHandshake, startTls } from "../../net/dial.ts";
 import { exempts, portOf, withoutBrackets } from "../../net/proxy.ts";
 
+const UNDICI_FILE = import.meta.url.endsWith(".ts") ? "./preload-undici.ts" : "./run-undici.cjs";
+
 type Callback = (error: Error | null, socket?: Socket) => void;
 
 interface AgentOptions {
@@ -111,7 +113,7 @@ function bundledDispatcher(options: object): object {
     {},
     {
       get(_, name) {
-        dispatcher ??= createRequire(import.meta.url)("./run-undici.cjs").createDispatcher(options) as object;
+        dispatcher ??= createRequire(import.meta.url)(UNDICI_FILE).createDispatcher(options) as object;
         const member = Reflect.get(dispatcher, name);
         return typeof member === "function" ? member.bind(dispatcher) : member;
       },

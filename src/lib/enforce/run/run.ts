@@ -9,7 +9,7 @@ import { createAuthority } from "./authority.ts";
 import { throughGateway } from "./calls.ts";
 import { type Ending, runChild } from "./child.ts";
 import { DirectHosts } from "./direct.ts";
-import { checkPlaceholder, commandEnvironment, writeTrust } from "./environment.ts";
+import { checkPlaceholder, commandEnvironment, copyPreload, writeTrust } from "./environment.ts";
 import { startProxy } from "./proxy.ts";
 
 export interface RunRequest {
@@ -46,6 +46,7 @@ export async function runAsAgent(gateway: ApiClient, request: RunRequest): Promi
     });
     proxy = await startProxy(authority, direct, toGateway);
     const surroundings = {
+      preload: copyPreload(folder),
       gatewayUrl: url,
       turnToken,
       placeholders,

@@ -1,12 +1,16 @@
 import { once } from "node:events";
-import { createRequire } from "node:module";
-import { join } from "node:path";
-import { Worker } from "node:worker_threads";
+import { readFileSync } from "node:fs";
+import { isMainThread, Worker } from "node:worker_threads";
+import { IS_BUILT } from "../../files/package-paths.ts";
+import { programPath } from "../../files/programs.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { SECOND } from "../../protocol/time.ts";
 import type { Task, TaskReply } from "./tasks.ts";
 
 const IDLE_MS = 5 * SECOND;
+
+/** Read once, so that a plane can still start the thread after an upgrade has replaced its files. */
+const builtCode = IS_BUILT && isMainThread ? readFileSync(programPath("plane-thread"), "utf8") : undefined;
 
 let worker: Worker | undefined;
 let idleTimer: NodeJS.Timeout | undefined;
@@ -19,9 +23,7 @@ function stopWorker(): void {
 
 async function ask(task: Task): Promise<TaskReply> {
   clearTimeout(idleTimer);
-  // By the package's name, which finds the built file from the source too.
-  const manifest = createRequire(import.meta.url).resolve("outturn/package.json");
-  worker ??= new Worker(join(manifest, "../dist/plane-thread.cjs"), { execArgv: [] });
+  worker ??= new Worker(builtCode ?? programPath("plane-thread"), { eval: IS_BUILT, execArgv: [] });
   worker.postMessage(task);
   const [reply] = await once(worker, "message");
   worker.unref();

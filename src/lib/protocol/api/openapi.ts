@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { version } from "../../../../package.json";
+import packageJson from "../../../../package.json" with { type: "json" };
 import { FORM_TYPE } from "../oauth.ts";
 import type { Endpoint } from "./contract.ts";
 import { oauthError } from "./oauth.ts";
@@ -78,7 +78,7 @@ export function openApiDocument(title: string, routes: Described[]): object {
   }
   return {
     openapi: "3.1.0",
-    info: { title, version },
+    info: { title, version: packageJson.version },
     paths,
     components: {
       securitySchemes: {
