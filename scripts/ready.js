@@ -32,10 +32,12 @@ const INSTALL = "npm ci --global=false --prefix . --include=dev --loglevel=error
 // npm writes the two files moments apart, in either order.
 const isBehind = changedAt(INSTALLED) < changedAt("package-lock.json") - 2000;
 
-if (process.argv.includes("--to-pack")) {
-  if (isBehind) step("Installing the build's tools.", `${INSTALL} --ignore-scripts`);
-} else if (isBehind) {
-  step("Installing packages.", INSTALL);
+if (isBehind) step("Installing packages.", `${INSTALL} --ignore-scripts`);
+
+// Only the tests need a compiler, for node-pty, which has no binary for Linux.
+const lacksPty = process.platform === "linux" && !changedAt("node_modules/node-pty/build/Release/pty.node");
+if (process.argv.includes("--for-tests") && lacksPty) {
+  step("Compiling the terminal that tests use.", "npm rebuild node-pty");
 }
 
 const builtAt = changedAt("dist/main.cjs") && changedAt("oclif.manifest.json");
