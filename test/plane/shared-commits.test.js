@@ -1,13 +1,12 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { insertRow } from "../../src/lib/store/by-id.ts";
 import { startPlane } from "../support/plane.js";
 
 const step = fc.record({ how: fc.constantFrom("add", "insert"), id: fc.constantFrom(..."abcdef") });
 const job = fc.record({ steps: fc.array(step, { maxLength: 4 }), fails: fc.boolean() });
 
 async function put(tx, how, row) {
-  if (how === "add") return insertRow(tx.db, "spent", row);
+  if (how === "add") return tx.insertRow("spent", row);
   const insert = tx.db.insertInto("spent").values(row);
   const { numInsertedOrUpdatedRows } = await insert
     .onConflict((clash) => clash.doNothing())

@@ -1,11 +1,11 @@
 import type { ServerResponse } from "node:http";
 import type { Pending } from "../net/reply.ts";
-import { withOtherArrivals } from "../net/together.ts";
 import { requireMayGoOn } from "../plane/decide/go-on.ts";
 import { hungUp } from "../plane/decide/waiting.ts";
 import type { Passage } from "../plane/egress/passage.ts";
 import { Refusal, systemCodeOf } from "../protocol/errors.ts";
 import { MINUTE } from "../protocol/time.ts";
+import { withOtherArrivals } from "../scheduling/pause.ts";
 import type { Attachment } from "./attachments.ts";
 import type { AuthorizedCall } from "./authorize.ts";
 import type { Gateway } from "./gateway.ts";

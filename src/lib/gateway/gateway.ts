@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Dispatcher } from "undici";
 import type { Outbound } from "../net/outbound.ts";
-import { withOtherArrivals } from "../net/together.ts";
 import { type Attempt, attemptBy, recordRefusal } from "../plane/core/attempt.ts";
 import type { Plane } from "../plane/core/plane.ts";
 import { requireAudience } from "../plane/core/token-signer.ts";
@@ -12,6 +11,7 @@ import type { Refusal } from "../protocol/errors.ts";
 import { merged } from "../protocol/merged.ts";
 import { remembered } from "../protocol/remembered.ts";
 import { redactText } from "../redact/text.ts";
+import { withOtherArrivals } from "../scheduling/pause.ts";
 import { problemForAgent } from "./agent-problem.ts";
 import { agentTokenOf } from "./agent-token.ts";
 import type { Attachments } from "./attachments.ts";

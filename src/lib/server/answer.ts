@@ -1,6 +1,5 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import { type BodyLimit, type HeldBodies, type Room, readBody } from "../gateway/held-bodies.ts";
-import { withOtherArrivals } from "../net/together.ts";
 import { attemptBy, recordRefusal } from "../plane/core/attempt.ts";
 import type { Plane } from "../plane/core/plane.ts";
 import type { Route, Streamed } from "../plane/core/route.ts";
@@ -11,7 +10,7 @@ import { asRefusal } from "../protocol/api/problem.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { formatBytes, LIMITS } from "../protocol/limits.ts";
 import { decodeUtf8, parseJson } from "../protocol/text.ts";
-import { isLargeJson, pause } from "../scheduling/pause.ts";
+import { isLargeJson, pause, withOtherArrivals } from "../scheduling/pause.ts";
 import { StorageFault } from "../store/backend.ts";
 import { logFault } from "./log.ts";
 import { sendJson, sendRefusal, sendStream } from "./replies.ts";

@@ -49,12 +49,3 @@ export function insertion(db: Db, table: TableWithId, row: object): CompiledQuer
     columns.map((column) => row[column as keyof typeof row]),
   );
 }
-
-/** Adds a whole row. False if it clashes with one. */
-export async function insertRow<Table extends TableWithId>(
-  db: Db,
-  table: Table,
-  row: Required<Tables[Table]>,
-) {
-  return Boolean((await db.executeQuery(insertion(db, table, row))).numAffectedRows);
-}

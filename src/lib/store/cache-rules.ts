@@ -42,7 +42,8 @@ const UNCACHED_TABLES = new Set<string>([
 ] satisfies Table[]);
 
 /** A new row in these only adds access, and a missing row is never cached. Changing a row still counts. */
-const ADDITIVE_TABLES = new Set<string>(["credentials", "sessions", "tokens"] satisfies Table[]);
+export type AdditiveTable = "credentials" | "sessions" | "tokens";
+const ADDITIVE_TABLES = new Set<string>(["credentials", "sessions", "tokens"] satisfies AdditiveTable[]);
 
 /** Lists show these, and no decision reads them. */
 const DISPLAY_COLUMNS = new Set(["credentials.last_used_at", "grants.last_used_at"]);

@@ -3,11 +3,12 @@ import { CompiledQuery, type DatabaseConnection, type QueryResult } from "kysely
 import { pause, TimeSlice } from "../scheduling/pause.ts";
 import { TIME_SLICE_MS } from "../scheduling/thresholds.ts";
 import { type Backend, type Db, runSql, StorageFault } from "./backend.ts";
+import { insertion, type TableWithId } from "./by-id.ts";
 import type { StateCache } from "./cache.ts";
 import { invalidatesCache } from "./cache-rules.ts";
 import { type UnlinkedRow, unlinkedRow } from "./chain.ts";
 import { Retry } from "./retry.ts";
-import { useOnceQueries } from "./single-use.ts";
+import { digestOf, sweepIfDue } from "./single-use.ts";
 import { RefusalThatCommits, type Tx } from "./transaction.ts";
 
 /** One call of `Store.write`, waiting for its turn. */
@@ -58,6 +59,8 @@ export class JobRun {
   #hasPaused = false;
   #hasSavepoint = false;
   #hasEnded = false;
+  /** Rows that were inserted before the savepoint. */
+  readonly #inserted: { table: TableWithId; id: string }[] = [];
   /** Remembered here, so that it takes effect even if the work catches it. */
   #interruption: StorageFault | Retry | undefined;
 
@@ -118,10 +121,11 @@ export class JobRun {
       outsideLock: (input, work) => this.#outsideLock(input, work),
       record: (type, fields) => void this.entries.push(unlinkedRow(now, type, fields)),
       afterCommit: (action) => void this.afterCommit.push(action),
+      insertRow: (table, row) => this.#insertRow(table, row),
       useOnce: async (value, keepUntil) => {
-        const { sweep, insert } = useOnceQueries(db, value, keepUntil, now);
+        const sweep = sweepIfDue(db, now);
         if (sweep) await this.#write(sweep);
-        return Boolean((await this.#write(insert)).numAffectedRows);
+        return this.#insertRow("spent", { id: digestOf(value), keep_until: keepUntil });
       },
     };
   }
@@ -163,6 +167,16 @@ export class JobRun {
     return this.#send(query);
   }
 
+  /** A savepoint would add a fifth to the cost of a job that only inserts, so the row is undone by deleting it. */
+  async #insertRow<Row extends { id: string }>(table: TableWithId, row: Row): Promise<boolean> {
+    const query = insertion(this.#context.db, table, row);
+    const needsDeleting = !this.#hasSavepoint;
+    if (!(await this.#send(query)).numAffectedRows) return false;
+    if (needsDeleting) this.#inserted.push({ table, id: row.id });
+    this.bytesWritten += sizeOf(query);
+    return true;
+  }
+
   #requireRunning(): void {
     if (this.#hasEnded) throw new Error("A transaction was used after its job ended");
     if (this.#interruption) throw this.#interruption;
@@ -180,8 +194,11 @@ export class JobRun {
 
   async #undo(): Promise<void> {
     [this.entries, this.afterCommit, this.invalidatedCache] = [[], [], false];
-    if (!this.#hasSavepoint) return;
-    await runSql(this.#context.connection, "rollback to savepoint job");
-    this.#context.cache.clear();
+    const { connection, db, cache } = this.#context;
+    if (this.#hasSavepoint) await runSql(connection, "rollback to savepoint job");
+    for (const { table, id } of this.#inserted) {
+      await connection.executeQuery(db.deleteFrom(table).where("id", "=", id).compile());
+    }
+    if (this.#hasSavepoint || this.#inserted.length > 0) cache.clear();
   }
 }

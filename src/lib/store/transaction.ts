@@ -1,7 +1,9 @@
 import { Refusal } from "../protocol/errors.ts";
 import type { Db } from "./backend.ts";
 import type { CacheKey } from "./cache.ts";
+import type { AdditiveTable } from "./cache-rules.ts";
 import type { EntryFields } from "./chain.ts";
+import type { Tables } from "./tables.ts";
 
 /** Read access to the state, inside a transaction or outside one. */
 export interface Reader {
@@ -31,6 +33,11 @@ export interface Reader {
 export interface Tx extends Reader {
   record(type: string, fields: EntryFields): void;
   afterCommit(action: () => void): void;
+  /** Inserts a whole row, faster than a query can. False if it clashes with one. */
+  insertRow<Table extends AdditiveTable>(
+    table: Table,
+    row: Required<Tables[Table]> & { id: string },
+  ): Promise<boolean>;
   /** Marks a single-use value as used until `keepUntil`. False if it was used before, on any instance. */
   useOnce(value: string, keepUntil: number): Promise<boolean>;
 }

@@ -3,7 +3,6 @@ import { type Binding, isForEveryWorkspace, nameTaken } from "../../protocol/bin
 import { Refusal } from "../../protocol/errors.ts";
 import { sealDigest } from "../../protocol/kinds/credentials.ts";
 import { formatBytes, LIMITS } from "../../protocol/limits.ts";
-import { insertRow } from "../../store/by-id.ts";
 import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Actor } from "../core/actor.ts";
@@ -98,7 +97,7 @@ export async function insertCredential(
     last_used_at: null,
     revoked_at: null,
   };
-  if (!(await insertRow(tx.db, "credentials", row))) return viewCredential(await sameAsStored(tx, row));
+  if (!(await tx.insertRow("credentials", row))) return viewCredential(await sameAsStored(tx, row));
 
   const summary = `seal credential ${row.name} for ${binding.hosts.join(", ")}`;
   tx.record("credential.seal", { visible_to: workspace.id, ...actor, credential: row.id, summary });
