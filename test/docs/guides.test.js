@@ -17,8 +17,10 @@ const addressOf = (plane) => ({
 
 const itemsOf = async ({ ops }, path, query) => (await ops.call(`GET /v1/${path}`, { query })).items;
 
-test("the runbook fits one screen of 80 by 24, above a prompt", () => {
-  const lines = read("docs/guides/freezes.md").trimEnd().split("\n");
+test("the runbook comes first, and fits one screen of 80 by 24, above a prompt", () => {
+  const [, runbook] = read("docs/guides/freezes.md").split(/^(?=## )/m);
+  const lines = runbook.trimEnd().split("\n");
+  expect(lines[0]).toBe("## Incident runbook");
   expect(lines.length).toBeLessThan(24);
   expect(lines.filter((line) => line.length > 80)).toEqual([]);
 });
@@ -44,11 +46,11 @@ describeWithPrograms(["bash", "curl"], "the guides, typed as they are written", 
       ...addressOf(plane),
       "=TOKEN": `=${reader.variable("OUTTURN_TOKEN")}`,
     }));
-    await reader.follow("docs/guides/freezes.md");
+    await reader.follow("docs/guides/freezes.md", "Prepare for on-call");
     expect(await itemsOf(plane, "freezes", { state: "lifted" })).toMatchObject([{ scope: "agent" }]);
     expect(await itemsOf(plane, "freezes", { state: "active" })).toMatchObject([{ scope: "workspace" }]);
 
-    await reader.follow("docs/guides/freezes.md");
+    await reader.follow("docs/guides/freezes.md", "Incident runbook");
     expect(await itemsOf(plane, "credentials", { state: "revoked" })).toMatchObject([{ name: "books" }]);
     expect(readFileSync(join(reader.folder, "incident.jsonl"), "utf8")).toContain("odd refunds");
   });
