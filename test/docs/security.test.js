@@ -7,7 +7,10 @@ import { read } from "./pages.js";
 const page = read("docs/reference/security.md");
 
 const files = new Map(
-  [...page.matchAll(/^\[(.+)\]: (\S+)$/gm)].map(([, label, path]) => [label, posix.join("docs", path)]),
+  [...page.matchAll(/^\[(.+)\]: (\S+)$/gm)].map(([, label, path]) => [
+    label,
+    posix.join("docs/reference", path),
+  ]),
 );
 
 const rows = [...page.matchAll(/^\| ([A-Z]\d+) \|.*\| (.*) \|$/gm)].map(([, id, cited]) => ({
