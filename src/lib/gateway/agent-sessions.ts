@@ -6,7 +6,7 @@ import { extendLease, mintTurn, openSession } from "../plane/sessions/turns.ts";
 import { agentSessionsApi } from "../protocol/api/sessions.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { findById } from "../store/lookup.ts";
-import type { SessionRow } from "../store/migrations/003-agents.ts";
+import type { SessionRow } from "../store/tables/agents.ts";
 import type { Reader } from "../store/transaction.ts";
 
 const { writes } = routesOf(agentSessionsApi);

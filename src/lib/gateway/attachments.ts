@@ -6,7 +6,7 @@ import { type Binding, bindsWorkspace, requireBoundHost } from "../protocol/bind
 import { Refusal } from "../protocol/errors.ts";
 import { CREDENTIAL_LABEL } from "../protocol/seal.ts";
 import { Redactor } from "../redact/redactor.ts";
-import type { CredentialRow } from "../store/migrations/006-credentials.ts";
+import type { CredentialRow } from "../store/tables/credentials.ts";
 import { basicAuthOf, fetchAccessToken } from "./access-token.ts";
 import type { SealKeyring } from "./seal-keyring.ts";
 

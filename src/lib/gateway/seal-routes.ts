@@ -10,7 +10,7 @@ import { authorityOf } from "../protocol/host-and-port.ts";
 import { SECOND } from "../protocol/time.ts";
 import { redactText } from "../redact/text.ts";
 import { classifyHttp } from "../skills/match.ts";
-import type { CredentialRow } from "../store/migrations/006-credentials.ts";
+import type { CredentialRow } from "../store/tables/credentials.ts";
 import type { Reader } from "../store/transaction.ts";
 import type { Gateway } from "./gateway.ts";
 import { send } from "./relay.ts";

@@ -1,6 +1,6 @@
 import { CompiledQuery, type DatabaseConnection, type Dialect, type Driver, Kysely } from "kysely";
 import { Refusal } from "../protocol/errors.ts";
-import type { Tables } from "./tables.ts";
+import type { Tables } from "./tables/index.ts";
 
 export type Db = Kysely<Tables>;
 

@@ -1,6 +1,6 @@
 import type { CompiledQuery } from "kysely";
 import type { Db } from "./backend.ts";
-import type { Tables } from "./tables.ts";
+import type { Tables } from "./tables/index.ts";
 
 /** The queries on one row that hot paths make, each compiled once for its table. */
 

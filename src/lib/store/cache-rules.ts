@@ -7,7 +7,7 @@ import {
   TableNode,
   UpdateQueryNode,
 } from "kysely";
-import type { Tables } from "./tables.ts";
+import type { Tables } from "./tables/index.ts";
 
 /**
  * Decisions read the state through a cache. Every write empties that cache on every instance, except the

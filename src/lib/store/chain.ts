@@ -5,7 +5,7 @@ import { canonical } from "../protocol/canonical.ts";
 import { iso } from "../protocol/time.ts";
 import type { Db } from "./backend.ts";
 import { withParameters } from "./by-id.ts";
-import type { AuditRow, RecordTables } from "./migrations/001-record.ts";
+import type { AuditRow, RecordTables } from "./tables/audit.ts";
 
 export type Head = RecordTables["head"];
 

@@ -3,7 +3,7 @@ import type { Db } from "./backend.ts";
 import type { CacheKey } from "./cache.ts";
 import type { AdditiveTable } from "./cache-rules.ts";
 import type { EntryFields } from "./chain.ts";
-import type { Tables } from "./tables.ts";
+import type { Tables } from "./tables/index.ts";
 
 /** Read access to the state, inside a transaction or outside one. */
 export interface Reader {

@@ -10,7 +10,7 @@ import {
   webhookBinding,
 } from "../../protocol/kinds/webhooks.ts";
 import { SECOND } from "../../protocol/time.ts";
-import type { MessageRow } from "../../store/migrations/021-webhooks.ts";
+import type { MessageRow } from "../../store/tables/webhooks.ts";
 import type { SealKeyring } from "../seal-keyring.ts";
 
 export interface Courier {

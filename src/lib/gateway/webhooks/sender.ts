@@ -4,8 +4,8 @@ import { headOf } from "../../plane/audit/entries.ts";
 import { claimNext, dueFor, release, settle } from "../../plane/webhooks/attempts.ts";
 import { newsFor, queueNews, sendingWebhooks } from "../../plane/webhooks/outbox.ts";
 import { StorageFault } from "../../store/backend.ts";
-import type { WebhookRow } from "../../store/migrations/021-webhooks.ts";
 import type { Store } from "../../store/store.ts";
+import type { WebhookRow } from "../../store/tables/webhooks.ts";
 import { type Courier, deliver } from "./deliver.ts";
 
 const POLL_MS = 250;

@@ -1,5 +1,5 @@
 import { Refusal } from "../../protocol/errors.ts";
-import type { SessionRow } from "../../store/migrations/003-agents.ts";
+import type { SessionRow } from "../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { setting } from "../core/settings.ts";
 

@@ -1,7 +1,7 @@
 import { Refusal } from "../../protocol/errors.ts";
 import { DEFAULT_PORTS } from "../../protocol/host-and-port.ts";
 import { CHAT_PATH } from "../../protocol/manage-paths.ts";
-import type { ModelRow } from "../../store/migrations/020-admin-agent.ts";
+import type { ModelRow } from "../../store/tables/admin-agent.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { credentialById, requireUnrevoked } from "../credentials/credentials.ts";
 import type { Passage } from "../egress/passage.ts";

@@ -6,7 +6,7 @@ import { type ModelTerms, modelRemove, modelSet } from "../../protocol/kinds/mod
 import { ADMIN_AGENT } from "../../protocol/names.ts";
 import { loosens, notes, type SafetyNote, tightens } from "../../protocol/safety.ts";
 import { iso } from "../../protocol/time.ts";
-import type { ModelRow } from "../../store/migrations/020-admin-agent.ts";
+import type { ModelRow } from "../../store/tables/admin-agent.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { agentNamed } from "../agents/agents.ts";
 import type { Workspace } from "../core/directory.ts";

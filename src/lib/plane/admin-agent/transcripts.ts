@@ -8,7 +8,7 @@ import { iso } from "../../protocol/time.ts";
 import { redactText } from "../../redact/text.ts";
 import { redactTree } from "../../redact/value.ts";
 import { findById } from "../../store/lookup.ts";
-import type { TranscriptRow } from "../../store/migrations/020-admin-agent.ts";
+import type { TranscriptRow } from "../../store/tables/admin-agent.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { type Caller, notFound } from "../core/caller.ts";
 import { privateViewOf, visibleTo } from "../core/visibility.ts";

@@ -3,7 +3,7 @@ import { agentKeyCreate } from "../../protocol/kinds/agents.ts";
 import { ADMIN_AGENT } from "../../protocol/names.ts";
 import { loosens } from "../../protocol/safety.ts";
 import { iso } from "../../protocol/time.ts";
-import type { AgentRow } from "../../store/migrations/003-agents.ts";
+import type { AgentRow } from "../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { type Applying, implement } from "../core/kind.ts";
 import { insertToken, type StoredToken, viewTokenLife } from "../core/token-rows.ts";

@@ -3,7 +3,7 @@ import type { AgentState } from "../../protocol/kinds/agents.ts";
 import { iso } from "../../protocol/time.ts";
 import { rowById } from "../../store/by-id.ts";
 import { findById, type PageHints } from "../../store/lookup.ts";
-import type { AgentRow } from "../../store/migrations/003-agents.ts";
+import type { AgentRow } from "../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { notFound } from "../core/caller.ts";
 import type { Workspace } from "../core/directory.ts";

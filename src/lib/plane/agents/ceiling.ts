@@ -1,7 +1,7 @@
 import { Refusal } from "../../protocol/errors.ts";
 import { agentScopes } from "../../protocol/kinds/delegation.ts";
 import { loosens, tightens } from "../../protocol/safety.ts";
-import type { AgentRow } from "../../store/migrations/003-agents.ts";
+import type { AgentRow } from "../../store/tables/agents.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { implement } from "../core/kind.ts";
 import { agentById, agentNamed, viewAgent } from "./agents.ts";

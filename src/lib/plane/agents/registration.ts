@@ -6,7 +6,7 @@ import { agentApprove } from "../../protocol/kinds/delegation.ts";
 import { DEFAULT_WORKSPACE, shortId } from "../../protocol/names.ts";
 import { loosens, notes } from "../../protocol/safety.ts";
 import { HOUR, iso } from "../../protocol/time.ts";
-import type { AgentRow } from "../../store/migrations/003-agents.ts";
+import type { AgentRow } from "../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { findWorkspace, type Workspace } from "../core/directory.ts";
 import { implement } from "../core/kind.ts";

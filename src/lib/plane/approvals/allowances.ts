@@ -1,6 +1,6 @@
 import { hashOf } from "../../protocol/canonical.ts";
 import type { Extension, GatedCall } from "../../protocol/kinds/approvals.ts";
-import type { AllowanceRow } from "../../store/migrations/009-approvals.ts";
+import type { AllowanceRow } from "../../store/tables/approvals.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { findPerson } from "../core/directory.ts";
 import type { Applying } from "../core/kind.ts";

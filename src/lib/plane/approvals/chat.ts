@@ -3,7 +3,7 @@ import { skillChat } from "../../protocol/kinds/approvals.ts";
 import { shortId } from "../../protocol/names.ts";
 import { loosens, notes, tightens } from "../../protocol/safety.ts";
 import { plural } from "../../protocol/text.ts";
-import type { SkillRow } from "../../store/migrations/005-skills.ts";
+import type { SkillRow } from "../../store/tables/skills.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { implement } from "../core/kind.ts";
 import type { Write } from "../gates/write.ts";

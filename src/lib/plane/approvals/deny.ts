@@ -1,6 +1,6 @@
 import { Refusal } from "../../protocol/errors.ts";
 import { redactText } from "../../redact/text.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Tx } from "../../store/transaction.ts";
 import type { Caller } from "../core/caller.ts";
 import type { Plane } from "../core/plane.ts";

@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { approvalsApi } from "../../protocol/api/approvals.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { findById, page } from "../../store/lookup.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { agentNamed } from "../agents/agents.ts";
 import type { Attempt } from "../core/attempt.ts";

@@ -5,7 +5,7 @@ import { approvalIssue, type GatedCall, requirePlainTarget } from "../../protoco
 import { loosens, notes } from "../../protocol/safety.ts";
 import { formatDuration, iso } from "../../protocol/time.ts";
 import { findById } from "../../store/lookup.ts";
-import type { AllowanceRow } from "../../store/migrations/009-approvals.ts";
+import type { AllowanceRow } from "../../store/tables/approvals.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { agentNamed } from "../agents/agents.ts";
 import { type Caller, holds, notFound, requireAuthority } from "../core/caller.ts";

@@ -1,7 +1,7 @@
 import { v7 as uuid } from "uuid";
 import { ownedBy } from "../../store/lookup.ts";
-import type { AgentRow, SessionRow } from "../../store/migrations/003-agents.ts";
-import type { IntentRow } from "../../store/migrations/009-approvals.ts";
+import type { AgentRow, SessionRow } from "../../store/tables/agents.ts";
+import type { IntentRow } from "../../store/tables/approvals.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Person, Workspace } from "../core/directory.ts";
 import { expireSubjects } from "../core/subjects.ts";

@@ -2,8 +2,8 @@ import type { ApprovalState, ApprovalSummary, ApprovalView } from "../../protoco
 import type { Effect } from "../../protocol/effect.ts";
 import { type GatedCall, riskOf, type Unit } from "../../protocol/kinds/approvals.ts";
 import { iso } from "../../protocol/time.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
-import type { AllowanceRow, IntentRow } from "../../store/migrations/009-approvals.ts";
+import type { AllowanceRow, IntentRow } from "../../store/tables/approvals.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import type { Plane } from "../core/plane.ts";
 import { summarizeSubject, viewSubject } from "../core/subject-views.ts";

@@ -1,6 +1,6 @@
 import { skillWritesOn } from "../../protocol/kinds/approvals.ts";
 import { loosens, notes } from "../../protocol/safety.ts";
-import type { SkillRow } from "../../store/migrations/005-skills.ts";
+import type { SkillRow } from "../../store/tables/skills.ts";
 import type { Tx } from "../../store/transaction.ts";
 import { type Caller, holds, requireAuthority } from "../core/caller.ts";
 import { implement } from "../core/kind.ts";

@@ -1,6 +1,6 @@
 import { deflateSync, inflateSync } from "node:zlib";
 import { digestOf, type Entry, linkHash } from "../../protocol/audit-chain.ts";
-import type { ArchivedLinksRow } from "../../store/migrations/015-archive.ts";
+import type { ArchivedLinksRow } from "../../store/tables/audit.ts";
 import type { Reader } from "../../store/transaction.ts";
 
 type Link = [at: string, type: string, digest: string];

@@ -1,5 +1,5 @@
 import type { Entry } from "../../protocol/audit-chain.ts";
-import type { AuditRow } from "../../store/migrations/001-record.ts";
+import type { AuditRow } from "../../store/tables/audit.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { archivedEntries } from "./archived-links.ts";
 import { rowsBetween } from "./rows-between.ts";

@@ -1,7 +1,7 @@
 import { attest } from "../../protocol/attestation.ts";
 import { digestOf, type Entry } from "../../protocol/audit-chain.ts";
 import { iso } from "../../protocol/time.ts";
-import type { AuditRow } from "../../store/migrations/001-record.ts";
+import type { AuditRow } from "../../store/tables/audit.ts";
 import type { Reader } from "../../store/transaction.ts";
 import type { Plane } from "../core/plane.ts";
 

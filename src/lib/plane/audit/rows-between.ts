@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import type { AuditRow } from "../../store/migrations/001-record.ts";
+import type { AuditRow } from "../../store/tables/audit.ts";
 import type { Reader } from "../../store/transaction.ts";
 
 const APART = "\x1f";

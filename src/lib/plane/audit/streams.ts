@@ -1,7 +1,7 @@
 import type { AuditFilter } from "../../protocol/api/audit.ts";
 import { SECOND } from "../../protocol/time.ts";
-import type { AuditRow } from "../../store/migrations/001-record.ts";
 import { entriesOf, stretchesIn, summedThrough } from "../../store/stretches.ts";
+import type { AuditRow } from "../../store/tables/audit.ts";
 import type { Reader } from "../../store/transaction.ts";
 import type { Caller } from "../core/caller.ts";
 import type { Plane } from "../core/plane.ts";

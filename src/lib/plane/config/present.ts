@@ -1,6 +1,6 @@
 import { type Config, keyOf, type PresentConfig } from "../../protocol/config.ts";
 import { ADMIN_AGENT } from "../../protocol/names.ts";
-import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
+import type { CredentialRow } from "../../store/tables/credentials.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { agentsOf } from "../agents/agents.ts";
 import type { Workspace } from "../core/directory.ts";

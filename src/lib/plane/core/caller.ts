@@ -2,7 +2,7 @@ import { WORKSPACE_HEADER } from "../../protocol/api/headers.ts";
 import { type Authority, FREEZE_AUTHORITIES, isPlaneAuthority } from "../../protocol/authorities.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { DEFAULT_WORKSPACE } from "../../protocol/names.ts";
-import type { SessionRow } from "../../store/migrations/003-agents.ts";
+import type { SessionRow } from "../../store/tables/agents.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { type Actor, actorOf } from "./actor.ts";
 import { allWorkspaces, findWorkspace, type Person, type Workspace } from "./directory.ts";

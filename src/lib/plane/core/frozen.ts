@@ -1,6 +1,6 @@
 import { Refusal } from "../../protocol/errors.ts";
 import { describeScope, shortId } from "../../protocol/names.ts";
-import type { FreezeRow } from "../../store/migrations/004-decisions.ts";
+import type { FreezeRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { PLANE_LEVEL } from "./standing.ts";
 

@@ -2,7 +2,7 @@ import type { Authority } from "../../protocol/authorities.ts";
 import type { Effect, KindSpec, Requirement } from "../../protocol/effect.ts";
 import type { Refusal } from "../../protocol/errors.ts";
 import type { FileDiff, SafetyNote } from "../../protocol/safety.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Person, Workspace } from "./directory.ts";
 import type { Plane } from "./plane.ts";

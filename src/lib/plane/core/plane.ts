@@ -1,6 +1,6 @@
 import type { KeyObject } from "node:crypto";
-import type { FreezeRow } from "../../store/migrations/004-decisions.ts";
 import type { Store } from "../../store/store.ts";
+import type { FreezeRow } from "../../store/tables/signing.ts";
 import type { Tx } from "../../store/transaction.ts";
 import type { Kind } from "./kind.ts";
 import type { RefusalLog } from "./refusal-log.ts";

@@ -3,7 +3,7 @@ import type { SubjectView } from "../../protocol/api/proposals.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { validate } from "../../protocol/fields.ts";
 import { formatBytes, LIMITS } from "../../protocol/limits.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { type Caller, lacks, requireAuthority } from "./caller.ts";
 import type { Kind } from "./kind.ts";

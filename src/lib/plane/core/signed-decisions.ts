@@ -4,7 +4,7 @@ import { canonical, sameJson } from "../../protocol/canonical.ts";
 import type { Effect } from "../../protocol/effect.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { invalidSignature, type Statement, verifyDecision } from "../../protocol/statement.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Caller } from "./caller.ts";
 import { findPersonNamed, findWorkspace } from "./directory.ts";

@@ -1,6 +1,6 @@
 import type { Requirement } from "../../protocol/effect.ts";
 import { Refusal } from "../../protocol/errors.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { lacks } from "./caller.ts";
 import { findPerson, type Person } from "./directory.ts";

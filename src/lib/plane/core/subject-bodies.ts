@@ -1,5 +1,5 @@
 import type { Effect } from "../../protocol/effect.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 
 /**

@@ -3,7 +3,7 @@ import type { SubjectSummary, SubjectView } from "../../protocol/api/proposals.t
 import type { Effect } from "../../protocol/effect.ts";
 import type { DecisionKind } from "../../protocol/statement.ts";
 import { iso } from "../../protocol/time.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { type Caller, holds } from "./caller.ts";
 import { findKind } from "./kind.ts";

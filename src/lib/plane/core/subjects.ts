@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { v7 as uuid } from "uuid";
 import type { Effect } from "../../protocol/effect.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { runTaskFrom } from "../threads/run-task.ts";
 import { type Asked, findKind, type Kind, oneHolding } from "./kind.ts";

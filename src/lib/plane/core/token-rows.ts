@@ -3,7 +3,7 @@ import type * as z from "zod";
 import type { tokenLife } from "../../protocol/api/tokens.ts";
 import { iso, isoOrNull, parseDuration } from "../../protocol/time.ts";
 import { rowById } from "../../store/by-id.ts";
-import type { TokenRow } from "../../store/migrations/003-agents.ts";
+import type { TokenRow } from "../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { personName } from "./directory.ts";
 

@@ -3,7 +3,7 @@ import { type Binding, bindsWorkspace, parseBinding } from "../../protocol/bindi
 import { Refusal } from "../../protocol/errors.ts";
 import { iso, isoOrNull } from "../../protocol/time.ts";
 import { findById } from "../../store/lookup.ts";
-import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
+import type { CredentialRow } from "../../store/tables/credentials.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { notFound } from "../core/caller.ts";
 import type { Workspace } from "../core/directory.ts";

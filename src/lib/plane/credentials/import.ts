@@ -1,6 +1,6 @@
 import type { SealedCredential, StoredItem } from "../../protocol/api/credentials.ts";
 import { Refusal } from "../../protocol/errors.ts";
-import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
+import type { CredentialRow } from "../../store/tables/credentials.ts";
 import type { Tx } from "../../store/transaction.ts";
 import { type Caller, lacks, requireAuthority } from "../core/caller.ts";
 import { isShared, replacedBy, replaceSeal } from "./replace.ts";

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { credentialRotate } from "../../protocol/kinds/credentials.ts";
-import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
+import type { CredentialRow } from "../../store/tables/credentials.ts";
 import type { Tx } from "../../store/transaction.ts";
 import { expireSubjects } from "../core/subjects.ts";
 

@@ -1,7 +1,7 @@
 import type { SealedCredential, StoredItem } from "../../protocol/api/credentials.ts";
 import { isForEveryWorkspace } from "../../protocol/binding.ts";
 import { Refusal } from "../../protocol/errors.ts";
-import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
+import type { CredentialRow } from "../../store/tables/credentials.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Actor } from "../core/actor.ts";
 import type { Workspace } from "../core/directory.ts";

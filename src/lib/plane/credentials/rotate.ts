@@ -5,7 +5,7 @@ import { credentialRotate } from "../../protocol/kinds/credentials.ts";
 import { formatBytes, LIMITS } from "../../protocol/limits.ts";
 import { loosens, notes } from "../../protocol/safety.ts";
 import { plural } from "../../protocol/text.ts";
-import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
+import type { CredentialRow } from "../../store/tables/credentials.ts";
 import type { Reader } from "../../store/transaction.ts";
 import type { Workspace } from "../core/directory.ts";
 import { implement, oneHolding } from "../core/kind.ts";

@@ -3,7 +3,7 @@ import { type Binding, isForEveryWorkspace, nameTaken } from "../../protocol/bin
 import { Refusal } from "../../protocol/errors.ts";
 import { sealDigest } from "../../protocol/kinds/credentials.ts";
 import { formatBytes, LIMITS } from "../../protocol/limits.ts";
-import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
+import type { CredentialRow } from "../../store/tables/credentials.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Actor } from "../core/actor.ts";
 import { type Caller, noSuchWorkspace, requireAuthority, workspacesOf } from "../core/caller.ts";

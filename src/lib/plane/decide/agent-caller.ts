@@ -1,5 +1,5 @@
 import { Refusal } from "../../protocol/errors.ts";
-import type { AgentRow, SessionRow } from "../../store/migrations/003-agents.ts";
+import type { AgentRow, SessionRow } from "../../store/tables/agents.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { agentById } from "../agents/agents.ts";
 import { type Actor, actorOf } from "../core/actor.ts";

@@ -1,7 +1,7 @@
 import { Refusal } from "../../protocol/errors.ts";
 import { shortId } from "../../protocol/names.ts";
-import type { AgentRow } from "../../store/migrations/003-agents.ts";
-import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
+import type { AgentRow } from "../../store/tables/agents.ts";
+import type { CredentialRow } from "../../store/tables/credentials.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { activeFreezes } from "../core/frozen.ts";
 import { PLANE_LEVEL } from "../core/standing.ts";

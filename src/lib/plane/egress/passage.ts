@@ -1,9 +1,8 @@
 import type { Destination } from "../../net/vet.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { DEFAULT_PORTS, type HostAndPort } from "../../protocol/host-and-port.ts";
-import type { AgentRow } from "../../store/migrations/003-agents.ts";
-import type { CredentialRow } from "../../store/migrations/006-credentials.ts";
-import type { EgressRuleRow } from "../../store/migrations/007-egress.ts";
+import type { AgentRow } from "../../store/tables/agents.ts";
+import type { CredentialRow, EgressRuleRow } from "../../store/tables/credentials.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { requireUnrevoked } from "../credentials/credentials.ts";
 import { credentialsOfRule, findRule } from "./rules.ts";

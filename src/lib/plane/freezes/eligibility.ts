@@ -1,4 +1,4 @@
-import type { FreezeRow } from "../../store/migrations/004-decisions.ts";
+import type { FreezeRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { currentLifters, type Person } from "../core/directory.ts";
 

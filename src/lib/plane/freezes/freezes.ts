@@ -1,6 +1,6 @@
 import type { FreezeView } from "../../protocol/api/freezes.ts";
 import { iso, isoOrNull } from "../../protocol/time.ts";
-import type { FreezeRow } from "../../store/migrations/004-decisions.ts";
+import type { FreezeRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { currentLifters, findWorkspace } from "../core/directory.ts";
 import { activeFreezes } from "../core/frozen.ts";

@@ -3,7 +3,7 @@ import type { FreezeRequest } from "../../protocol/api/freezes.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { DEFAULT_WORKSPACE, describeScope } from "../../protocol/names.ts";
 import { redactText } from "../../redact/text.ts";
-import type { FreezeRow } from "../../store/migrations/004-decisions.ts";
+import type { FreezeRow } from "../../store/tables/signing.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { agentNamed } from "../agents/agents.ts";
 import type { Actor } from "../core/actor.ts";

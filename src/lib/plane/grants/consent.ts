@@ -2,7 +2,7 @@ import { Refusal } from "../../protocol/errors.ts";
 import { grantCreate } from "../../protocol/kinds/delegation.ts";
 import { loosens, notes } from "../../protocol/safety.ts";
 import { parseDuration } from "../../protocol/time.ts";
-import type { GrantRow } from "../../store/migrations/012-grants.ts";
+import type { GrantRow } from "../../store/tables/delegation.ts";
 import { agentNamed } from "../agents/agents.ts";
 import { requireAdmitted } from "../agents/client-keys.ts";
 import { findPersonNamed } from "../core/directory.ts";

@@ -5,7 +5,7 @@ import type { Authority } from "../../protocol/authorities.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { parseDuration } from "../../protocol/time.ts";
 import { findById, type Order, page } from "../../store/lookup.ts";
-import type { GrantRow } from "../../store/migrations/012-grants.ts";
+import type { GrantRow } from "../../store/tables/delegation.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { agentById, withAgents } from "../agents/agents.ts";
 import { type Caller, callers, holds, notFound, requireAuthority } from "../core/caller.ts";

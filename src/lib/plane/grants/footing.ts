@@ -1,5 +1,5 @@
-import type { AgentRow } from "../../store/migrations/003-agents.ts";
-import type { SigningKeyRow } from "../../store/migrations/013-oauth.ts";
+import type { AgentRow } from "../../store/tables/agents.ts";
+import type { SigningKeyRow } from "../../store/tables/delegation.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { agentById } from "../agents/agents.ts";
 import { ceilingOf } from "../agents/ceiling.ts";

@@ -7,7 +7,7 @@ import { newPrivateKey } from "../../protocol/new-key.ts";
 import { notes, tightens } from "../../protocol/safety.ts";
 import { SETTINGS } from "../../protocol/settings.ts";
 import { iso, isoOrNull, parseDuration } from "../../protocol/time.ts";
-import type { SigningKeyRow } from "../../store/migrations/013-oauth.ts";
+import type { SigningKeyRow } from "../../store/tables/delegation.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { implement } from "../core/kind.ts";
 

@@ -8,7 +8,7 @@ import { merged } from "../../protocol/merged.ts";
 import { UUID } from "../../protocol/names.ts";
 import { JWT_BEARER, STATEMENT } from "../../protocol/oauth.ts";
 import { SECOND } from "../../protocol/time.ts";
-import type { AgentRow } from "../../store/migrations/003-agents.ts";
+import type { AgentRow } from "../../store/tables/agents.ts";
 import type { Tx } from "../../store/transaction.ts";
 import { agentById } from "../agents/agents.ts";
 import { clientKeysOf, hasClientKey, isUnrevoked } from "../agents/client-keys.ts";

@@ -5,7 +5,7 @@ import { Refusal } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { iso } from "../../protocol/time.ts";
 import { findById, unindexed } from "../../store/lookup.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { extended } from "../approvals/give.ts";
 import { type Caller, holds } from "../core/caller.ts";

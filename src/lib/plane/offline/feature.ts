@@ -1,7 +1,7 @@
 import { offlineApi } from "../../protocol/api/offline.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { invalidSignature, type Statement } from "../../protocol/statement.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { asWideAs } from "../approvals/give.ts";
 import { callers, workspacesOf } from "../core/caller.ts";

@@ -10,7 +10,7 @@ import {
   valuesOf,
 } from "../../protocol/policy.ts";
 import { testInWords } from "../../protocol/policy-words.ts";
-import type { IntentRow } from "../../store/migrations/009-approvals.ts";
+import type { IntentRow } from "../../store/tables/approvals.ts";
 
 /** What a policy makes of a call. The live decision and the replay both ask here, of the same row. */
 

@@ -1,5 +1,5 @@
 import { DAY } from "../../protocol/time.ts";
-import type { PolicyUseRow } from "../../store/migrations/018-policies.ts";
+import type { PolicyUseRow } from "../../store/tables/approvals.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Judge } from "./judge.ts";
 

@@ -2,7 +2,7 @@ import type { PolicyRule } from "../../protocol/policy.ts";
 import { policyInWords } from "../../protocol/policy-words.ts";
 import { iso } from "../../protocol/time.ts";
 import { type PageRequest, page } from "../../store/lookup.ts";
-import type { PolicyRow } from "../../store/migrations/018-policies.ts";
+import type { PolicyRow } from "../../store/tables/approvals.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { type Caller, holds, notFound, requireAuthority } from "../core/caller.ts";
 import type { Workspace } from "../core/directory.ts";

@@ -1,7 +1,7 @@
 import { type PolicyView, type Replay, USUAL_REPLAY } from "../../protocol/api/policies.ts";
 import { decimalText } from "../../protocol/decimal.ts";
 import type { PolicyRule } from "../../protocol/policy.ts";
-import type { PolicyRow } from "../../store/migrations/018-policies.ts";
+import type { PolicyRow } from "../../store/tables/approvals.ts";
 import type { Reader } from "../../store/transaction.ts";
 import type { Workspace } from "../core/directory.ts";
 import { spentInDay } from "./ledger.ts";

@@ -1,6 +1,6 @@
 import type { DecisionKind } from "../../protocol/statement.ts";
 import { findById } from "../../store/lookup.ts";
-import type { SubjectRow } from "../../store/migrations/004-decisions.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import type { Attempt } from "../core/attempt.ts";
 import { type Caller, notFound } from "../core/caller.ts";

@@ -10,7 +10,7 @@ import type { ReceiptClaims } from "../../protocol/receipt.ts";
 import { invalidSignature } from "../../protocol/statement.ts";
 import { decodeUtf8, parseJson } from "../../protocol/text.ts";
 import { iso, SECOND } from "../../protocol/time.ts";
-import type { ReceiptRow } from "../../store/migrations/013-oauth.ts";
+import type { ReceiptRow } from "../../store/tables/delegation.ts";
 import { clientKeysOf, isUnrevoked } from "../agents/client-keys.ts";
 import type { Plane } from "../core/plane.ts";
 import { decideDelegated, presentedWithGrant } from "../decide/delegated.ts";

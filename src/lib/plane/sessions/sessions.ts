@@ -5,7 +5,7 @@ import { shortId } from "../../protocol/names.ts";
 import { iso } from "../../protocol/time.ts";
 import { rowById } from "../../store/by-id.ts";
 import { findById, type PageRequest, page } from "../../store/lookup.ts";
-import type { SessionRow } from "../../store/migrations/003-agents.ts";
+import type { SessionRow } from "../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { agentById, agentNamed, withAgents } from "../agents/agents.ts";
 import type { Actor } from "../core/actor.ts";

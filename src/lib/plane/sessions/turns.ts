@@ -2,7 +2,7 @@ import { v7 as uuid } from "uuid";
 import type { LeasedTurn } from "../../protocol/api/sessions.ts";
 import { sealManageToken } from "../../protocol/manage-seal.ts";
 import { HOUR } from "../../protocol/time.ts";
-import type { AgentRow, SessionRow } from "../../store/migrations/003-agents.ts";
+import type { AgentRow, SessionRow } from "../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Actor } from "../core/actor.ts";
 import type { Plane } from "../core/plane.ts";

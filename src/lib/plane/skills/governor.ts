@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { governsTool } from "../../skills/overlap.ts";
 import type { Skill } from "../../skills/skill.ts";
-import type { SkillRow } from "../../store/migrations/005-skills.ts";
+import type { SkillRow } from "../../store/tables/skills.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { type SkillOutline, skillsOf, versionOf } from "./skills.ts";
 

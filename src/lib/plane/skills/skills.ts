@@ -3,7 +3,7 @@ import { iso } from "../../protocol/time.ts";
 import type { SkillVersion } from "../../skills/compare.ts";
 import type { Skill } from "../../skills/skill.ts";
 import { type PageRequest, page } from "../../store/lookup.ts";
-import type { SkillRow } from "../../store/migrations/005-skills.ts";
+import type { SkillRow } from "../../store/tables/skills.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { notFound } from "../core/caller.ts";
 import type { Workspace } from "../core/directory.ts";

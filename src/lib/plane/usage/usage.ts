@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type { Usage } from "../../protocol/api/usage.ts";
 import type { GatedCall } from "../../protocol/kinds/approvals.ts";
 import { iso } from "../../protocol/time.ts";
-import type { IntentRow } from "../../store/migrations/009-approvals.ts";
+import type { IntentRow } from "../../store/tables/approvals.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { agentNamed, agentsOf } from "../agents/agents.ts";
 import { walkHistory } from "../approvals/history.ts";

@@ -1,7 +1,7 @@
 import { receiverOf, type WebhookAttempt } from "../../protocol/kinds/webhooks.ts";
 import { plural } from "../../protocol/text.ts";
 import { DAY, HOUR, iso, MINUTE, SECOND } from "../../protocol/time.ts";
-import type { MessageRow, WebhookRow } from "../../store/migrations/021-webhooks.ts";
+import type { MessageRow, WebhookRow } from "../../store/tables/webhooks.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { sendingWebhooks } from "./outbox.ts";
 import { emptyOutbox, termsOf, updateWebhook } from "./webhooks.ts";

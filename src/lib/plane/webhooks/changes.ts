@@ -3,7 +3,7 @@ import { Refusal } from "../../protocol/errors.ts";
 import { describeHost } from "../../protocol/hosts.ts";
 import { receiverOf, webhookAdd, webhookRemove } from "../../protocol/kinds/webhooks.ts";
 import { loosens, notes } from "../../protocol/safety.ts";
-import type { WebhookRow } from "../../store/migrations/021-webhooks.ts";
+import type { WebhookRow } from "../../store/tables/webhooks.ts";
 import { headOf } from "../audit/entries.ts";
 import { implement, oneHolding } from "../core/kind.ts";
 import { checkSeal } from "../credentials/upload.ts";

@@ -3,7 +3,7 @@ import { hashOf } from "../../protocol/canonical.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { receiverOf } from "../../protocol/kinds/webhooks.ts";
 import { iso } from "../../protocol/time.ts";
-import type { MessageRow, WebhookRow } from "../../store/migrations/021-webhooks.ts";
+import type { MessageRow, WebhookRow } from "../../store/tables/webhooks.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { entryOf } from "../audit/entries.ts";
 import type { Caller } from "../core/caller.ts";

@@ -7,7 +7,7 @@ import {
 } from "../../protocol/kinds/webhooks.ts";
 import { iso, isoOrNull } from "../../protocol/time.ts";
 import { findById } from "../../store/lookup.ts";
-import type { WebhookRow } from "../../store/migrations/021-webhooks.ts";
+import type { WebhookRow } from "../../store/tables/webhooks.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { notFound } from "../core/caller.ts";
 import type { Workspace } from "../core/directory.ts";

@@ -1,25 +1,6 @@
 import { GENESIS } from "../../protocol/audit-chain.ts";
 import type { Migration } from "./migration.ts";
 
-export interface AuditRow {
-  seq: number;
-  at: number;
-  type: string;
-  visible_to: string;
-  agent: string | null;
-  person: string | null;
-  session: string | null;
-  salt: string;
-  body: string;
-  hash: string;
-}
-
-export interface RecordTables {
-  /** One row: where the chain ends, and the change counter that caches hang on. */
-  head: { seq: number; hash: string; changes: number };
-  audit: AuditRow;
-}
-
 export const record: Migration = {
   number: 1,
   statements: ({ sequenceType }) => [

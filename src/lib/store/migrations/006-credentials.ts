@@ -1,25 +1,4 @@
-import type { RotationColumns } from "./008-rotation.ts";
 import { type Migration, shortIdIndex } from "./migration.ts";
-
-export interface CredentialRow extends RotationColumns {
-  id: string;
-  /** Where it is listed and revoked. Its binding says where it may be used. */
-  workspace_id: string;
-  name: string;
-  /** Base64 of the exact bytes that were sealed with it. */
-  binding: string;
-  /** Base64. Null once it is revoked: the row stays, so that its id is never used again. */
-  sealed: string | null;
-  key_id: string;
-  created_by: string;
-  created_at: number;
-  revoked_at: number | null;
-}
-
-export interface CredentialTables {
-  seal_keys: { key_id: string; public_key: string; created_at: number };
-  credentials: CredentialRow;
-}
 
 export const credentials: Migration = {
   number: 6,

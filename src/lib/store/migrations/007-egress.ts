@@ -1,32 +1,5 @@
 import { type Migration, shortIdIndex } from "./migration.ts";
 
-export interface EgressRuleRow {
-  id: string;
-  workspace_id: string;
-  agent_id: string;
-  host: string;
-  port: number;
-  scheme: "https" | "http";
-  reach: "public" | "internal";
-  /** JSON: the ids of one static credential, of an OAuth client's two, or of none. */
-  credential_ids: string;
-  /** Whether credential headers of the agent's own are sent on. */
-  own_auth: "refused" | "passed";
-  oauth_scope: string | null;
-  /** How long a gated call is held for its answer when the client does not say, as a duration. */
-  wait: string | null;
-  created_by: string;
-  created_at: number;
-  /** The row stays, because a freeze must know which credentials its agents held. */
-  removed_at: number | null;
-}
-
-export interface EgressTables {
-  egress_rules: EgressRuleRow;
-  /** The turn that an agent key is served in when it is sent straight to the gateway. */
-  key_turns: { token_id: string; session_id: string };
-}
-
 export const egress: Migration = {
   number: 7,
   statements: () => [

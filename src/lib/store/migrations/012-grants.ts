@@ -1,37 +1,5 @@
 import { type Migration, shortIdIndex } from "./migration.ts";
 
-export interface ClientKeyRow {
-  agent_id: string;
-  thumbprint: string;
-  /** The public JWK. */
-  jwk: string;
-  created_at: number;
-  revoked_at: number | null;
-}
-
-export interface GrantRow {
-  /** The id of the consent that made it, so that one consent makes one grant. */
-  id: string;
-  workspace_id: string;
-  person_id: string;
-  agent_id: string;
-  /** JSON lists. */
-  scopes: string;
-  audiences: string;
-  purpose: string;
-  created_at: number;
-  expires_at: number;
-  last_used_at: number | null;
-  revoked_at: number | null;
-}
-
-export interface GrantTables {
-  client_keys: ClientKeyRow;
-  /** What an agent said about itself. `asked_scopes` is a JSON list, and gives it nothing. */
-  registrations: { agent_id: string; client_name: string; asked_scopes: string; created_at: number };
-  grants: GrantRow;
-}
-
 export const grants: Migration = {
   number: 12,
   statements: () => [

@@ -1,33 +1,5 @@
 import { type Migration, shortIdIndex } from "./migration.ts";
 
-export interface SigningKeyRow {
-  /** Its thumbprint, which is the `kid`. */
-  id: string;
-  /** The private JWK, in a JWE that only the plane's identity key opens. */
-  wrapped: string;
-  created_at: number;
-  /** Null for the key that signs now. */
-  trusted_until: number | null;
-}
-
-export interface ReceiptRow {
-  id: string;
-  workspace_id: string;
-  person_id: string;
-  agent_id: string;
-  /** The delegated token's `jti`. */
-  token_id: string;
-  statement_digest: string;
-  receipt: string;
-}
-
-export interface OAuthTables {
-  signing_keys: SigningKeyRow;
-  /** Client assertions that were used and tokens that were revoked, kept until they would fail anyway. */
-  spent: { id: string; keep_until: number };
-  receipts: ReceiptRow;
-}
-
 export const oauth: Migration = {
   number: 13,
   statements: () => [

@@ -1,30 +1,5 @@
 import type { Migration } from "./migration.ts";
 
-/** The turn that stands for one run of a hook's harness, a proxy or a program. */
-export interface NamedTurnRow {
-  /** The hash of the agent key's id and the name that its holder gave the run. */
-  id: string;
-  session_id: string;
-  /** Set when the session was ended on purpose. A freeze or the turn's age does not set it. */
-  stopped_at: number | null;
-}
-
-/** A yes that the hook has spent, kept for the proxy that the same call is about to reach. */
-export interface HandoverRow {
-  id: string;
-  fingerprint: string;
-  /** The hook's turn, which it does not outlive. */
-  session_id: string;
-  /** JSON: how the yes came. */
-  yes: string;
-  expires_at: number;
-}
-
-export interface ToolTurnTables {
-  named_turns: NamedTurnRow;
-  handovers: HandoverRow;
-}
-
 export const toolTurns: Migration = {
   number: 17,
   statements: () => [

@@ -1,38 +1,4 @@
-import type { PolicyState } from "../../protocol/kinds/policies.ts";
 import type { Migration } from "./migration.ts";
-
-export interface PolicyRow {
-  id: string;
-  workspace_id: string;
-  name: string;
-  /** JSON. */
-  rule: string;
-  state: PolicyState;
-  /** JSON: the gates that it was turned on for and that have not changed since, each with its digest. */
-  signed_gates: string;
-  created_by: string;
-  /** When it got its present rule, and so when its trial began. */
-  created_at: number;
-  trial_ended_at: number | null;
-  enabled_by: string | null;
-}
-
-/** A call that a policy passed. The totals run on, so any span's use is the difference of two rows. */
-export interface PolicyUseRow {
-  policy_id: string;
-  number: number;
-  at: number;
-  session_id: string;
-  number_in_turn: number;
-  /** Exact decimals as `readDecimal` gives them, which no column type of both databases can hold. */
-  sum_before: string;
-  sum_after: string;
-}
-
-export interface PolicyTables {
-  policies: PolicyRow;
-  policy_uses: PolicyUseRow;
-}
 
 export const policies: Migration = {
   number: 18,

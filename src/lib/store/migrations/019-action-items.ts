@@ -1,21 +1,5 @@
 import { type Migration, shortIdIndex } from "./migration.ts";
 
-/** Something that an agent thinks a person should look at. It is text, and allows nothing. */
-export interface ActionItemRow {
-  id: string;
-  workspace_id: string;
-  agent_id: string;
-  title: string;
-  detail: string;
-  state: "waiting" | "opened" | "dismissed";
-  raised_at: number;
-  handled_by: string | null;
-}
-
-export interface ActionItemTables {
-  action_items: ActionItemRow;
-}
-
 export const actionItems: Migration = {
   number: 19,
   statements: () => [

@@ -1,12 +1,5 @@
 import type { Migration } from "./migration.ts";
 
-/** See `store/stretches.ts`. */
-export interface StretchTables {
-  stretches: { number: number; earliest: number; latest: number };
-  /** How many of an agent's calls went ahead in a stretch. */
-  stretch_calls: { visible_to: string; stretch: number; agent: string; reads: number; writes: number };
-}
-
 const WHOLE_STRETCHES = "seq <= (select max(seq) from audit) / 2048 * 2048";
 
 export const stretches: Migration = {

@@ -1,10 +1,5 @@
 import type { Migration } from "./migration.ts";
 
-export interface SubjectPieceTables {
-  /** `json` is a JSON string: a part of one of the long strings of a subject's body. */
-  subject_pieces: { subject_id: string; number: number; json: string };
-}
-
 export const subjectPieces: Migration = {
   number: 24,
   statements: () => [

@@ -1,0 +1,39 @@
+export interface AuditRow {
+  seq: number;
+  at: number;
+  type: string;
+  visible_to: string;
+  agent: string | null;
+  person: string | null;
+  session: string | null;
+  salt: string;
+  body: string;
+  hash: string;
+}
+
+export interface RecordTables {
+  /** One row: where the chain ends, and the change counter that caches hang on. */
+  head: { seq: number; hash: string; changes: number };
+  audit: AuditRow;
+}
+
+/** What stays of a run of archived entries: enough to compute their hashes again. */
+export interface ArchivedLinksRow {
+  first_seq: number;
+  last_seq: number;
+  /** The hash of the entry before the first. */
+  previous: string;
+  /** Base64 of deflated JSON: the time, type and digest of each. */
+  links: string;
+}
+
+export interface ArchiveTables {
+  archived_links: ArchivedLinksRow;
+}
+
+/** See `store/stretches.ts`. */
+export interface StretchTables {
+  stretches: { number: number; earliest: number; latest: number };
+  /** How many of an agent's calls went ahead in a stretch. */
+  stretch_calls: { visible_to: string; stretch: number; agent: string; reads: number; writes: number };
+}
