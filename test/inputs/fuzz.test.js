@@ -14,7 +14,7 @@ import { readClientKey } from "../../src/lib/protocol/client-key.ts";
 import { readDecimal } from "../../src/lib/protocol/decimal.ts";
 import { Refusal } from "../../src/lib/protocol/errors.ts";
 import { parseHostAndPort } from "../../src/lib/protocol/host-and-port.ts";
-import { parseJws } from "../../src/lib/protocol/jws.ts";
+import { decodeToken } from "../../src/lib/protocol/jwt.ts";
 import { packParcel, unpackParcel } from "../../src/lib/protocol/parcel.ts";
 import { ParcelCollector, parcelBlock, parcelParts } from "../../src/lib/protocol/parcel-text.ts";
 import { plainPem } from "../../src/lib/protocol/pem.ts";
@@ -135,7 +135,7 @@ const PARSERS = {
   ],
   "a parcel's parts": [parcelParts("decision", parcel)[0], readParcels],
   "an audit export": [record, (text) => verifyLog(Readable.from([text]), { checkpoints: [] })],
-  "a JWS": ["eyJhbGciOiJFZERTQSJ9.eyJzZXEiOjF9.c2lnbmVk", parseJws],
+  "a JWS": ["eyJhbGciOiJFZERTQSJ9.eyJzZXEiOjF9.c2lnbmVk", decodeToken],
   "a client key": [JSON.stringify({ keys: [key.key.export({ format: "jwk" })] }), readClientKey],
   "a PEM": [key.key.export({ format: "pem", type: "spki" }), (text) => readClientKey(plainPem(text))],
   "a binding": [

@@ -39,7 +39,7 @@ test.skipIf(onPostgres)(
       ],
       home,
     );
-    expect(readdirSync(home)).toEqual([]);
+    expect(readdirSync(home)).toEqual(["data-folders.json"]);
     expect((await onServer(["plane", "status", "--data", data])).json).toMatchObject({
       running: true,
       url: plane.url,

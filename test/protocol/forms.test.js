@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseForm } from "../../src/lib/protocol/api/oauth.ts";
+import { oauthParameters } from "../../src/lib/protocol/api/oauth.ts";
 
 const text = fc.string({
   unit: fc.constantFrom(..."ab=&&+ ", "%41", "%C3%A9", "%26", "%3D", "%2B", "%", "%FF", "constructor"),
@@ -10,7 +10,7 @@ const text = fc.string({
 test("a form reads as the standard's parser reads it, less what has no value", () => {
   fc.assert(
     fc.property(text, (form) => {
-      const given = Object.entries(parseForm(form)).map(([name, value]) => [name, [value].flat()]);
+      const given = Object.entries(oauthParameters(form)).map(([name, value]) => [name, [value].flat()]);
       const pairs = [...new URLSearchParams(form)].filter(([, value]) => value !== "");
       const expected = pairs.map(([name]) => [
         name,
@@ -23,7 +23,7 @@ test("a form reads as the standard's parser reads it, less what has no value", (
 });
 
 test("a form cannot set a prototype", () => {
-  const form = parseForm("__proto__=a&__proto__=b&token=c");
+  const form = oauthParameters("__proto__=a&__proto__=b&token=c");
   expect(Object.getPrototypeOf(form)).toBe(Object.prototype);
-  expect(form).toEqual({ token: "c" });
+  expect([form.token, form.length]).toEqual(["c", undefined]);
 });

@@ -4,13 +4,9 @@ import { listFlag, optionalArg } from "../../lib/cli/command.ts";
 import { readSecret } from "../../lib/cli/credentials/read-secret.ts";
 import { sealPlace } from "../../lib/cli/credentials/seal-place.ts";
 import { isSlackUrl, parseWebhookUrl, sealWebhook } from "../../lib/client/webhook-seal.ts";
+import { WEBHOOK_EVENTS } from "../../lib/protocol/audit-events.ts";
 import { Refusal } from "../../lib/protocol/errors.ts";
-import {
-  USUAL_EVENTS,
-  WEBHOOK_EVENTS,
-  WEBHOOK_FORMATS,
-  webhookAdd,
-} from "../../lib/protocol/kinds/webhooks.ts";
+import { USUAL_EVENTS, WEBHOOK_FORMATS, webhookAdd } from "../../lib/protocol/kinds/webhooks.ts";
 
 export default class WebhooksAdd extends ChangeCommand<typeof WebhooksAdd> {
   static override summary = "Have a URL told of freezes, revocations and waiting approvals";

@@ -3,6 +3,7 @@ import type { ParamsOf, Sent } from "../protocol/api/contract.ts";
 import { PLANE_HEADER, WORKSPACE_HEADER } from "../protocol/api/headers.ts";
 import type { Api, ReplyOf } from "../protocol/api/index.ts";
 import { isErrorCode, Refusal } from "../protocol/errors.ts";
+import { FORM_TYPE } from "../protocol/oauth.ts";
 import { SECOND } from "../protocol/time.ts";
 import { type Exchange, planeAddress, send, unanswered } from "./transport.ts";
 
@@ -13,6 +14,8 @@ export interface Connection {
   /** The fingerprint that this plane is pinned to, if it is. */
   pinned?: string | undefined;
   caFile?: string | undefined;
+  /** How long the plane may stay silent, unless a call says otherwise. */
+  timeoutMs?: number | undefined;
 }
 
 export interface CallOptions<Key extends keyof Api> extends Pick<Exchange, "signal" | "deadline"> {
@@ -52,15 +55,18 @@ export class ApiClient {
     for (const [name, value] of Object.entries(options.query ?? {})) {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
+    const isForm = path.startsWith("/oauth/") && path !== "/oauth/register";
+    const encode = (value: unknown) =>
+      isForm ? String(new URLSearchParams(value as Record<string, string>)) : JSON.stringify(value);
     // A route that reads its body as text is given JSON text, whose digits must not change.
-    const body = typeof options.body === "string" ? options.body : JSON.stringify(options.body);
+    const body = typeof options.body === "string" ? options.body : encode(options.body);
     const headers = {
       ...(token && { authorization: `Bearer ${token}` }),
       ...(workspace && { [WORKSPACE_HEADER]: workspace }),
-      ...(body && { "content-type": "application/json" }),
+      ...(body && { "content-type": isForm ? FORM_TYPE : "application/json" }),
       ...options.headers,
     };
-    const { patienceMs = USUAL_PATIENCE_MS, signal, deadline } = options;
+    const { patienceMs = this.connection.timeoutMs ?? USUAL_PATIENCE_MS, signal, deadline } = options;
     const reply = await send(url, { method, headers, body, patienceMs, caFile, signal, deadline });
 
     const answering = reply.headers[PLANE_HEADER]?.toString();
@@ -69,8 +75,7 @@ export class ApiClient {
       throw wrongPlane(url.origin, answering, pinned);
     }
     if ((reply.statusCode ?? 0) < 300) return reply;
-    const { code, detail, type: _type, title: _title, status: _status, ...details } = await this.#json(reply);
-    throw isErrorCode(code) ? new Refusal(code, String(detail), details) : this.#notAPlane(reply);
+    throw refusalIn(await this.#json(reply)) ?? this.#notAPlane(reply);
   }
 
   async #json(reply: IncomingMessage): Promise<Record<string, unknown>> {
@@ -90,6 +95,24 @@ export class ApiClient {
     const message = `${this.connection.url} gave an answer (HTTP ${statusCode}) that is not a plane's. Check the address.`;
     return new Refusal("unreachable", message);
   }
+}
+
+/** The refusal in an error reply, which is a problem (RFC 9457) or, from an OAuth route, in OAuth's form. */
+export function refusalIn(reply: Record<string, unknown>): Refusal | undefined {
+  const {
+    code,
+    detail,
+    error,
+    error_description,
+    type: _type,
+    title: _title,
+    status: _status,
+    ...details
+  } = reply;
+  if (!isErrorCode(code)) return undefined;
+  return error
+    ? new Refusal(code, String(error_description), { oauth_error: error })
+    : new Refusal(code, String(detail), details);
 }
 
 function segment(value = ""): string {

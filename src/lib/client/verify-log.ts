@@ -1,7 +1,8 @@
 import type { Readable } from "node:stream";
 import { linesIn } from "../files/lines.ts";
 import type { Entry } from "../protocol/audit-chain.ts";
-import { AuditVerifier, brokenAt, RESTORED } from "../protocol/audit-verify.ts";
+import { PLANE_RESTORED } from "../protocol/audit-events.ts";
+import { AuditVerifier, brokenAt } from "../protocol/audit-verify.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { refuseNul } from "../protocol/file-text.ts";
 import { parsePublicKey } from "../protocol/ssh-keys.ts";
@@ -72,7 +73,7 @@ export async function verifyLog(
       verifier.add(last);
       const { seq, hash } = last;
       if (seq % 10_000 === 0) onProgress?.(seq);
-      if (last.type === RESTORED) restore = last;
+      if (last.type === PLANE_RESTORED) restore = last;
       if (seq === acceptedRestore && restore !== last) throw notARestore(seq);
       if (seq === 1 && plane && parsePublicKey(verifier.planeKey).fingerprint !== plane) {
         throw brokenAt(1, `it founds another plane than ${plane}`);

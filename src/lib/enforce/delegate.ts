@@ -1,10 +1,10 @@
 import { type KeyObject, randomUUID, type webcrypto } from "node:crypto";
 import { readPrivateClientKey } from "../protocol/client-key.ts";
 import { Refusal } from "../protocol/errors.ts";
-import { parseJws, signJws } from "../protocol/jws.ts";
+import { decodeToken, signToken } from "../protocol/jwt.ts";
 import { ACCESS_TOKEN, JWT_BEARER, STATEMENT, TOKEN_EXCHANGE, tokenHash } from "../protocol/oauth.ts";
 import { SECOND } from "../protocol/time.ts";
-import { type PlaneOptions, planeRequests } from "./plane-requests.ts";
+import { clientFor, type PlaneOptions } from "./plane-options.ts";
 
 export interface DelegateOptions extends PlaneOptions {
   /** The agent's id. */
@@ -37,15 +37,16 @@ const ASSERTION_SECONDS = 60;
 
 /** For an agent's orchestrator, which holds the client key. Every failure is a `Refusal`. */
 export function createDelegate(options: DelegateOptions): Delegate {
-  const { issuer, request } = planeRequests(options);
+  const plane = clientFor(options);
+  const issuer = plane.connection.url;
   const [{ clientId }, key] = [options, readPrivateClientKey(options.privateKey)];
   const fresh = () => ({ iss: clientId, jti: randomUUID(), iat: Math.floor(Date.now() / SECOND) });
 
-  async function asClient(path: string, form: Record<string, string>) {
+  async function clientAuthentication() {
     const claims = fresh();
     const payload = { ...claims, sub: clientId, aud: issuer, exp: claims.iat + ASSERTION_SECONDS };
-    const client_assertion = await signJws(key, { typ: "client-authentication+jwt" }, payload);
-    return request(path, { form: { ...form, client_assertion_type: JWT_BEARER, client_assertion } });
+    const client_assertion = await signToken(key, { typ: "client-authentication+jwt" }, payload);
+    return { client_assertion_type: JWT_BEARER, client_assertion };
   }
 
   return {
@@ -53,33 +54,36 @@ export function createDelegate(options: DelegateOptions): Delegate {
       // An empty list must not be taken for none given, which asks for everything.
       if (scopes?.length === 0)
         throw new Refusal("invalid_input", "scopes is empty. Name one, or leave it out.");
-      const reply = await asClient("/oauth/token", {
+      const body = {
+        ...(await clientAuthentication()),
         grant_type: TOKEN_EXCHANGE,
         subject_token: subjectToken.trim(),
         subject_token_type: ACCESS_TOKEN,
         resource,
         scope: scopes?.join(" ") ?? "",
-      });
-      const { access_token, scope, expires_in } = reply;
-      return { token: String(access_token), scopes: String(scope).split(" "), expiresIn: Number(expires_in) };
+      } as const;
+      const { access_token, scope, expires_in } = await plane.call("POST /oauth/token", { body });
+      return { token: access_token, scopes: scope.split(" "), expiresIn: expires_in };
     },
 
     async receipt(given, action, details) {
       const token = given.trim();
-      const statement = await signJws(
+      const statement = await signToken(
         key,
         { typ: STATEMENT },
         { ...fresh(), ath: tokenHash(token), action, details },
       );
-      const { id, receipt } = await request("/v1/receipts", { token, body: { statement } });
-      return { id: String(id), receipt: String(receipt) };
+      const { id, receipt } = await clientFor(options, token).call("POST /v1/receipts", {
+        body: { statement },
+      });
+      return { id, receipt };
     },
 
     async revoke(token) {
       // A plane answers that anything but a token is revoked, which would hide this mistake.
-      if (!parseJws(token.trim()))
+      if (!decodeToken(token.trim()))
         throw new Refusal("invalid_input", "That is not a token, so nothing was revoked.");
-      await asClient("/oauth/revoke", { token });
+      await plane.call("POST /oauth/revoke", { body: { ...(await clientAuthentication()), token } });
     },
   };
 }

@@ -1,10 +1,10 @@
 import { createRemoteJWKSet, customFetch, jwtVerify } from "jose";
 import { isErrorCode, messageOf, Refusal } from "../protocol/errors.ts";
 import { isObject, type JsonObject } from "../protocol/json-values.ts";
-import { parseJws } from "../protocol/jws.ts";
+import { decodeToken } from "../protocol/jwt.ts";
 import { DELEGATED } from "../protocol/oauth.ts";
 import { MINUTE, SECOND } from "../protocol/time.ts";
-import { type PlaneOptions, planeRequests } from "./plane-requests.ts";
+import { clientFor, type PlaneOptions } from "./plane-options.ts";
 
 export interface VerifierOptions<User = never> extends PlaneOptions {
   /** This resource server's URL, exactly as grants name it. */
@@ -61,32 +61,32 @@ function hasActor(token: string): boolean {
 type ScopeCheck = (token: string, scope: string | undefined) => Promise<string[]>;
 
 function askingThePlane(options: PlaneOptions, serviceToken = process.env.OUTTURN_TOKEN): ScopeCheck {
-  const { request } = planeRequests(options);
   if (!serviceToken) throw new Refusal("invalid_input", "Give serviceToken, or set OUTTURN_TOKEN.");
-  // The server's own token is not the fault of whoever called the server.
-  const ask: typeof request = (path, sending) =>
-    request(path, { ...sending, token: serviceToken.trim() }).catch((error) => {
-      throw new Refusal("unavailable", `The plane could not be asked. ${messageOf(error)}`);
-    });
+  const plane = clientFor(options, serviceToken.trim());
+  // A refusal of the server's own token is not the fault of whoever called the server.
+  const unavailable = (error: unknown) =>
+    Promise.reject(new Refusal("unavailable", `The plane could not be asked. ${messageOf(error)}`));
   return async (token, scope) => {
     if (scope === undefined) {
-      const found = await ask("/oauth/introspect", { form: { token } });
+      const found = await plane.call("POST /oauth/introspect", { body: { token } }).catch(unavailable);
       if (found.active === true && isText(found.scope)) return found.scope.split(" ");
       throw invalid("The token is not active.");
     }
-    const { allowed, code, detail } = await ask("/v1/decisions", { body: { token, scope } });
+    const { allowed, code, detail } = await plane
+      .call("POST /v1/decisions", { body: { token, scope } })
+      .catch(unavailable);
     if (allowed === true) return [scope];
     throw isErrorCode(code) ? new Refusal(code, String(detail)) : invalid("The token is not active.");
   };
 }
 
 function bySignatureAlone(options: PlaneOptions): ScopeCheck {
-  const { issuer, request } = planeRequests(options);
-  const path = "/.well-known/jwks.json";
-  const keys = createRemoteJWKSet(new URL(issuer + path), {
+  const plane = clientFor(options);
+  const issuer = plane.connection.url;
+  const keys = createRemoteJWKSet(new URL(`${issuer}/.well-known/jwks.json`), {
     cacheMaxAge: MINUTE,
     cooldownDuration: SECOND,
-    [customFetch]: async () => Response.json(await request(path)),
+    [customFetch]: async () => Response.json(await plane.call("GET /.well-known/jwks.json")),
   });
   return async (token, scope) => {
     const expected = { issuer, typ: DELEGATED, algorithms: ["ES256"], requiredClaims: ["exp"] };
@@ -116,20 +116,20 @@ export function createVerifier<User = never>(options: VerifierOptions<User>) {
   ): Promise<Verified<User>> => {
     const token = given?.trim().replace(/^Bearer +/i, "");
     if (!token) throw new Refusal("not_logged_in", "No token came with the request.");
-    const jws = parseJws(token);
-    if (jws?.header.typ !== DELEGATED && !hasActor(token)) {
+    const jwt = decodeToken(token);
+    if (jwt?.header.typ !== DELEGATED && !hasActor(token)) {
       if (verifyUser) return { type: "user", user: await verifyUser(token) } as Verified<User>;
       throw invalid("That is not a delegated token.");
     }
-    if (!jws) throw invalid("The token is malformed.");
-    const agent = actorIn(jws.payload);
+    if (!jwt) throw invalid("The token is malformed.");
+    const agent = actorIn(jwt.payload);
     if (acceptDelegated !== true) {
       throw new Refusal(
         "forbidden",
         "This server does not take delegated tokens: acceptDelegated is not set.",
       );
     }
-    const { aud, sub, person, agent: name, exp } = jws.payload;
+    const { aud, sub, person, agent: name, exp } = jwt.payload;
     if (aud !== audience) throw new Refusal("wrong_audience", `The token is not for ${audience}.`);
     return {
       type: "delegated",

@@ -8,8 +8,6 @@ import { CALL_PREFIX } from "../protocol/api/egress.ts";
 import { REFUSAL_HEADER, TUNNEL_HEADER } from "../protocol/api/headers.ts";
 import { asRefusal, PROBLEM_TYPE } from "../protocol/api/problem.ts";
 import type { Refusal } from "../protocol/errors.ts";
-import { merged } from "../protocol/merged.ts";
-import { remembered } from "../protocol/remembered.ts";
 import { redactText } from "../redact/text.ts";
 import { withOtherArrivals } from "../scheduling/pause.ts";
 import { problemForAgent } from "./agent-problem.ts";
@@ -53,12 +51,10 @@ export function arrivalUnderPrefix({ plane }: Gateway, request: IncomingMessage)
   };
 }
 
-const recordedHost = remembered((authority) => redactText(authority).slice(0, LONGEST_RECORDED));
-
 /** The query is left out of the record: it is where callers put what they should not. */
 const describe = ({ authority, target, request }: Arrival) => ({
   method: request.method,
-  host: recordedHost(authority),
+  host: redactText(authority).slice(0, LONGEST_RECORDED),
   path: redactText(target.split("?", 1)[0] ?? "").slice(0, LONGEST_RECORDED),
 });
 
@@ -70,7 +66,7 @@ export async function serveCall(gateway: Gateway, arrival: Arrival, response: Se
   try {
     await withOtherArrivals();
     const claims = await plane.tokens.verify(arrival.token);
-    attempt = merged(attemptBy(claims), describe(arrival));
+    attempt = { ...attemptBy(claims), ...describe(arrival) };
     requireAudience(claims, "outturn:gateway");
     room = gateway.bodies.roomFor(claims);
     const authorized = await authorizeCall(gateway, claims, parseCall(arrival, room), attempt);

@@ -4,7 +4,6 @@ import { codingsOf, decodeBody } from "../net/decode.ts";
 import type { Outbound } from "../net/outbound.ts";
 import type { Pending, Reply, ReplyHeaders } from "../net/reply.ts";
 import type { Destination } from "../net/vet.ts";
-import { merged } from "../protocol/merged.ts";
 import type { Redactor } from "../redact/redactor.ts";
 import { redactingTransform } from "../redact/transform.ts";
 import type { Attachment } from "./attachments.ts";
@@ -19,7 +18,7 @@ export function send(
   { method, target, headers, body }: Pick<Call, "method" | "target" | "headers" | "body">,
   attachment: Attachment,
 ): Pending {
-  const sent: Call["headers"] = merged(headers, { "accept-encoding": "identity", ...attachment.headers });
+  const sent: Call["headers"] = { ...headers, "accept-encoding": "identity", ...attachment.headers };
   // Slices of a reply could each hold too little of the secret to be found.
   if (attachment.sources.length > 0) for (const name of RANGE_HEADERS) if (name in sent) delete sent[name];
   if (Buffer.isBuffer(body)) sent["content-length"] = String(body.length);

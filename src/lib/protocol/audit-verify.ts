@@ -1,13 +1,10 @@
 import { readAttestation } from "./attestation.ts";
 import { digestOf, type Entry, GENESIS, linkHash } from "./audit-chain.ts";
+import { PLANE_CREATED, PLANE_RECOVERED, PLANE_RESTORED } from "./audit-events.ts";
 import { hashOf } from "./canonical.ts";
 import { messageOf, Refusal } from "./errors.ts";
 import { parsePublicKey } from "./ssh-keys.ts";
 import { verifyDecision } from "./statement.ts";
-
-export const FOUNDING = "plane.founded";
-export const RECOVERY = "plane.recover";
-export const RESTORED = "plane.restored";
 
 interface KeyChange {
   change: { name: string; key: string; fingerprint: string; recovery_key?: string };
@@ -23,7 +20,7 @@ const enrol = (keys: TracedKeys, { change }: KeyChange) =>
 const KEY_CHANGES = new Map<string, (keys: TracedKeys, effect: KeyChange) => unknown>([
   ["person.add", enrol],
   ["key.add", enrol],
-  [RECOVERY, enrol],
+  [PLANE_RECOVERED, enrol],
   ["recovery.replace", () => {}],
   ["key.revoke", (keys, { change }) => keys.delete(change.fingerprint)],
   [
@@ -38,7 +35,7 @@ export const changesKeys = (type: string): boolean => KEY_CHANGES.has(type);
 
 /** What a check of the live record needs whole, and so is never archived away. */
 export const staysOnPlane = (entry: Entry): boolean =>
-  entry.signatures !== undefined || [FOUNDING, RESTORED, "audit.archived"].includes(entry.type);
+  entry.signatures !== undefined || [PLANE_CREATED, PLANE_RESTORED, "audit.archived"].includes(entry.type);
 
 export const brokenAt = (seq: number, cause: string): Refusal =>
   new Refusal("audit_broken", `The record fails at entry ${seq}: ${cause}.`, {
@@ -94,7 +91,7 @@ export class AuditVerifier {
   }
 
   #found(entry: Entry): void {
-    if (entry.type !== FOUNDING) throw new Error("it is not the founding of a plane");
+    if (entry.type !== PLANE_CREATED) throw new Error("it is not the founding of a plane");
     this.planeKey = String(entry.plane_key);
     this.#plane = parsePublicKey(this.planeKey).fingerprint;
     this.#recovery = parsePublicKey(String(entry.recovery_key)).fingerprint;
@@ -110,7 +107,7 @@ export class AuditVerifier {
       const expected = { plane: this.#plane, subject: String(subject), hash: String(effect_hash) };
       const { statement, key } = verifyDecision(String(signed), expected);
       const traced =
-        type === RECOVERY
+        type === PLANE_RECOVERED
           ? key.fingerprint === this.#recovery
           : this.keys.get(key.fingerprint) === statement.person;
       if (!traced) {

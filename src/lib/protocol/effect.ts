@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { AuditEvent } from "./audit-events.ts";
 import { AUTHORITIES } from "./authorities.ts";
 import { id, name } from "./fields.ts";
 import type { DecisionKind } from "./statement.ts";
@@ -58,7 +59,7 @@ export interface KindSpec<
   Becomes = unknown,
   Result = unknown,
 > {
-  kind: string;
+  kind: AuditEvent;
   decision: DecisionKind;
   request: z.ZodType<Request, Input>;
   change: z.ZodType<Change>;

@@ -2,7 +2,7 @@ import { readAttestation } from "./attestation.ts";
 import { keyOfJwk } from "./client-key.ts";
 import { Refusal } from "./errors.ts";
 import type { JsonObject } from "./json-values.ts";
-import { isSignedBy, parseJws } from "./jws.ts";
+import { decodeToken, isSignedBy } from "./jwt.ts";
 import { parsePublicKey } from "./ssh-keys.ts";
 import { iso, SECOND } from "./time.ts";
 
@@ -45,9 +45,9 @@ const notValid = (cause: string) =>
 
 /** Checks both signatures with no network. `plane` is the fingerprint that `outturn status` shows. */
 export async function verifyReceipt(receipt: string, plane: string): Promise<VerifiedReceipt> {
-  const jws = parseJws(receipt.trim());
-  const planeKey = jws?.payload.plane_key;
-  if (jws?.header.typ !== "receipt+jwt" || typeof planeKey !== "string") {
+  const jwt = decodeToken(receipt.trim());
+  const planeKey = jwt?.payload.plane_key;
+  if (jwt?.header.typ !== "receipt+jwt" || typeof planeKey !== "string") {
     throw notValid("it is not a receipt, or is not whole");
   }
   const { fingerprint } = parsePublicKey(planeKey);
@@ -56,7 +56,7 @@ export async function verifyReceipt(receipt: string, plane: string): Promise<Ver
   }
   const claims = await readAttestation(planeKey, "receipt+jwt", receipt.trim());
   if (!claims) throw notValid("it was changed after the plane signed it");
-  const statement = parseJws(claims.statement);
+  const statement = decodeToken(claims.statement);
   if (!statement || !(await isSignedBy(statement, keyOfJwk(claims.client_key)))) {
     throw notValid("the agent's key did not sign its statement");
   }

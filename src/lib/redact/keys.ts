@@ -1,5 +1,4 @@
 // Which names hold a secret. A name is judged by how it ends, with case and punctuation removed.
-import { remembered } from "../protocol/remembered.ts";
 
 const PASSWORD = "passwords?|passwd|pwd|passphrase|passcode|(?:db|smtp|mail|user|admin|root)pass";
 const KEY_KINDS =
@@ -28,10 +27,10 @@ export const isCursorKey = (key: string): boolean => CURSOR_NAME.test(plainName(
 
 export const isPasswordKey = (key: string): boolean => PASSWORD_NAME.test(plainName(key));
 
-export const isSecretKey = remembered((key): boolean => {
+export function isSecretKey(key: string): boolean {
   const name = plainName(key);
   return SECRET_NAME.test(name) && !CURSOR_NAME.test(name) && !ORDINARY_NAME.test(name);
-});
+}
 
 /** A short number under `token` and its kin is a count or an index. */
 export const isSecretNumber = (key: string, digits: string): boolean =>

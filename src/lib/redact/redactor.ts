@@ -1,4 +1,4 @@
-import { remembered } from "../protocol/remembered.ts";
+import { LRUCache } from "lru-cache";
 import { attachedRule } from "./attached.ts";
 import { BodyRedactor, kindOf } from "./body.ts";
 import { isSecretKey } from "./keys.ts";
@@ -10,6 +10,8 @@ export type HeaderMap = Record<string, string | string[] | undefined>;
 
 type NameKind = "holds a secret" | "names a secret" | "plain";
 
+const HEADER_CACHE = { maxSize: 8192, sizeCalculation: (_value: string, key: string) => key.length + 32 };
+
 /** Build one for each set of attached secrets and keep it: building is the costly part. */
 export class Redactor {
   readonly #attached: Rule | undefined;
@@ -17,11 +19,17 @@ export class Redactor {
   readonly #lowerCaseSecrets: string[];
 
   /** A host sends much the same headers in every reply. */
-  readonly #kindOfName = remembered((name): NameKind => {
-    if (this.#holdsSecret(name)) return "holds a secret";
-    return isSecretKey(name) ? "names a secret" : "plain";
+  readonly #kindsOfName = new LRUCache<string, NameKind>({
+    ...HEADER_CACHE,
+    memoMethod: (name) => {
+      if (this.#holdsSecret(name)) return "holds a secret";
+      return isSecretKey(name) ? "names a secret" : "plain";
+    },
   });
-  readonly #headerValue = remembered((value) => this.#scan(value).replaceAll(MARKER, REDACTED));
+  readonly #headerValues = new LRUCache<string, string>({
+    ...HEADER_CACHE,
+    memoMethod: (value) => this.#scan(value).replaceAll(MARKER, REDACTED),
+  });
 
   /** Give a secret as it is sent, with its scheme word, so that `Basic` can be taken apart. */
   constructor(secrets: readonly string[] = []) {
@@ -45,10 +53,12 @@ export class Redactor {
   headers(headers: HeaderMap): Record<string, string | string[]> {
     const redacted: Record<string, string | string[]> = Object.create(null);
     for (const [name, value] of Object.entries(headers)) {
-      const kind = this.#kindOfName(name);
+      const kind = this.#kindsOfName.memo(name);
       if (value === undefined || kind === "holds a secret") continue;
       const redact = (one: string) =>
-        kind === "names a secret" && one !== "true" && one !== "false" ? REDACTED : this.#headerValue(one);
+        kind === "names a secret" && one !== "true" && one !== "false"
+          ? REDACTED
+          : this.#headerValues.memo(one);
       redacted[name] = typeof value === "string" ? redact(value) : value.map(redact);
     }
     return redacted;

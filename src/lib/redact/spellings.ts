@@ -1,4 +1,3 @@
-import { remembered } from "../protocol/remembered.ts";
 import type { Steps } from "./openings.ts";
 import { MARKER, REDACTED, toByteString } from "./scanner.ts";
 
@@ -32,14 +31,13 @@ const LINE_BREAKS = ["\n", "\r\n", "\\n", "\\r\\n"];
 
 /** Every form in which these secrets are sought. */
 export function formsOf(secrets: readonly string[]): Form[] {
-  const escaped = remembered(spellingsOf);
-  const base64 = (digit: string) => [...escaped(digit), ...(URL_SAFE[digit] ?? "")];
-  const wrapped = remembered((digit) => [
+  const base64 = (digit: string) => [...spellingsOf(digit), ...(URL_SAFE[digit] ?? "")];
+  const wrapped = (digit: string) => [
     ...base64(digit),
     ...LINE_BREAKS.flatMap((lineBreak) => [digit, ...(URL_SAFE[digit] ?? "")].map((one) => lineBreak + one)),
     ...(digit === "/" ? ["\\n\\/"] : []),
-  ]);
-  const hex = remembered((digit) => [...new Set([digit, digit.toUpperCase()])]);
+  ];
+  const hex = (digit: string) => [...new Set([digit, digit.toUpperCase()])];
 
   return [...new Set(secrets.flatMap(partsOf))].flatMap((part) => {
     const bytes = Buffer.from(part);
@@ -51,7 +49,7 @@ export function formsOf(secrets: readonly string[]): Form[] {
       [...bytes.toString("hex")].map(hex),
     ].filter((steps) => steps.length >= SHORTEST_ENCODED);
     return [
-      ...[[...part].map(escaped), ...encoded].map((steps) => ({ steps, marker: MARKER })),
+      ...[[...part].map(spellingsOf), ...encoded].map((steps) => ({ steps, marker: MARKER })),
       ...utf16Of(part),
     ];
   });

@@ -5,7 +5,7 @@ import type { Plane } from "../plane/core/plane.ts";
 import type { Route, Streamed } from "../plane/core/route.ts";
 import { type Claims, requireAudience } from "../plane/core/token-signer.ts";
 import type { Endpoint } from "../protocol/api/contract.ts";
-import { parseForm } from "../protocol/api/oauth.ts";
+import { oauthParameters } from "../protocol/api/oauth.ts";
 import { asRefusal } from "../protocol/api/problem.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { formatBytes, LIMITS } from "../protocol/limits.ts";
@@ -93,7 +93,7 @@ function limitOf({ endpoint, audience }: Route): BodyLimit {
 function parseBody({ bodyAsText, oauth }: Endpoint, bytes: Buffer): unknown {
   const text = decodeUtf8(bytes, "The body");
   if (bodyAsText) return text;
-  if (oauth === "form") return parseForm(text);
+  if (oauth === "form") return oauthParameters(text);
   return bytes.length === 0 ? undefined : parseJson(text, "The body");
 }
 

@@ -5,7 +5,7 @@ import type { PostgresUrl } from "../net/postgres-url.ts";
 import { EVERYONE } from "../plane/core/visibility.ts";
 import { giveRoles, insertKey, insertPerson } from "../plane/people/people.ts";
 import { insertWorkspace } from "../plane/workspaces/workspaces.ts";
-import { FOUNDING } from "../protocol/audit-verify.ts";
+import { PLANE_CREATED } from "../protocol/audit-events.ts";
 import { DEFAULT_WORKSPACE } from "../protocol/names.ts";
 import { newPrivateKey } from "../protocol/new-key.ts";
 import { newRecoveryCode, recoveryKeyOf } from "../protocol/recovery-code.ts";
@@ -61,7 +61,7 @@ export async function foundPlane(
     const personId = await insertPerson(tx, founder.name);
     await insertKey(tx, personId, founder.key);
     await giveRoles(tx, personId, workspace.id, ["owner", "lifter", "admin"]);
-    tx.record(FOUNDING, {
+    tx.record(PLANE_CREATED, {
       visible_to: EVERYONE,
       person: founder.name,
       summary: "found the plane",

@@ -1,5 +1,7 @@
+import type { Server } from "node:http";
 import { LRUCache } from "lru-cache";
-import { Counter, Gauge, Registry } from "prom-client";
+import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import type { Role } from "../files/plane-config.ts";
 import { headOf } from "../plane/audit/entries.ts";
 import { readers } from "../plane/core/caller.ts";
 import { activeFreezes } from "../plane/core/frozen.ts";
@@ -8,7 +10,6 @@ import { type Access, anyone, holdersOf, type Route, routesOf } from "../plane/c
 import { operationsApi } from "../protocol/api/operations.ts";
 import { SECOND } from "../protocol/time.ts";
 import { StorageFault } from "../store/backend.ts";
-import { Durations } from "./durations.ts";
 
 /**
  * Readers. The counts matter most when the database is away and no token can be looked up, so one
@@ -30,7 +31,13 @@ function scrapers(): Access<unknown> {
 /** Counts alone: no label holds a name, a host or a path. */
 export class Metrics {
   readonly #registry = new Registry();
-  readonly durations = new Durations();
+  readonly #durations = new Histogram({
+    name: "outturn_request_duration_seconds",
+    help: "From a request's arrival to the end of its reply",
+    labelNames: ["role", "status"],
+    buckets: [0.002, 0.01, 0.05, 0.1, 0.5, 2, 10],
+    registers: [this.#registry],
+  });
 
   constructor({ store, refusals }: Plane) {
     const registers = [this.#registry];
@@ -74,10 +81,19 @@ export class Metrics {
     });
   }
 
+  timeRequests(server: Server, role: Role): void {
+    server.prependListener("request", (_request, response) => {
+      const began = performance.now();
+      response.on("finish", () =>
+        this.#durations.observe({ role, status: response.statusCode }, (performance.now() - began) / SECOND),
+      );
+    });
+  }
+
   route({ isPublic }: { isPublic: boolean }): Route {
     const access: Access<unknown> = isPublic ? scrapers() : anyone;
     return routesOf(operationsApi).reads("GET /metrics", access, async () => {
-      const text = [await this.#registry.metrics(), ...this.durations.lines(), ""].join("\n");
+      const text = await this.#registry.metrics();
       return async function* () {
         yield text;
       };

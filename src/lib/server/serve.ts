@@ -101,7 +101,7 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
   };
   const open = (server: Server, role: Role) => {
     listeners.push(server);
-    metrics.durations.watch(server, role);
+    metrics.timeRequests(server, role);
     if (role === "gateway") server.maxConnections = MOST_GATEWAY_CONNECTIONS;
     return listen(server, config.listen, role === "api" ? config.port : config.gateway_port);
   };

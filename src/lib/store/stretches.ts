@@ -1,4 +1,5 @@
 import { sql } from "kysely";
+import { CALL_TYPES } from "../protocol/audit-events.ts";
 import type { Reader, Tx } from "./transaction.ts";
 
 /**
@@ -7,8 +8,6 @@ import type { Reader, Tx } from "./transaction.ts";
  * Stored rows are numbered by this length, so it can never change.
  */
 const LENGTH = 2048;
-
-export const CALL_TYPES = { reads: ["call.read", "tool.read"], writes: ["call.write", "tool.write"] };
 
 export type Run = [first: number, last: number];
 

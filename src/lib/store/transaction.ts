@@ -1,3 +1,4 @@
+import type { AuditEvent } from "../protocol/audit-events.ts";
 import { Refusal } from "../protocol/errors.ts";
 import type { Db } from "./backend.ts";
 import type { CacheKey } from "./cache.ts";
@@ -31,7 +32,7 @@ export interface Reader {
  * `afterCommit`.
  */
 export interface Tx extends Reader {
-  record(type: string, fields: EntryFields): void;
+  record(type: AuditEvent, fields: EntryFields): void;
   afterCommit(action: () => void): void;
   /** Inserts a whole row, faster than a query can. False if it clashes with one. */
   insertRow<Table extends AdditiveTable>(

@@ -74,7 +74,12 @@ const redacted = (message: Message): Message => ({
 });
 
 /** The record says that there is a transcript, and never what it holds. */
-const record = (tx: Tx, verb: string, { id, workspace_id, person_id }: TranscriptRow, { actor }: Caller) =>
+const record = (
+  tx: Tx,
+  verb: "remove" | "start",
+  { id, workspace_id, person_id }: TranscriptRow,
+  { actor }: Caller,
+) =>
   tx.record(`transcript.${verb}`, {
     visible_to: visibleTo(workspace_id, person_id),
     ...actor,

@@ -1,8 +1,9 @@
 import { sql } from "kysely";
 import type { AuditFilter } from "../../protocol/api/audit.ts";
+import { CALL_TYPES } from "../../protocol/audit-events.ts";
 import { namedThrough } from "../../store/entry-names.ts";
 import { unindexed } from "../../store/lookup.ts";
-import { CALL_TYPES, type Period, runsOf } from "../../store/stretches.ts";
+import { type Period, runsOf } from "../../store/stretches.ts";
 import type { AuditRow } from "../../store/tables/audit.ts";
 import type { Reader } from "../../store/transaction.ts";
 import type { Caller } from "../core/caller.ts";

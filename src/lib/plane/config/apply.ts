@@ -77,7 +77,7 @@ export const apply = implement(configApply, {
     const changes = done.map((each) => {
       const summary = each.kind.spec.title(each.effect);
       // So that a search of the record, or a webhook, finds a change however it was made.
-      tx.record(each.step.kind, {
+      tx.record(each.kind.spec.kind, {
         visible_to: applying.workspace.id,
         person: applying.last.person.name,
         agent: agentNamedIn(each),

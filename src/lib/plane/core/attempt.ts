@@ -1,3 +1,4 @@
+import type { AuditEvent } from "../../protocol/audit-events.ts";
 import type { Refusal } from "../../protocol/errors.ts";
 import { ADMIN_AGENT } from "../../protocol/names.ts";
 import type { EntryFields } from "../../store/chain.ts";
@@ -19,7 +20,7 @@ export function attemptBy(claims: Claims | undefined): Attempt {
 /** Puts a known caller's refusal on record. It stands even if the record cannot be written. */
 export const recordRefusal = (
   plane: Plane,
-  type: string,
+  type: AuditEvent,
   attempt: Attempt,
   { code }: Refusal,
 ): Promise<void> => plane.refusals.record(type, attempt, code);

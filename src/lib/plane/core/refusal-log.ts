@@ -1,3 +1,4 @@
+import type { AuditEvent } from "../../protocol/audit-events.ts";
 import type { ErrorCode } from "../../protocol/errors.ts";
 import { plural } from "../../protocol/text.ts";
 import { iso, MINUTE } from "../../protocol/time.ts";
@@ -28,7 +29,7 @@ export class RefusalLog {
   }
 
   /** The refusal stands even if its entry cannot be written. */
-  async record(type: string, attempt: EntryFields, code: ErrorCode): Promise<void> {
+  async record(type: AuditEvent, attempt: EntryFields, code: ErrorCode): Promise<void> {
     this.totals.set(code, (this.totals.get(code) ?? 0) + 1);
     if (code === "unavailable") return;
     if (Math.abs(Date.now() - this.#minuteBegan) >= MINUTE) {

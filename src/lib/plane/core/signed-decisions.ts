@@ -167,7 +167,12 @@ export async function submitDecision(
   const liftsAll = subject.decision === "lift" && effect.workspace === null;
   const visible_to = changesKeys(subject.kind) || liftsAll ? EVERYONE : subject.level;
   const what = kind.recorded?.(effect) ?? { effect };
-  tx.record(subject.kind, { ...entry, visible_to, ...what, signatures: signers.map(({ signed }) => signed) });
+  tx.record(kind.spec.kind, {
+    ...entry,
+    visible_to,
+    ...what,
+    signatures: signers.map(({ signed }) => signed),
+  });
   return { subject: await settleSubject(tx, subject, "confirmed"), result };
 }
 

@@ -2,6 +2,7 @@ import { createPublicKey, type KeyObject } from "node:crypto";
 import { jwtVerify, SignJWT } from "jose";
 import { LRUCache } from "lru-cache";
 import { Refusal } from "../../protocol/errors.ts";
+import { hasCanonicalSignature } from "../../protocol/jwt.ts";
 
 /** Stands for every resource server's URL. A delegated token names its own in `resource`. */
 export const RESOURCE_SERVER = "a resource server";
@@ -99,14 +100,8 @@ export class TokenSigner {
   async #readOwn(token: string): Promise<Claims | undefined> {
     const options = { algorithms: ["EdDSA"], typ: TYPE };
     const verified = await jwtVerify<Claims>(token, this.#publicKey, options).catch(() => undefined);
-    return hasOneSpelling(token) ? verified?.payload : undefined;
+    return hasCanonicalSignature(token) ? verified?.payload : undefined;
   }
-}
-
-/** Base64 leaves spare bits in a signature's last character, which a decoder ignores. */
-function hasOneSpelling(token: string): boolean {
-  const signature = token.slice(token.lastIndexOf(".") + 1);
-  return Buffer.from(signature, "base64url").toString("base64url") === signature;
 }
 
 export function requireAudience(claims: Claims, audience: Audience): void {

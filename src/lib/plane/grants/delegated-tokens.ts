@@ -1,6 +1,5 @@
 import type { KeyObject } from "node:crypto";
-import { isSignedBy, parseJws } from "../../protocol/jws.ts";
-import { merged } from "../../protocol/merged.ts";
+import { decodeToken, isSignedBy } from "../../protocol/jwt.ts";
 import { DELEGATED } from "../../protocol/oauth.ts";
 import type { Store } from "../../store/store.ts";
 import type { AgentRow } from "../../store/tables/agents.ts";
@@ -48,13 +47,13 @@ export const isDelegated = (claims: Claims): claims is DelegatedClaims => claims
 export const delegatedTokenReader =
   (store: Store, identity: KeyObject) =>
   async (token: string): Promise<DelegatedClaims | undefined> => {
-    const jws = parseJws(token);
-    if (jws?.header.typ !== DELEGATED) return undefined;
-    const row = (await signingKeys(store.reader())).find(({ id }) => id === jws.header.kid);
-    if (!row || !(await isSignedBy(jws, (await openSigningKey(identity, row)).publicKey))) return undefined;
-    const payload = jws.payload as unknown as DelegatedPayload;
+    const jwt = decodeToken(token);
+    if (jwt?.header.typ !== DELEGATED) return undefined;
+    const row = (await signingKeys(store.reader())).find(({ id }) => id === jwt.header.kid);
+    if (!row || !(await isSignedBy(jwt, (await openSigningKey(identity, row)).publicKey))) return undefined;
+    const payload = jwt.payload as unknown as DelegatedPayload;
     const read = { resource: payload.aud, scopes: payload.scope.split(" "), signingKey: row.id };
-    return merged(payload, { use: "delegated", aud: RESOURCE_SERVER, ...read });
+    return { ...payload, use: "delegated", aud: RESOURCE_SERVER, ...read };
   };
 
 /** Changes whenever an agent is frozen or suspended, so that a lift or a resume revives no token. */

@@ -3,8 +3,7 @@ import { LRUCache } from "lru-cache";
 import { type ClientCredentials, inOAuth } from "../../protocol/api/oauth.ts";
 import { keyOfJwk } from "../../protocol/client-key.ts";
 import { Refusal } from "../../protocol/errors.ts";
-import { isSignedBy, JWS_ALGORITHMS, type Jws, parseJws } from "../../protocol/jws.ts";
-import { merged } from "../../protocol/merged.ts";
+import { decodeToken, isSignedBy, JWT_ALGORITHMS, type Jwt } from "../../protocol/jwt.ts";
 import { UUID } from "../../protocol/names.ts";
 import { JWT_BEARER, STATEMENT } from "../../protocol/oauth.ts";
 import { SECOND } from "../../protocol/time.ts";
@@ -22,7 +21,7 @@ const LEEWAY = 30;
 const LONGEST = 3600;
 
 /** A client assertion (RFC 7523) whose signature is good. `admitClient` owes the rest. */
-export interface Assertion extends Jws {
+export interface Assertion extends Jwt {
   clientId: string;
   thumbprint: string;
 }
@@ -33,7 +32,7 @@ const invalidClient = (message: string) => inOAuth("invalid_client", new Refusal
 const unknownClient = () =>
   invalidClient(
     "The client assertion is not signed by a current client key of the agent that it names. Its iss and sub " +
-      `must be the agent's id, and its alg one of ${JWS_ALGORITHMS.join(", ")}.`,
+      `must be the agent's id, and its alg one of ${JWT_ALGORITHMS.join(", ")}.`,
   );
 
 interface ParsedKey {
@@ -44,15 +43,15 @@ interface ParsedKey {
 /** Keys to try, so that a signature is checked before the lock. Whether one still counts is asked under it. */
 const likelyKeys = new LRUCache<string, ParsedKey[]>({ max: 20_000 });
 
-async function firstSigner(jws: Jws, keys: ParsedKey[]): Promise<string | undefined> {
-  for (const { thumbprint, key } of keys) if (await isSignedBy(jws, key)) return thumbprint;
+async function firstSigner(jwt: Jwt, keys: ParsedKey[]): Promise<string | undefined> {
+  for (const { thumbprint, key } of keys) if (await isSignedBy(jwt, key)) return thumbprint;
   return undefined;
 }
 
 /** The thumbprint of the agent's key that signed this. The caller owes `hasClientKey`. */
-export async function signerOf(plane: Plane, agentId: string, jws: Jws): Promise<string | undefined> {
+export async function signerOf(plane: Plane, agentId: string, jwt: Jwt): Promise<string | undefined> {
   const tried = likelyKeys.get(agentId) ?? [];
-  const signer = await firstSigner(jws, tried);
+  const signer = await firstSigner(jwt, tried);
   if (signer) return signer;
   const rows = (await clientKeysOf(plane.store.reader(), agentId)).filter(isUnrevoked);
   const keys = rows.map(
@@ -61,7 +60,7 @@ export async function signerOf(plane: Plane, agentId: string, jws: Jws): Promise
   );
   if (keys.length > 0) likelyKeys.set(agentId, keys);
   return firstSigner(
-    jws,
+    jwt,
     keys.filter((key) => !tried.includes(key)),
   );
 }
@@ -72,13 +71,13 @@ export async function readAssertion(plane: Plane, sent: ClientCredentials): Prom
       `Use private_key_jwt: send client_assertion, and client_assertion_type ${JWT_BEARER}.`,
     );
   }
-  const jws = parseJws(sent.client_assertion);
-  const clientId = jws?.payload.sub;
-  if (!jws || typeof clientId !== "string" || !UUID.test(clientId)) throw unknownClient();
-  if (jws.payload.iss !== clientId || (sent.client_id ?? clientId) !== clientId) throw unknownClient();
-  const thumbprint = await signerOf(plane, clientId, jws);
+  const jwt = decodeToken(sent.client_assertion);
+  const clientId = jwt?.payload.sub;
+  if (!jwt || typeof clientId !== "string" || !UUID.test(clientId)) throw unknownClient();
+  if (jwt.payload.iss !== clientId || (sent.client_id ?? clientId) !== clientId) throw unknownClient();
+  const thumbprint = await signerOf(plane, clientId, jwt);
   if (!thumbprint) throw unknownClient();
-  return merged(jws, { clientId, thumbprint });
+  return { ...jwt, clientId, thumbprint };
 }
 
 /** What is wrong with the claims, in words for the key's holder. */

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type ExchangeRequest, inOAuth, scopesOf } from "../../protocol/api/oauth.ts";
 import { type ErrorCode, Refusal } from "../../protocol/errors.ts";
-import { signJws } from "../../protocol/jws.ts";
-import { merged } from "../../protocol/merged.ts";
+import { signToken } from "../../protocol/jwt.ts";
 import { SCOPE } from "../../protocol/names.ts";
 import { ACCESS_TOKEN, DELEGATED, TOKEN_EXCHANGE } from "../../protocol/oauth.ts";
 import { SECOND } from "../../protocol/time.ts";
@@ -105,10 +104,13 @@ async function allow(tx: Tx, plane: Plane, { assertion, subject, request, attemp
     },
   };
   await noteGrantUse(tx, grant);
-  tx.record(
-    "oauth.exchange",
-    merged(attempt, { decision: "allow", audience, scope: payload.scope, jti: payload.jti }),
-  );
+  tx.record("oauth.exchange", {
+    ...attempt,
+    decision: "allow",
+    audience,
+    scope: payload.scope,
+    jti: payload.jti,
+  });
   return { payload, key: await currentSigningKey(tx, plane.identity.privateKey) };
 }
 
@@ -132,7 +134,7 @@ export async function exchange(plane: Plane, request: ExchangeRequest, attempt: 
   const { payload, key } = outcome;
   const { privateKey } = await openSigningKey(plane.identity.privateKey, key);
   return {
-    access_token: await signJws(privateKey, { typ: DELEGATED, kid: key.id }, payload),
+    access_token: await signToken(privateKey, { typ: DELEGATED, kid: key.id }, payload),
     issued_token_type: ACCESS_TOKEN,
     token_type: "Bearer" as const,
     expires_in: payload.exp - payload.iat,

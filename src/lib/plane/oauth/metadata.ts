@@ -1,5 +1,5 @@
 import { jwkOf } from "../../protocol/client-key.ts";
-import { JWS_ALGORITHMS } from "../../protocol/jws.ts";
+import { JWT_ALGORITHMS } from "../../protocol/jwt.ts";
 import { TOKEN_EXCHANGE } from "../../protocol/oauth.ts";
 import { parsePublicKey } from "../../protocol/ssh-keys.ts";
 import type { Reader } from "../../store/transaction.ts";
@@ -16,13 +16,13 @@ export const metadataOf = ({ url }: Plane) => ({
   grant_types_supported: [TOKEN_EXCHANGE],
   token_endpoint: `${url}/oauth/token`,
   token_endpoint_auth_methods_supported: ["private_key_jwt"],
-  token_endpoint_auth_signing_alg_values_supported: JWS_ALGORITHMS,
+  token_endpoint_auth_signing_alg_values_supported: JWT_ALGORITHMS,
   introspection_endpoint: `${url}/oauth/introspect`,
   introspection_endpoint_auth_methods_supported: ASKING_METHODS,
-  introspection_endpoint_auth_signing_alg_values_supported: JWS_ALGORITHMS,
+  introspection_endpoint_auth_signing_alg_values_supported: JWT_ALGORITHMS,
   revocation_endpoint: `${url}/oauth/revoke`,
   revocation_endpoint_auth_methods_supported: ASKING_METHODS,
-  revocation_endpoint_auth_signing_alg_values_supported: JWS_ALGORITHMS,
+  revocation_endpoint_auth_signing_alg_values_supported: JWT_ALGORITHMS,
 });
 
 /** The keys of tokens that may still be live, and the identity key, which countersigns receipts. */

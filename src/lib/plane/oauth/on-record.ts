@@ -1,3 +1,4 @@
+import type { AuditEvent } from "../../protocol/audit-events.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import type { Tx } from "../../store/transaction.ts";
 import { type Attempt, recordRefusal } from "../core/attempt.ts";
@@ -18,7 +19,7 @@ export function verdict(error: unknown): Refusal {
  */
 export async function onRecord<T>(
   plane: Plane,
-  type: string,
+  type: AuditEvent,
   attempt: Attempt,
   work: (tx: Tx) => Promise<T>,
 ): Promise<T | Refusal> {

@@ -1,6 +1,6 @@
 import { inOAuth } from "../../protocol/api/oauth.ts";
+import type { AuditEvent } from "../../protocol/audit-events.ts";
 import { Refusal } from "../../protocol/errors.ts";
-import { merged } from "../../protocol/merged.ts";
 import { SECOND } from "../../protocol/time.ts";
 import type { Tx } from "../../store/transaction.ts";
 import type { Request } from "../core/route.ts";
@@ -22,7 +22,7 @@ const notYours = () => new Refusal("wrong_audience", "That is not a delegated to
  */
 async function aboutToken<T>(
   { plane, attempt }: Request,
-  type: string,
+  type: AuditEvent,
   asker: Asker,
   token: string,
   work: (tx: Tx, claims: Claims, presented: Found) => Promise<T>,
@@ -48,7 +48,7 @@ async function aboutToken<T>(
 }
 
 /** The decision on a delegated token, on record: for one scope, or for whichever it can still use. */
-export function checkToken(request: Request, type: string, asker: Asker, token: string, scope?: string) {
+export function checkToken(request: Request, type: AuditEvent, asker: Asker, token: string, scope?: string) {
   const { attempt } = request;
   attempt.scope = scope;
   attempt.summary = scope ? `use ${scope}` : "check a delegated token";
@@ -57,7 +57,7 @@ export function checkToken(request: Request, type: string, asker: Asker, token: 
     const audience = claims.resource;
     const scopes = await decideDelegated(tx, presented, { audience, scopes: scope ? [scope] : undefined });
     await noteGrantUse(tx, presented.delegation.footing.grant);
-    tx.record(type, merged(attempt, { decision: "allow", audience, scope: scopes.join(" ") }));
+    tx.record(type, { ...attempt, decision: "allow", audience, scope: scopes.join(" ") });
     return { claims, scopes };
   });
 }

@@ -4,7 +4,7 @@ import type { ReceiptView } from "../../protocol/api/delegation.ts";
 import { attest } from "../../protocol/attestation.ts";
 import { sha256Hex } from "../../protocol/canonical.ts";
 import { Refusal } from "../../protocol/errors.ts";
-import { type Jws, parseJws } from "../../protocol/jws.ts";
+import { decodeToken, type Jwt } from "../../protocol/jwt.ts";
 import { STATEMENT, tokenHash } from "../../protocol/oauth.ts";
 import type { ReceiptClaims } from "../../protocol/receipt.ts";
 import { invalidSignature } from "../../protocol/statement.ts";
@@ -32,21 +32,23 @@ export function viewReceipt({ id, receipt }: Pick<ReceiptRow, "id" | "receipt">)
 }
 
 /** Anyone can turn an ECDSA signature into a second valid one, but only by changing its second half. */
-const digestOf = ({ signed, signature }: Jws): string =>
-  sha256Hex(`${signed} ${signature.subarray(0, 32).toString("hex")}`);
+function digestOf({ token }: Jwt): string {
+  const [header, payload, signature = ""] = token.split(".");
+  return sha256Hex(`${header}.${payload} ${Buffer.from(signature, "base64url").toString("hex", 0, 32)}`);
+}
 
 /** What a client key signs to log in, here or at another server, which so comes to hold it. */
-function isProofOfKey({ header: { typ }, payload: { iss, sub, aud } }: Jws): boolean {
+function isProofOfKey({ header: { typ }, payload: { iss, sub, aud } }: Jwt): boolean {
   if (typ === STATEMENT) return false;
   return typ === "dpop+jwt" || (aud !== undefined && sub !== undefined && iss === sub);
 }
 
-function requireStatement(jws: Jws, token: string): void {
-  const { payload, signed } = jws;
-  const bytes = Buffer.from(signed.slice(signed.indexOf(".") + 1), "base64url");
+function requireStatement(jwt: Jwt, token: string): void {
+  const { payload } = jwt;
+  const bytes = Buffer.from(jwt.token.split(".")[1] ?? "", "base64url");
   // What is listed must be what was signed, digit for digit.
   parseJson(decodeUtf8(bytes, "The statement"), "The statement");
-  if (isProofOfKey(jws)) {
+  if (isProofOfKey(jwt)) {
     throw invalidSignature(
       `it reads as a client assertion or a DPoP proof. Give a statement the typ ${STATEMENT}`,
     );
@@ -58,21 +60,21 @@ function requireStatement(jws: Jws, token: string): void {
 
 /** Who acted, for whom and where come from the live token alone, whatever the statement says. */
 export async function countersign(plane: Plane, claims: DelegatedClaims, token: string, statement: string) {
-  const jws = parseJws(statement);
-  const signer = jws && (await signerOf(plane, claims.client_id, jws));
+  const jwt = decodeToken(statement);
+  const signer = jwt && (await signerOf(plane, claims.client_id, jwt));
   return plane.store.write(async (tx) => {
     const presented = await presentedWithGrant(tx, claims);
     const scopes = await decideDelegated(tx, presented, { audience: claims.resource });
     const keys = await clientKeysOf(tx, claims.client_id);
     const key = keys.find((each) => each.thumbprint === signer && isUnrevoked(each));
-    if (!jws || !key) {
+    if (!jwt || !key) {
       throw invalidSignature(
         `a statement is a JWS of a JSON object, by a client key of agent ${claims.agent}`,
       );
     }
-    requireStatement(jws, token);
+    requireStatement(jwt, token);
 
-    const statement_digest = digestOf(jws);
+    const statement_digest = digestOf(jwt);
     const earlier = await tx.db
       .selectFrom("receipts")
       .selectAll()

@@ -1,6 +1,6 @@
 import type { KeyObject } from "node:crypto";
 import { v7 as uuid } from "uuid";
-import { RECOVERY } from "../../protocol/audit-verify.ts";
+import { PLANE_RECOVERED } from "../../protocol/audit-events.ts";
 import { hashOf } from "../../protocol/canonical.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { publicKeyOf } from "../../protocol/ssh-keys.ts";
@@ -67,14 +67,14 @@ export async function recover(plane: Plane, tx: Tx, code: KeyObject, change: Enr
   const eligible_on = await makeEligible(tx, lifter);
   await storeRecoveryKey(tx, change.recovery_key);
 
-  const effect = { kind: RECOVERY, change };
+  const effect = { kind: PLANE_RECOVERED, change };
   const [subject, hash] = [uuid(), hashOf(effect)];
   const statement = { plane: plane.identity.fingerprint, subject, hash, person: "recovery code" };
   const signature = await signDecision(
     { ...statement, kind: "confirm", expires_at: iso(tx.now + MINUTE) },
     async (message) => signSshsig(code, message),
   );
-  tx.record(RECOVERY, {
+  tx.record(PLANE_RECOVERED, {
     visible_to: EVERYONE,
     ...actor,
     subject,

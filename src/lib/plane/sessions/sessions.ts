@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import type { sessionView } from "../../protocol/api/sessions.ts";
+import type { AuditEvent } from "../../protocol/audit-events.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { shortId } from "../../protocol/names.ts";
 import { iso } from "../../protocol/time.ts";
@@ -68,7 +69,7 @@ export const viewSession = async (
 /** Records an event in a session, for those who may see the session. */
 export async function recordInSession(
   tx: Tx,
-  type: string,
+  type: AuditEvent,
   session: SessionRow,
   actor: Actor,
 ): Promise<void> {

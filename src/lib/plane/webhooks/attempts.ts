@@ -1,3 +1,4 @@
+import type { AuditEvent } from "../../protocol/audit-events.ts";
 import { receiverOf, type WebhookAttempt } from "../../protocol/kinds/webhooks.ts";
 import { plural } from "../../protocol/text.ts";
 import { DAY, HOUR, iso, MINUTE, SECOND } from "../../protocol/time.ts";
@@ -38,7 +39,7 @@ export const dueFor = (reader: Reader, webhookId: string): Promise<MessageRow | 
     .limit(1)
     .executeTakeFirst();
 
-function recordLoss(tx: Tx, type: string, webhook: WebhookRow, what: string): void {
+function recordLoss(tx: Tx, type: AuditEvent, webhook: WebhookRow, what: string): void {
   const summary = `the webhook to ${receiverOf(termsOf(webhook))} ${what}`;
   tx.record(type, { visible_to: webhook.workspace_id, subject: webhook.id, summary });
 }

@@ -1,3 +1,4 @@
+import type { AuditEvent } from "../../protocol/audit-events.ts";
 import { inert } from "../../protocol/inert-text.ts";
 import type { WebhookTerms } from "../../protocol/kinds/webhooks.ts";
 import { shortId, workspaceFlag } from "../../protocol/names.ts";
@@ -11,7 +12,7 @@ export interface News extends Record<string, unknown> {
 /** What leaves the plane. An entry's effect and signatures do not. */
 const SENT = ["seq", "summary", "subject", "agent", "person", "token", "session", "scope", "reason", "bound"];
 
-const HEADINGS: Record<string, string> = {
+const HEADINGS: Partial<Record<AuditEvent, string>> = {
   "freeze.set": "Frozen",
   "freeze.lift": "Freeze lifted",
   "plane.restored": "Restored from a backup",
@@ -21,7 +22,7 @@ const HEADINGS: Record<string, string> = {
   "webhook.test": "Test",
 };
 
-const NOUNS_TO_SHOW: Record<string, string> = {
+const NOUNS_TO_SHOW: Partial<Record<AuditEvent, string>> = {
   "freeze.set": "freezes",
   "approval.requested": "approvals",
   "proposal.created": "proposals",
@@ -51,9 +52,9 @@ function chatText(news: News, workspace: string): string {
     news[role] ? `${role} ${span(textOf(news[role]))}` : [],
   );
   const fields = Object.entries(news.bound ?? {});
-  const noun = NOUNS_TO_SHOW[news.type];
+  const noun = NOUNS_TO_SHOW[news.type as AuditEvent];
   return [
-    `Outturn · ${HEADINGS[news.type] ?? "Revoked"}: ${span(textOf(news.summary ?? news.type))}`,
+    `Outturn · ${HEADINGS[news.type as AuditEvent] ?? "Revoked"}: ${span(textOf(news.summary ?? news.type))}`,
     [`workspace ${span(workspace)}`, ...who].join(", "),
     news.reason && `Reason given: ${span(textOf(news.reason))}`,
     fields.length > 0 && "The agent wrote:",

@@ -1,4 +1,5 @@
 import { v7 as uuid } from "uuid";
+import { type AuditEvent, auditEventsOf, urgencyOf } from "../../protocol/audit-events.ts";
 import { hashOf } from "../../protocol/canonical.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { receiverOf } from "../../protocol/kinds/webhooks.ts";
@@ -9,7 +10,6 @@ import { entryOf } from "../audit/entries.ts";
 import type { Caller } from "../core/caller.ts";
 import { findWorkspace } from "../core/directory.ts";
 import { readableByWebhook } from "../core/visibility.ts";
-import { typesOf, urgencyOf } from "./events.ts";
 import { bodyOf } from "./message.ts";
 import { liveWebhooks, termsOf, updateWebhook } from "./webhooks.ts";
 
@@ -27,7 +27,7 @@ export function newsFor(reader: Reader, webhook: WebhookRow, after: number) {
   return reader.db
     .selectFrom("audit")
     .selectAll()
-    .where("type", "in", typesOf(terms))
+    .where("type", "in", terms.events.flatMap(auditEventsOf))
     .where("seq", ">", after)
     .where("visible_to", "in", readableByWebhook(webhook.workspace_id, terms.plane_events))
     .orderBy("seq");
@@ -46,7 +46,7 @@ export async function queueNews(tx: Tx, id: string, quietThrough: number): Promi
       id: `msg_${hashOf([id, row.hash]).slice(0, 32)}`,
       webhook_id: id,
       seq: row.seq,
-      urgency: urgencyOf(row.type),
+      urgency: urgencyOf(row.type as AuditEvent),
       body: bodyOf(entryOf(row), termsOf(webhook), workspace.name),
       attempts: 0,
       due_at: tx.now,

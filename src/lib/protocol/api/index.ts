@@ -9,6 +9,7 @@ import type { delegationApi } from "./delegation.ts";
 import type { egressApi } from "./egress.ts";
 import type { freezesApi } from "./freezes.ts";
 import type { agentInboxApi, inboxApi } from "./inbox.ts";
+import type { oauthApi } from "./oauth.ts";
 import type { offlineApi } from "./offline.ts";
 import type { operationsApi } from "./operations.ts";
 import type { peopleApi } from "./people.ts";
@@ -38,6 +39,7 @@ export type Api = typeof adminAgentApi &
   typeof agentInboxApi &
   typeof inboxApi &
   typeof operationsApi &
+  typeof oauthApi &
   typeof offlineApi &
   typeof peopleApi &
   typeof policiesApi &

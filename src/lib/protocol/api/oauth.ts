@@ -1,4 +1,3 @@
-import { unescape as unescapeField } from "node:querystring";
 import * as z from "zod";
 import { type ErrorCode, Refusal } from "../errors.ts";
 import { id, scope, setOf } from "../fields.ts";
@@ -6,24 +5,16 @@ import { clientKey, MOST_CLIENT_KEYS } from "../kinds/client-keys.ts";
 import { FORM_TYPE, TOKEN_EXCHANGE } from "../oauth.ts";
 import type { Endpoints } from "./contract.ts";
 
-const decodeField = (field: string): string =>
-  field.includes("%") || field.includes("+") ? unescapeField(field.replaceAll("+", " ")) : field;
-
 /** A parameter with no value counts as left out (RFC 6749, 3.2). One that repeats gives a list. */
-export function parseForm(text: string): object {
+export function oauthParameters(text: string): object {
   if (text.startsWith("{"))
     throw new Refusal("invalid_input", `The body must be ${FORM_TYPE}, and not JSON.`);
-  const form: Record<string, string | string[]> = {};
-  // Node's own parsers step through every character of a token, which takes as long as judging it.
-  for (const pair of text.split("&")) {
-    const sign = pair.indexOf("=");
-    if (sign < 0 || sign === pair.length - 1) continue;
-    const [name, value] = [decodeField(pair.slice(0, sign)), decodeField(pair.slice(sign + 1))];
-    const earlier = Object.hasOwn(form, name) ? form[name] : undefined;
-    if (Array.isArray(earlier)) earlier.push(value);
-    else form[name] = earlier === undefined ? value : [earlier, value];
-  }
-  return form;
+  const sent = [...new URLSearchParams(text)].filter(([, value]) => value !== "");
+  return Object.fromEntries(
+    Map.groupBy(sent, ([name]) => name)
+      .entries()
+      .map(([name, pairs]) => [name, pairs.length === 1 ? pairs[0]?.[1] : pairs.map(([, value]) => value)]),
+  );
 }
 
 const once = z.string({ error: "must be given once" });

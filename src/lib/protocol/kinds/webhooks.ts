@@ -1,10 +1,9 @@
 import * as z from "zod";
+import { WEBHOOK_EVENTS } from "../audit-events.ts";
 import { canonical, sha256Hex } from "../canonical.ts";
 import { defineKind } from "../effect.ts";
 import { hash, host, id, name, setOf, time } from "../fields.ts";
 import { authorityOf } from "../host-and-port.ts";
-
-export const WEBHOOK_EVENTS = ["freezes", "revocations", "approvals", "proposals"] as const;
 
 export const USUAL_EVENTS = ["approvals", "freezes", "revocations"] as const;
 

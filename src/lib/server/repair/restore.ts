@@ -5,7 +5,7 @@ import { headOf } from "../../plane/audit/entries.ts";
 import type { Plane } from "../../plane/core/plane.ts";
 import { expireSubjects } from "../../plane/core/subjects.ts";
 import { EVERYONE } from "../../plane/core/visibility.ts";
-import { RESTORED } from "../../protocol/audit-verify.ts";
+import { PLANE_RESTORED } from "../../protocol/audit-events.ts";
 import { fromSnapshot } from "../../store/snapshot.ts";
 import { Store } from "../../store/store.ts";
 import type { Tx } from "../../store/transaction.ts";
@@ -29,7 +29,7 @@ export interface RestoreRequest {
 async function markRestored(plane: Plane, tx: Tx, madeAt: string) {
   const { seq: entries } = await headOf(tx);
   const summary = `restore the backup of ${madeAt}`;
-  tx.record(RESTORED, { visible_to: EVERYONE, ...hostActor(), summary, made_at: madeAt });
+  tx.record(PLANE_RESTORED, { visible_to: EVERYONE, ...hostActor(), summary, made_at: madeAt });
   await expireSubjects(tx).where("decision", "!=", "lift").execute();
   const reason = `Restored from the backup of ${madeAt}, which ends at entry ${entries}. Repeat every later revocation and freeze before you lift this.`;
   return { entries, freeze: await freezeFromHost(plane, tx, { scope: "global", reason }) };
