@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../lib/cli/change-command.ts";
-import { requiredArg } from "../lib/cli/command.ts";
-import { checkDrift } from "../lib/cli/drift.ts";
+import { checkDrift } from "../lib/cli/features/drift.ts";
+import { requiredArg } from "../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../lib/cli/signing/change-command.ts";
 import { readConfigFolder } from "../lib/files/config/read.ts";
 import { configApply } from "../lib/protocol/kinds/config.ts";
 

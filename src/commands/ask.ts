@@ -1,9 +1,9 @@
 import { Flags } from "@oclif/core";
-import { askOnce, converse, openConversation } from "../lib/cli/ask/ask.ts";
-import { OutturnCommand } from "../lib/cli/command.ts";
+import { Refusal } from "../lib/base/errors.ts";
+import { LIMITS } from "../lib/base/limits.ts";
+import { askOnce, converse, openConversation } from "../lib/cli/features/ask/ask.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
 import { readUserText, STANDARD_INPUT } from "../lib/files/user-files.ts";
-import { Refusal } from "../lib/protocol/errors.ts";
-import { LIMITS } from "../lib/protocol/limits.ts";
 import { canPrompt } from "../lib/terminal/terminal.ts";
 
 export default class Ask extends OutturnCommand<typeof Ask> {

@@ -1,5 +1,5 @@
 import { Args } from "@oclif/core";
-import { OutturnCommand } from "../lib/cli/command.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
 import { COMPLETION_SCRIPTS } from "../lib/cli/help/completion-scripts.ts";
 
 export default class Completion extends OutturnCommand<typeof Completion> {

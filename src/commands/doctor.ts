@@ -1,6 +1,6 @@
-import { OutturnCommand } from "../lib/cli/command.ts";
-import { diagnose } from "../lib/cli/doctor.ts";
-import { DATA_FLAG } from "../lib/cli/host/plane-flags.ts";
+import { diagnose } from "../lib/cli/features/doctor.ts";
+import { DATA_FLAG } from "../lib/cli/features/host/plane-flags.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
 
 export default class Doctor extends OutturnCommand<typeof Doctor> {
   static override summary = "Check this machine and the plane, and say how to fix what is wrong";

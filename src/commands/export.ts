@@ -1,9 +1,9 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../lib/cli/command.ts";
-import { fetchConfig } from "../lib/cli/drift.ts";
-import { done } from "../lib/cli/outcome.ts";
+import { plural } from "../lib/base/text.ts";
+import { fetchConfig } from "../lib/cli/features/drift.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
+import { done } from "../lib/cli/framework/outcome.ts";
 import { listPaths, writeConfigFolder } from "../lib/files/config/write.ts";
-import { plural } from "../lib/protocol/text.ts";
 
 const section = (heading: string, paths: string[]) =>
   paths.length > 0 ? [heading, ...listPaths(paths)] : [];

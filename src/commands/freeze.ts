@@ -1,13 +1,13 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../lib/cli/command.ts";
-import { withOtherWaysToFreeze } from "../lib/cli/freeze-ways.ts";
-import { Operator } from "../lib/cli/operator.ts";
-import { done } from "../lib/cli/outcome.ts";
+import { plural } from "../lib/base/text.ts";
+import { withOtherWaysToFreeze } from "../lib/cli/features/freeze-ways.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
+import { Operator } from "../lib/cli/framework/operator.ts";
+import { done } from "../lib/cli/framework/outcome.ts";
 import { howToLift } from "../lib/cli/text/freeze.ts";
 import type { Sent } from "../lib/protocol/api/contract.ts";
 import type { Api } from "../lib/protocol/api/index.ts";
-import { describeScope, shortId } from "../lib/protocol/names.ts";
-import { plural } from "../lib/protocol/text.ts";
+import { describeScope, shortId } from "../lib/protocol/model/names.ts";
 
 export default class Freeze extends OutturnCommand<typeof Freeze> {
   static override summary = "Stop agents now: this workspace, one agent or everything";
@@ -69,7 +69,7 @@ export default class Freeze extends OutturnCommand<typeof Freeze> {
   async #send(operator: Operator, body: Sent<Api["POST /v1/freezes"], "body">) {
     const { flags } = this;
     if (flags.data === undefined) return (await operator.freezeApi()).call("POST /v1/freezes", { body });
-    const { freezeInFolder } = await import("../lib/cli/host/freeze-in-folder.ts");
+    const { freezeInFolder } = await import("../lib/cli/features/host/freeze-in-folder.ts");
     return freezeInFolder(operator.dataFolder(flags.data), body, operator.workspace);
   }
 }

@@ -1,11 +1,11 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../lib/cli/command.ts";
-import { initPlane } from "../lib/cli/host/init.ts";
-import { initServer } from "../lib/cli/host/init-server.ts";
-import { DATABASE_FLAGS, SERVING_FLAGS } from "../lib/cli/host/instance-flags.ts";
-import { DATA_FLAG } from "../lib/cli/host/plane-flags.ts";
-import { LOGIN_FLAGS } from "../lib/cli/log-in.ts";
-import { done } from "../lib/cli/outcome.ts";
+import { initPlane } from "../lib/cli/features/host/init.ts";
+import { initServer } from "../lib/cli/features/host/init-server.ts";
+import { DATABASE_FLAGS, SERVING_FLAGS } from "../lib/cli/features/host/instance-flags.ts";
+import { DATA_FLAG } from "../lib/cli/features/host/plane-flags.ts";
+import { LOGIN_FLAGS } from "../lib/cli/features/log-in.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
+import { done } from "../lib/cli/framework/outcome.ts";
 import { details } from "../lib/terminal/table.ts";
 
 export default class Init extends OutturnCommand<typeof Init> {

@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand, optionalArg } from "../lib/cli/command.ts";
-import { LOGIN_FLAGS, logInOperator } from "../lib/cli/log-in.ts";
-import { CARRY_FLAGS } from "../lib/cli/offline/carry.ts";
-import { done } from "../lib/cli/outcome.ts";
+import { LOGIN_FLAGS, logInOperator } from "../lib/cli/features/log-in.ts";
+import { CARRY_FLAGS } from "../lib/cli/features/offline/carry.ts";
+import { OutturnCommand, optionalArg } from "../lib/cli/framework/command.ts";
+import { done } from "../lib/cli/framework/outcome.ts";
 
 export default class Login extends OutturnCommand<typeof Login> {
   static override summary = "Log in by signing a challenge, and pin the plane";
@@ -31,7 +31,7 @@ export default class Login extends OutturnCommand<typeof Login> {
   protected async perform() {
     const request = { ...this.flags, url: this.args.url };
     if (request.offline)
-      return (await import("../lib/cli/offline/login.ts")).startOfflineLogin(this.operator, request);
+      return (await import("../lib/cli/features/offline/login.ts")).startOfflineLogin(this.operator, request);
     const { person, url, gateway_url, plane_fingerprint, token_store } = await logInOperator(
       this.operator,
       request,

@@ -1,8 +1,8 @@
-import { OutturnCommand } from "../lib/cli/command.ts";
-import { done } from "../lib/cli/outcome.ts";
+import { Refusal } from "../lib/base/errors.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
+import { done } from "../lib/cli/framework/outcome.ts";
 import type { ApiClient } from "../lib/client/api-client.ts";
 import { forgetTokens } from "../lib/client/saved-tokens.ts";
-import { Refusal } from "../lib/protocol/errors.ts";
 
 export default class Logout extends OutturnCommand<typeof Logout> {
   static override summary = "End your login, and the token that can only freeze";

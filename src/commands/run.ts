@@ -1,5 +1,5 @@
-import { listFlag, OutturnCommand } from "../lib/cli/command.ts";
-import { nameFlag } from "../lib/cli/enforce-flags.ts";
+import { nameFlag } from "../lib/cli/features/enforce-flags.ts";
+import { listFlag, OutturnCommand } from "../lib/cli/framework/command.ts";
 import { findAgentKey, gatewayClient, noAgentKey } from "../lib/client/agent-keys.ts";
 import { dieLike } from "../lib/enforce/run/child.ts";
 import { runAsAgent } from "../lib/enforce/run/run.ts";

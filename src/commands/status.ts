@@ -1,4 +1,4 @@
-import { OutturnCommand } from "../lib/cli/command.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
 import { statusText } from "../lib/cli/text/status.ts";
 import { rememberCheckpoint } from "../lib/client/checkpoints.ts";
 

@@ -1,4 +1,4 @@
-import { OutturnCommand } from "../lib/cli/command.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
 
 export default class Token extends OutturnCommand<typeof Token> {
   static override summary = "Print your login token";

@@ -1,4 +1,4 @@
-import { OutturnCommand } from "../lib/cli/command.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
 import { runTour } from "../lib/tour/tour.ts";
 
 export default class Tour extends OutturnCommand<typeof Tour> {

@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../lib/cli/command.ts";
+import { LIMITS } from "../lib/base/limits.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
 import { usageText } from "../lib/cli/text/usage.ts";
 import { USUAL_USAGE } from "../lib/protocol/api/usage.ts";
-import { LIMITS } from "../lib/protocol/limits.ts";
 
 export default class Usage extends OutturnCommand<typeof Usage> {
   static override summary = "Show calls, asks, denials and waiting time, for each agent and gate";

@@ -1,7 +1,7 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { beforeAll, expect, test } from "vitest";
-import { HOUR } from "../../src/lib/protocol/time.ts";
+import { HOUR } from "../../src/lib/base/time.ts";
 import { atEnd, BIN, cleanEnv, eventually } from "../support/command.js";
 import { startPlane } from "../support/plane.js";
 import { changingNothing, later, skillFiles } from "../support/refusals.js";

@@ -3,7 +3,7 @@ import { createPrivateKey } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { publicKeyOf } from "../../src/lib/protocol/ssh-keys.ts";
+import { publicKeyOf } from "../../src/lib/crypto/ssh-keys.ts";
 import { atEnd, eventually, outturn, scratchFolder } from "../support/command.js";
 import { describeWithPrograms } from "../support/programs.js";
 import { openTerminal } from "../support/terminal.js";

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, describe, expect, test } from "vitest";
-import { CREDENTIAL_LABEL, unseal } from "../../src/lib/protocol/seal.ts";
+import { CREDENTIAL_LABEL, unseal } from "../../src/lib/crypto/seal.ts";
 import { readSealKeys } from "../../src/lib/server/data-folder.ts";
 import { BIN, outturn, scratchFolder } from "../support/command.js";
 import { startEgressPlane } from "../support/egress.js";

@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { beforeAll, expect, test } from "vitest";
-import { DAY, MINUTE } from "../../src/lib/protocol/time.ts";
+import { DAY, MINUTE } from "../../src/lib/base/time.ts";
 import { exported, offlinePerson, signOffline } from "../offline/support.js";
 import { atEnd, cleanEnv, outturn, ROOT, scratchFolder } from "../support/command.js";
 import {

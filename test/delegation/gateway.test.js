@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { get } from "node:http";
 import { beforeAll, expect, test } from "vitest";
-import { MINUTE } from "../../src/lib/protocol/time.ts";
+import { MINUTE } from "../../src/lib/base/time.ts";
 import { makeGrant, READ, WRITE } from "../support/delegation.js";
 import { startEgressPlane } from "../support/egress.js";
 import { addGatedService, approve, asked, waitingFrom } from "../support/gates.js";

@@ -1,6 +1,6 @@
 import { v7 as uuid } from "uuid";
 import { beforeAll, expect, test } from "vitest";
-import { DAY } from "../../src/lib/protocol/time.ts";
+import { DAY } from "../../src/lib/base/time.ts";
 import { prepareDelegation } from "../support/delegation.js";
 import { codeOf, startPlane } from "../support/plane.js";
 

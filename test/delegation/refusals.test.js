@@ -1,6 +1,6 @@
 import { decodeJwt } from "jose";
 import { beforeAll, expect, test } from "vitest";
-import { HOUR, MINUTE, SECOND } from "../../src/lib/protocol/time.ts";
+import { HOUR, MINUTE, SECOND } from "../../src/lib/base/time.ts";
 import {
   addClient,
   addResourceServer,

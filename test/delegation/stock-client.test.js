@@ -1,7 +1,7 @@
 import { createLocalJWKSet, decodeProtectedHeader, importJWK, jwtVerify } from "jose";
 import * as client from "openid-client";
 import { beforeAll, expect, test } from "vitest";
-import { MINUTE } from "../../src/lib/protocol/time.ts";
+import { MINUTE } from "../../src/lib/base/time.ts";
 import {
   addClient,
   BOOKS,

@@ -1,9 +1,9 @@
 import { Chalk } from "chalk";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { canonical } from "../../src/lib/base/canonical.ts";
+import { exactText, readExact } from "../../src/lib/base/exact-json.ts";
 import { readContent } from "../../src/lib/plane/gates/content.ts";
-import { canonical } from "../../src/lib/protocol/canonical.ts";
-import { exactText, readExact } from "../../src/lib/protocol/exact-json.ts";
 import { labelWidthOf, leavesOf, valueRows } from "../../src/lib/terminal/call-fields.ts";
 
 const SEEDED = { seed: 3, numRuns: 300 };

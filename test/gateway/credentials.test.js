@@ -1,7 +1,7 @@
 import { chownSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { CREDENTIAL_LABEL, newSealKeyPair, seal } from "../../src/lib/protocol/seal.ts";
+import { CREDENTIAL_LABEL, newSealKeyPair, seal } from "../../src/lib/crypto/seal.ts";
 import { outturn, scratchFolder } from "../support/command.js";
 import { entriesOf, SECRET, sealCredential, sealed, startEgressPlane } from "../support/egress.js";
 import { codeOf } from "../support/plane.js";

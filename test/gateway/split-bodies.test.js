@@ -7,8 +7,8 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import { connect as connectTls } from "node:tls";
 import * as fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
+import { sha256Hex } from "../../src/lib/base/canonical.ts";
 import { readPlaneConfig } from "../../src/lib/files/plane-config.ts";
-import { sha256Hex } from "../../src/lib/protocol/canonical.ts";
 import { fileWith, serve } from "../operations/support.js";
 import { startEgressPlane } from "../support/egress.js";
 import { addGatedService, approve, showRequest, waitingFrom } from "../support/gates.js";

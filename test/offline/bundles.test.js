@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { afterEach, beforeAll, expect, test, vi } from "vitest";
-import { HOUR } from "../../src/lib/protocol/time.ts";
+import { HOUR } from "../../src/lib/base/time.ts";
 import { billingSkill } from "../../src/lib/tour/billing-skill.ts";
 import { BIN, cleanEnv } from "../support/command.js";
 import { PASSPHRASE } from "../support/person.js";

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { packParcel, unpackParcel } from "../../src/lib/protocol/parcel.ts";
-import { ParcelCollector, parcelBlock, parcelParts } from "../../src/lib/protocol/parcel-text.ts";
+import { packParcel, unpackParcel } from "../../src/lib/protocol/formats/parcel.ts";
+import { ParcelCollector, parcelBlock, parcelParts } from "../../src/lib/protocol/formats/parcel-text.ts";
 
 const RUNS = { seed: 7, numRuns: 200 };
 

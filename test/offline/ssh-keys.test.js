@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { parsePublicKey } from "../../src/lib/protocol/ssh-keys.ts";
-import { NAMESPACE, verifySshsig } from "../../src/lib/protocol/sshsig.ts";
+import { parsePublicKey } from "../../src/lib/crypto/ssh-keys.ts";
+import { NAMESPACE, verifySshsig } from "../../src/lib/crypto/sshsig.ts";
 import { scratchFolder } from "../support/command.js";
 import { PASSPHRASE, Person } from "../support/person.js";
 import { codeOf, startPlane } from "../support/plane.js";

@@ -2,8 +2,8 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { packParcel, unpackParcel } from "../../src/lib/protocol/parcel.ts";
-import { ParcelCollector, parcelBlock } from "../../src/lib/protocol/parcel-text.ts";
+import { packParcel, unpackParcel } from "../../src/lib/protocol/formats/parcel.ts";
+import { ParcelCollector, parcelBlock } from "../../src/lib/protocol/formats/parcel-text.ts";
 import { scratchFolder } from "../support/command.js";
 import { Person } from "../support/person.js";
 

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { get } from "node:http";
 import { sql } from "kysely";
 import { afterEach, expect, test, vi } from "vitest";
-import { SINGLY_A_MINUTE } from "../../src/lib/plane/core/refusal-log.ts";
+import { SINGLY_A_MINUTE } from "../../src/lib/plane/routing/refusal-log.ts";
 import { eventually } from "../support/command.js";
 import { startEgressPlane } from "../support/egress.js";
 import { codeOf, startPlane } from "../support/plane.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { newRecoveryCode } from "../../src/lib/protocol/recovery-code.ts";
+import { newRecoveryCode } from "../../src/lib/crypto/recovery-code.ts";
 import { Person } from "../support/person.js";
 import { codeOf, startPlane } from "../support/plane.js";
 import { fileWith } from "./support.js";

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { hashOf } from "../../src/lib/protocol/canonical.ts";
+import { hashOf } from "../../src/lib/base/canonical.ts";
 import { MAX_WRITE_ATTEMPTS } from "../../src/lib/scheduling/thresholds.ts";
 import { eventually } from "../support/command.js";
 import { startEgressPlane } from "../support/egress.js";

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
-import { LIMITS } from "../../src/lib/protocol/limits.ts";
+import { LIMITS } from "../../src/lib/base/limits.ts";
 import { startPlane } from "../support/plane.js";
 import {
   agentProposes,

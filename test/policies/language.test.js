@@ -1,10 +1,10 @@
 import * as fc from "fast-check";
 import { compareNumber } from "lossless-json";
 import { expect, test } from "vitest";
+import { decimalText, readDecimal } from "../../src/lib/base/decimal.ts";
 import { parsePolicyFile } from "../../src/lib/files/policy-file.ts";
-import { judgeOf } from "../../src/lib/plane/policies/judge.ts";
-import { decimalText, readDecimal } from "../../src/lib/protocol/decimal.ts";
-import { policyRule } from "../../src/lib/protocol/policy.ts";
+import { judgeOf } from "../../src/lib/plane/features/policies/judge.ts";
+import { policyRule } from "../../src/lib/protocol/model/policy.ts";
 
 const seeded = { seed: 20270102, numRuns: 300 };
 

@@ -1,7 +1,7 @@
 import canonicalize from "canonicalize";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { canonical } from "../../src/lib/protocol/canonical.ts";
+import { canonical } from "../../src/lib/base/canonical.ts";
 
 const outcome = (encode, value) => {
   try {

@@ -1,11 +1,11 @@
 import { readdirSync } from "node:fs";
 import { domainToASCII } from "node:url";
 import { expect, test } from "vitest";
+import { canonical } from "../../src/lib/base/canonical.ts";
 import { prepareSeal } from "../../src/lib/client/sealing.ts";
-import { parseBinding } from "../../src/lib/protocol/binding.ts";
-import { canonical } from "../../src/lib/protocol/canonical.ts";
-import { canonicalHost, registrableDomain } from "../../src/lib/protocol/hosts.ts";
-import { CREDENTIAL_LABEL, MANAGE_TOKEN_LABEL, unseal } from "../../src/lib/protocol/seal.ts";
+import { CREDENTIAL_LABEL, MANAGE_TOKEN_LABEL, unseal } from "../../src/lib/crypto/seal.ts";
+import { parseBinding } from "../../src/lib/protocol/formats/binding.ts";
+import { canonicalHost, registrableDomain } from "../../src/lib/protocol/model/hosts.ts";
 import { describeWithVectors, readVector, vectorPath } from "../support/vectors.js";
 
 const [hex, base64] = ["hex", "base64"].map((encoding) => (text) => Buffer.from(text, encoding));

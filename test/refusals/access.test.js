@@ -1,12 +1,11 @@
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { decodeJwt, SignJWT } from "jose";
 import { beforeAll, expect, test } from "vitest";
+import { DAY, iso } from "../../src/lib/base/time.ts";
 import { greetPlane } from "../../src/lib/client/login.ts";
 import { prepareSeal } from "../../src/lib/client/sealing.ts";
-import { loginStatement } from "../../src/lib/protocol/login.ts";
-import { newSealKeyPair } from "../../src/lib/protocol/seal.ts";
-import { signDecision } from "../../src/lib/protocol/statement.ts";
-import { DAY, iso } from "../../src/lib/protocol/time.ts";
+import { newSealKeyPair } from "../../src/lib/crypto/seal.ts";
+import { loginStatement, signDecision } from "../../src/lib/protocol/formats/statement.ts";
 import { outturn, scratchFolder } from "../support/command.js";
 import { newKey, Person } from "../support/person.js";
 import { startPlane } from "../support/plane.js";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { DAY, HOUR } from "../../src/lib/base/time.ts";
 import { prepareSeal } from "../../src/lib/client/sealing.ts";
-import { DAY, HOUR } from "../../src/lib/protocol/time.ts";
 import { newKey } from "../support/person.js";
 import { startPlane } from "../support/plane.js";
 import {

@@ -1,11 +1,11 @@
 import { createInterface } from "node:readline";
 import { decodeJwt } from "jose";
 import { beforeAll, expect, test } from "vitest";
+import { HOUR, MINUTE } from "../../src/lib/base/time.ts";
 import { ApiClient } from "../../src/lib/client/api-client.ts";
-import { TokenSigner } from "../../src/lib/plane/core/token-signer.ts";
-import { manageBinding } from "../../src/lib/protocol/manage-seal.ts";
-import { CREDENTIAL_LABEL, MANAGE_TOKEN_LABEL, seal, unseal } from "../../src/lib/protocol/seal.ts";
-import { HOUR, MINUTE } from "../../src/lib/protocol/time.ts";
+import { CREDENTIAL_LABEL, MANAGE_TOKEN_LABEL, seal, unseal } from "../../src/lib/crypto/seal.ts";
+import { TokenSigner } from "../../src/lib/plane/auth/token-signer.ts";
+import { manageBinding } from "../../src/lib/protocol/formats/manage-seal.ts";
 import { readIdentity, readSealKeys } from "../../src/lib/server/data-folder.ts";
 import { atEnd } from "../support/command.js";
 import { startPlane } from "../support/plane.js";

@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { hashOf } from "../../src/lib/protocol/canonical.ts";
-import { DAY, HOUR } from "../../src/lib/protocol/time.ts";
+import { hashOf } from "../../src/lib/base/canonical.ts";
+import { DAY, HOUR } from "../../src/lib/base/time.ts";
 import { atEnd, outturn, scratchFolder } from "../support/command.js";
 import { codeOf, startPlane } from "../support/plane.js";
 import {

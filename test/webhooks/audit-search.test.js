@@ -1,6 +1,6 @@
 import { CompiledQuery } from "kysely";
 import { beforeAll, expect, test } from "vitest";
-import { queriesFor } from "../../src/lib/plane/audit/search.ts";
+import { queriesFor } from "../../src/lib/plane/features/audit/search.ts";
 import { NAMED_TOGETHER, namedThrough } from "../../src/lib/store/entry-names.ts";
 import { eventually } from "../support/command.js";
 import { startPlane } from "../support/plane.js";

@@ -1,7 +1,7 @@
 import { Webhook } from "standardwebhooks";
 import { beforeAll, expect, test } from "vitest";
+import { addSealKey, retireSealKeys } from "../../src/lib/host/seal-key-file.ts";
 import { readSealKeys } from "../../src/lib/server/data-folder.ts";
-import { addSealKey, retireSealKeys } from "../../src/lib/server/seal-key-file.ts";
 import { servePlane } from "../../src/lib/server/serve.ts";
 import { atEnd, eventually } from "../support/command.js";
 import { entriesOf, startEgressPlane } from "../support/egress.js";

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { listFlag, requiredArg } from "../../lib/cli/command.ts";
-import { readClientKeyFile } from "../../lib/cli/delegation.ts";
+import { readClientKeyFile } from "../../lib/cli/features/delegation.ts";
+import { listFlag, requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { agentAdd } from "../../lib/protocol/kinds/agents.ts";
 
 export default class AgentsAdd extends ChangeCommand<typeof AgentsAdd> {

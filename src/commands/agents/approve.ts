@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { listFlag, requiredArg } from "../../lib/cli/command.ts";
-import { REVIEW_FLAGS, requireHashInScript } from "../../lib/cli/sign-subject.ts";
+import { listFlag, requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
+import { REVIEW_FLAGS, requireHashInScript } from "../../lib/cli/signing/sign-subject.ts";
 import { agentApprove } from "../../lib/protocol/kinds/delegation.ts";
 
 export default class AgentsApprove extends ChangeCommand<typeof AgentsApprove> {

@@ -1,5 +1,5 @@
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { requiredArg } from "../../lib/cli/command.ts";
+import { requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { agentResume } from "../../lib/protocol/kinds/agents.ts";
 
 export default class AgentsResume extends ChangeCommand<typeof AgentsResume> {

@@ -1,5 +1,5 @@
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { listFlag, requiredArg } from "../../lib/cli/command.ts";
+import { listFlag, requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { agentScopes } from "../../lib/protocol/kinds/delegation.ts";
 
 export default class AgentsScopes extends ChangeCommand<typeof AgentsScopes> {

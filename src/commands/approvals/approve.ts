@@ -1,7 +1,12 @@
-import { EXTEND_FLAGS, extensionOf, pickRequest, recognizeRequest } from "../../lib/cli/approvals.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
-import { REVIEW_FLAGS, reviewAndSign } from "../../lib/cli/sign-subject.ts";
+import {
+  EXTEND_FLAGS,
+  extensionOf,
+  pickRequest,
+  recognizeRequest,
+} from "../../lib/cli/features/approvals.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
+import { REVIEW_FLAGS, reviewAndSign } from "../../lib/cli/signing/sign-subject.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 
 export default class ApprovalsApprove extends OutturnCommand<typeof ApprovalsApprove> {

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { pickRequest } from "../../lib/cli/approvals.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { pickRequest } from "../../lib/cli/features/approvals.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 
 export default class ApprovalsDeny extends OutturnCommand<typeof ApprovalsDeny> {
   static override summary = "Say no to a request, or take back a yes that is not used up";

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { requiredArg } from "../../lib/cli/command.ts";
+import { requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { approvalIssue } from "../../lib/protocol/kinds/approvals.ts";
 
 export default class ApprovalsIssue extends ChangeCommand<typeof ApprovalsIssue> {

@@ -1,5 +1,5 @@
-import { EXTEND_FLAGS, extensionOf, pickRequest } from "../../lib/cli/approvals.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
+import { EXTEND_FLAGS, extensionOf, pickRequest } from "../../lib/cli/features/approvals.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { recognizeEffect } from "../../lib/protocol/kinds/index.ts";
 import { drawCard } from "../../lib/terminal/card.ts";
 import { resultSurface } from "../../lib/terminal/terminal.ts";

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { Refusal } from "../../lib/protocol/errors.ts";
-import { DURATION_HINT, HOUR, parseDuration } from "../../lib/protocol/time.ts";
+import { Refusal } from "../../lib/base/errors.ts";
+import { DURATION_HINT, HOUR, parseDuration } from "../../lib/base/time.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { canPrompt } from "../../lib/terminal/terminal.ts";
 import { printRequests } from "../../lib/watcher/print.ts";
 import { watch } from "../../lib/watcher/watcher.ts";

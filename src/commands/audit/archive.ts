@@ -1,11 +1,11 @@
 import { Flags } from "@oclif/core";
-import { moment } from "../../lib/cli/audit/filter.ts";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
-import { done } from "../../lib/cli/outcome.ts";
-import { plural } from "../../lib/protocol/text.ts";
-import { archiveRecord } from "../../lib/server/repair/archive.ts";
-import { withPlane } from "../../lib/server/repair/on-host.ts";
+import { plural } from "../../lib/base/text.ts";
+import { moment } from "../../lib/cli/features/audit/filter.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
+import { archiveRecord } from "../../lib/host/repair/archive.ts";
+import { withPlane } from "../../lib/host/repair/on-host.ts";
 
 export default class AuditArchive extends OutturnCommand<typeof AuditArchive> {
   static override summary = "Move old entries to a file, and keep the chain checkable";

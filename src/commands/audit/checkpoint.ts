@@ -1,4 +1,4 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { rememberCheckpoint } from "../../lib/client/checkpoints.ts";
 import { inert } from "../../lib/terminal/safe-text.ts";
 

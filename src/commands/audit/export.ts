@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { checkOutput, isStandardOutput, writeOutput } from "../../lib/files/output.ts";
 
 export default class AuditExport extends OutturnCommand<typeof AuditExport> {

@@ -1,6 +1,6 @@
-import { entryColumns } from "../../lib/cli/audit/columns.ts";
-import { AUDIT_FILTER_FLAGS, auditFilter } from "../../lib/cli/audit/filter.ts";
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { entryColumns } from "../../lib/cli/features/audit/columns.ts";
+import { AUDIT_FILTER_FLAGS, auditFilter } from "../../lib/cli/features/audit/filter.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 
 export default class AuditList extends ListCommand<typeof AuditList> {
   static override summary = "List the record, newest first";

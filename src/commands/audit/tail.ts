@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { AUDIT_FILTER_FLAGS, auditFilter } from "../../lib/cli/audit/filter.ts";
-import { tailRecord } from "../../lib/cli/audit/tail.ts";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { LIMITS } from "../../lib/protocol/limits.ts";
+import { LIMITS } from "../../lib/base/limits.ts";
+import { AUDIT_FILTER_FLAGS, auditFilter } from "../../lib/cli/features/audit/filter.ts";
+import { tailRecord } from "../../lib/cli/features/audit/tail.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 
 const { until: _, ...filters } = AUDIT_FILTER_FLAGS;
 

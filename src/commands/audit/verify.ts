@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
-import { verifyRecord } from "../../lib/cli/audit/verify.ts";
-import { OutturnCommand } from "../../lib/cli/command.ts";
+import { verifyRecord } from "../../lib/cli/features/audit/verify.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 
 export default class AuditVerify extends OutturnCommand<typeof AuditVerify> {
   static override summary = "Check the chain, its checkpoints and every signed decision";

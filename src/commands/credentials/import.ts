@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { requiredArg } from "../../lib/cli/command.ts";
-import { importCredentials } from "../../lib/cli/credentials/import.ts";
-import { SEAL_KEY_FLAG } from "../../lib/cli/credentials/seal-place.ts";
+import { importCredentials } from "../../lib/cli/features/credentials/import.ts";
+import { SEAL_KEY_FLAG } from "../../lib/cli/features/credentials/seal-place.ts";
+import { requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 
 export default class CredentialsImport extends ChangeCommand<typeof CredentialsImport> {
   static override summary = "Seal many secrets from a .env file, all or none";

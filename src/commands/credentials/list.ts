@@ -1,4 +1,4 @@
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 
 export default class CredentialsList extends ListCommand<typeof CredentialsList> {

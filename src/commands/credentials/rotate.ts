@@ -1,9 +1,9 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { listFlag, requiredArg } from "../../lib/cli/command.ts";
-import { FORM_FLAGS, SECRET_ADVICE, SECRET_FLAGS } from "../../lib/cli/credentials/read-secret.ts";
-import { rotateCredential } from "../../lib/cli/credentials/rotate.ts";
-import { SEAL_KEY_FLAG } from "../../lib/cli/credentials/seal-place.ts";
+import { FORM_FLAGS, SECRET_ADVICE, SECRET_FLAGS } from "../../lib/cli/features/credentials/read-secret.ts";
+import { rotateCredential } from "../../lib/cli/features/credentials/rotate.ts";
+import { SEAL_KEY_FLAG } from "../../lib/cli/features/credentials/seal-place.ts";
+import { listFlag, requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 
 export default class CredentialsRotate extends ChangeCommand<typeof CredentialsRotate> {
   static override summary = "Replace a credential's secret";

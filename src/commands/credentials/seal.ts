@@ -1,15 +1,15 @@
 import { Flags } from "@oclif/core";
-import { listFlag, OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
 import {
   FORM_FLAGS,
   readSecret,
   SECRET_ADVICE,
   SECRET_FLAGS,
-} from "../../lib/cli/credentials/read-secret.ts";
-import { requireFreeName, SEAL_KEY_FLAG, sealPlace } from "../../lib/cli/credentials/seal-place.ts";
-import { done } from "../../lib/cli/outcome.ts";
+} from "../../lib/cli/features/credentials/read-secret.ts";
+import { requireFreeName, SEAL_KEY_FLAG, sealPlace } from "../../lib/cli/features/credentials/seal-place.ts";
+import { listFlag, OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { prepareSeal } from "../../lib/client/sealing.ts";
-import { workspaceFlag } from "../../lib/protocol/names.ts";
+import { workspaceFlag } from "../../lib/protocol/model/names.ts";
 
 export default class CredentialsSeal extends OutturnCommand<typeof CredentialsSeal> {
   static override summary = "Seal a secret to the gateway, on this machine";

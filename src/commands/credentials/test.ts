@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { gatewayOf } from "../../lib/cli/credentials/seal-key.ts";
-import { EXIT } from "../../lib/cli/outcome.ts";
-import { MINUTE } from "../../lib/protocol/time.ts";
+import { MINUTE } from "../../lib/base/time.ts";
+import { gatewayOf } from "../../lib/cli/features/credentials/seal-key.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { EXIT } from "../../lib/cli/framework/outcome.ts";
 import { inert } from "../../lib/terminal/safe-text.ts";
 import { note } from "../../lib/terminal/terminal.ts";
 

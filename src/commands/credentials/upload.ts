@@ -1,10 +1,10 @@
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { LIMITS } from "../../lib/base/limits.ts";
+import { parseJson } from "../../lib/base/text.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { readUserText } from "../../lib/files/user-files.ts";
 import { sealedCredential } from "../../lib/protocol/api/credentials.ts";
-import { validate } from "../../lib/protocol/fields.ts";
-import { LIMITS } from "../../lib/protocol/limits.ts";
-import { parseJson } from "../../lib/protocol/text.ts";
+import { validate } from "../../lib/protocol/model/fields.ts";
 
 export default class CredentialsUpload extends OutturnCommand<typeof CredentialsUpload> {
   static override summary = "Store a credential that was sealed offline";

@@ -1,9 +1,9 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { listFlag, requiredArg } from "../../lib/cli/command.ts";
-import { Refusal } from "../../lib/protocol/errors.ts";
-import { parseHostAndPort } from "../../lib/protocol/host-and-port.ts";
+import { Refusal } from "../../lib/base/errors.ts";
+import { listFlag, requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { egressAdd } from "../../lib/protocol/kinds/egress.ts";
+import { parseHostAndPort } from "../../lib/protocol/model/host-and-port.ts";
 
 export default class EgressAdd extends ChangeCommand<typeof EgressAdd> {
   static override summary = "Let an agent reach a host through the gateway";

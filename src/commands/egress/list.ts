@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 import { credentialsText, optionsText } from "../../lib/cli/text/egress.ts";
-import { shortId } from "../../lib/protocol/names.ts";
+import { shortId } from "../../lib/protocol/model/names.ts";
 
 export default class EgressList extends ListCommand<typeof EgressList> {
   static override summary = "List egress rules";

@@ -1,5 +1,5 @@
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { pickRule, WHOSE_FLAG } from "../../lib/cli/text/egress.ts";
 
 export default class EgressRemove extends OutturnCommand<typeof EgressRemove> {

@@ -1,4 +1,4 @@
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { credentialsText, optionsText, pickRule, WHOSE_FLAG } from "../../lib/cli/text/egress.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";

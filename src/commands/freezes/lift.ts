@@ -1,9 +1,9 @@
-import { pickFreeze } from "../../lib/cli/choices.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { done, EXIT } from "../../lib/cli/outcome.ts";
-import { REVIEW_FLAGS, reviewAndSign } from "../../lib/cli/sign-subject.ts";
+import { pickFreeze } from "../../lib/cli/features/choices.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
+import { done, EXIT } from "../../lib/cli/framework/outcome.ts";
+import { REVIEW_FLAGS, reviewAndSign } from "../../lib/cli/signing/sign-subject.ts";
 import { howToLift, otherFreezes } from "../../lib/cli/text/freeze.ts";
-import { describeScope } from "../../lib/protocol/names.ts";
+import { describeScope } from "../../lib/protocol/model/names.ts";
 
 export default class FreezesLift extends OutturnCommand<typeof FreezesLift> {
   static override summary = "Vote to lift a freeze";

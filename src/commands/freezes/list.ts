@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
-import { ListCommand } from "../../lib/cli/list-command.ts";
-import { describeScope, shortId } from "../../lib/protocol/names.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
+import { describeScope, shortId } from "../../lib/protocol/model/names.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 
 export default class FreezesList extends ListCommand<typeof FreezesList> {

@@ -1,8 +1,8 @@
-import { pickFreeze } from "../../lib/cli/choices.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
+import { pickFreeze } from "../../lib/cli/features/choices.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { howToLift, otherFreezes } from "../../lib/cli/text/freeze.ts";
 import { recognizeEffect } from "../../lib/protocol/kinds/index.ts";
-import { describeScope } from "../../lib/protocol/names.ts";
+import { describeScope } from "../../lib/protocol/model/names.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 import { inert } from "../../lib/terminal/safe-text.ts";
 import { details } from "../../lib/terminal/table.ts";

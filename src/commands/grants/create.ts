@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { listFlag } from "../../lib/cli/command.ts";
+import { listFlag } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { grantCreate } from "../../lib/protocol/kinds/delegation.ts";
 
 export default class GrantsCreate extends ChangeCommand<typeof GrantsCreate> {

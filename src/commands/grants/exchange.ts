@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { listFlag, OutturnCommand } from "../../lib/cli/command.ts";
+import { LIMITS } from "../../lib/base/limits.ts";
+import { listFlag, OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { createDelegate } from "../../lib/enforce/delegate.ts";
 import { readUserText } from "../../lib/files/user-files.ts";
-import { LIMITS } from "../../lib/protocol/limits.ts";
 import { inert } from "../../lib/terminal/safe-text.ts";
 
 export default class GrantsExchange extends OutturnCommand<typeof GrantsExchange> {

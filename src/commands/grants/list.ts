@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
-import { grantColumns, WHOSE_FLAGS } from "../../lib/cli/delegation.ts";
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { grantColumns, WHOSE_FLAGS } from "../../lib/cli/features/delegation.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 
 export default class GrantsList extends ListCommand<typeof GrantsList> {
   static override summary = "List grants";

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
-import { grantColumns, WHOSE_FLAGS } from "../../lib/cli/delegation.ts";
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { grantColumns, WHOSE_FLAGS } from "../../lib/cli/features/delegation.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 
 export default class GrantsReview extends ListCommand<typeof GrantsReview> {
   static override summary = "List grants that are unused or about to expire";

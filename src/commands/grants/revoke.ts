@@ -1,6 +1,6 @@
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { pickGrant } from "../../lib/cli/delegation.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { pickGrant } from "../../lib/cli/features/delegation.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 
 export default class GrantsRevoke extends OutturnCommand<typeof GrantsRevoke> {
   static override summary = "Revoke a grant, and every token made from it";

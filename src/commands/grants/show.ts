@@ -1,5 +1,5 @@
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { lastUse, pickGrant } from "../../lib/cli/delegation.ts";
+import { lastUse, pickGrant } from "../../lib/cli/features/delegation.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";
 

@@ -1,5 +1,5 @@
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { pickGrant } from "../../lib/cli/delegation.ts";
+import { pickGrant } from "../../lib/cli/features/delegation.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { inert } from "../../lib/terminal/safe-text.ts";
 
 export default class GrantsSubjectToken extends OutturnCommand<typeof GrantsSubjectToken> {

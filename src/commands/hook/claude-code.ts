@@ -1,5 +1,5 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { nameFlag, waitFlag } from "../../lib/cli/enforce-flags.ts";
+import { nameFlag, waitFlag } from "../../lib/cli/features/enforce-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { HOOK_WAIT_MS, LONGEST_HOOK_WAIT_MS, passToolUse } from "../../lib/enforce/hook/claude-code.ts";
 import { deny } from "../../lib/enforce/hook/deny.ts";
 import { gatewayFor } from "../../lib/enforce/tool-gate.ts";

@@ -1,6 +1,6 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { nameFlag, settingsFlag, waitFlag } from "../../lib/cli/enforce-flags.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { nameFlag, settingsFlag, waitFlag } from "../../lib/cli/features/enforce-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { HOOK_WAIT_MS, LONGEST_HOOK_WAIT_MS } from "../../lib/enforce/hook/claude-code.ts";
 import { installHook } from "../../lib/enforce/hook/install.ts";
 

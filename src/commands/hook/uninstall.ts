@@ -1,6 +1,6 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { nameFlag, settingsFlag } from "../../lib/cli/enforce-flags.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { nameFlag, settingsFlag } from "../../lib/cli/features/enforce-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { uninstallHook } from "../../lib/enforce/hook/install.ts";
 
 export default class HookUninstall extends OutturnCommand<typeof HookUninstall> {

@@ -1,7 +1,7 @@
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { pickItem } from "../../lib/cli/inbox.ts";
-import { done } from "../../lib/cli/outcome.ts";
-import { shortId } from "../../lib/protocol/names.ts";
+import { pickItem } from "../../lib/cli/features/inbox.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
+import { shortId } from "../../lib/protocol/model/names.ts";
 
 export default class InboxDismiss extends OutturnCommand<typeof InboxDismiss> {
   static override summary = "Dismiss an action item";

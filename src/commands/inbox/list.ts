@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { standingOfItem } from "../../lib/cli/inbox.ts";
-import { ListCommand } from "../../lib/cli/list-command.ts";
-import { shortId } from "../../lib/protocol/names.ts";
+import { standingOfItem } from "../../lib/cli/features/inbox.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
+import { shortId } from "../../lib/protocol/model/names.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 
 export default class InboxList extends ListCommand<typeof InboxList> {

@@ -1,6 +1,6 @@
-import { askOnce, openConversation } from "../../lib/cli/ask/ask.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { itemText, pickItem } from "../../lib/cli/inbox.ts";
+import { askOnce, openConversation } from "../../lib/cli/features/ask/ask.ts";
+import { itemText, pickItem } from "../../lib/cli/features/inbox.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { talkSurface, tell } from "../../lib/terminal/terminal.ts";
 
 export default class InboxOpen extends OutturnCommand<typeof InboxOpen> {

@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
-import { requireKeyHolder } from "../../lib/cli/sessions.ts";
-import { shortId } from "../../lib/protocol/names.ts";
+import { requireKeyHolder } from "../../lib/cli/features/sessions.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
+import { shortId } from "../../lib/protocol/model/names.ts";
 
 export default class InboxRaise extends OutturnCommand<typeof InboxRaise> {
   static override summary = "Raise an action item, as an agent";

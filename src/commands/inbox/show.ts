@@ -1,5 +1,5 @@
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { itemText, pickItem } from "../../lib/cli/inbox.ts";
+import { itemText, pickItem } from "../../lib/cli/features/inbox.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 
 export default class InboxShow extends OutturnCommand<typeof InboxShow> {
   static override summary = "Show an action item";

@@ -1,7 +1,7 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { createKey } from "../../lib/cli/keys/new-key.ts";
-import { PASSPHRASE_FLAG } from "../../lib/cli/keys/signing-key.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { createKey } from "../../lib/cli/features/keys/new-key.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
+import { PASSPHRASE_FLAG } from "../../lib/cli/signing/signing-key.ts";
 
 export default class KeysCreate extends OutturnCommand<typeof KeysCreate> {
   static override summary = "Make your signing key";

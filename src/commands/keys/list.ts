@@ -1,7 +1,7 @@
-import { ownKeys } from "../../lib/cli/keys/own-keys.ts";
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { ownKeys } from "../../lib/cli/features/keys/own-keys.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 import { findPublicKey } from "../../lib/client/key-file.ts";
-import { parsePublicKey } from "../../lib/protocol/ssh-keys.ts";
+import { parsePublicKey } from "../../lib/crypto/ssh-keys.ts";
 
 export default class KeysList extends ListCommand<typeof KeysList> {
   static override summary = "List the keys that can sign as you";

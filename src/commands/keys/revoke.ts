@@ -1,7 +1,7 @@
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { requiredArg } from "../../lib/cli/command.ts";
-import { readFingerprint } from "../../lib/cli/keys/key-argument.ts";
-import { requirePins } from "../../lib/cli/sign-subject.ts";
+import { readFingerprint } from "../../lib/cli/features/keys/key-argument.ts";
+import { requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
+import { requirePins } from "../../lib/cli/signing/sign-subject.ts";
 import { keyRevoke } from "../../lib/protocol/kinds/people.ts";
 
 export default class KeysRevoke extends ChangeCommand<typeof KeysRevoke> {

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { rotateKey } from "../../lib/cli/keys/rotate-key.ts";
-import { PASSPHRASE_FLAG } from "../../lib/cli/keys/signing-key.ts";
+import { rotateKey } from "../../lib/cli/features/keys/rotate-key.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { PASSPHRASE_FLAG } from "../../lib/cli/signing/signing-key.ts";
 
 export default class KeysRotate extends OutturnCommand<typeof KeysRotate> {
   static override summary = "Replace your key, on every plane that this home knows";

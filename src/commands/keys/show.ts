@@ -1,4 +1,4 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { findPublicKey, noKey } from "../../lib/client/key-file.ts";
 import { note } from "../../lib/terminal/terminal.ts";
 

@@ -1,6 +1,6 @@
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { useSshKey } from "../../lib/cli/keys/new-key.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { useSshKey } from "../../lib/cli/features/keys/new-key.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 
 export default class KeysUseSsh extends OutturnCommand<typeof KeysUseSsh> {
   static override summary = "Sign with an SSH key or a FIDO2 security key";

@@ -1,6 +1,6 @@
 import { serveManage } from "../../lib/admin-agent/mcp-server.ts";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { reportFailure } from "../../lib/cli/outcome.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { reportFailure } from "../../lib/cli/framework/outcome.ts";
 
 export default class McpManage extends OutturnCommand<typeof McpManage> {
   static override summary = "Offer the admin agent's reads and proposals to an MCP client";

@@ -1,10 +1,10 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { envFileFlag, nameFlag, waitFlag } from "../../lib/cli/enforce-flags.ts";
-import { reportFailure } from "../../lib/cli/outcome.ts";
+import { HOUR } from "../../lib/base/time.ts";
+import { envFileFlag, nameFlag, waitFlag } from "../../lib/cli/features/enforce-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { reportFailure } from "../../lib/cli/framework/outcome.ts";
 import { runProxy } from "../../lib/enforce/mcp/proxy.ts";
 import { gatewayFor, USUAL_WAIT_MS } from "../../lib/enforce/tool-gate.ts";
-import { HOUR } from "../../lib/protocol/time.ts";
 
 export default class McpProxy extends OutturnCommand<typeof McpProxy> {
   static override summary = "Put a stdio MCP server under a skill";

@@ -1,4 +1,4 @@
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { modelRemove } from "../../lib/protocol/kinds/model.ts";
 
 export default class ModelRemove extends ChangeCommand<typeof ModelRemove> {

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { requiredArg } from "../../lib/cli/command.ts";
+import { requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { modelSet } from "../../lib/protocol/kinds/model.ts";
 
 export default class ModelSet extends ChangeCommand<typeof ModelSet> {

@@ -1,4 +1,4 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";
 

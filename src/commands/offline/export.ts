@@ -1,12 +1,12 @@
 import { Flags } from "@oclif/core";
-import { EXTEND_FLAGS, extensionOf } from "../../lib/cli/approvals.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { CARRY_FLAGS, handOver } from "../../lib/cli/offline/carry.ts";
+import { Refusal } from "../../lib/base/errors.ts";
+import { plural } from "../../lib/base/text.ts";
+import { EXTEND_FLAGS, extensionOf } from "../../lib/cli/features/approvals.ts";
+import { CARRY_FLAGS, handOver } from "../../lib/cli/features/offline/carry.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { checkOutput } from "../../lib/files/output.ts";
-import { readBundle } from "../../lib/protocol/bundle.ts";
-import { Refusal } from "../../lib/protocol/errors.ts";
-import { shortId } from "../../lib/protocol/names.ts";
-import { plural } from "../../lib/protocol/text.ts";
+import { readBundle } from "../../lib/protocol/formats/bundle.ts";
+import { shortId } from "../../lib/protocol/model/names.ts";
 
 export default class OfflineExport extends OutturnCommand<typeof OfflineExport> {
   static override summary = "Bundle what waits for a signature, to sign on another machine";

@@ -1,12 +1,12 @@
-import { listFlag, OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
+import { plural } from "../../lib/base/text.ts";
 import {
   asExported,
   chosenItems,
   openBundle,
   planeTime,
   recognizeOrNote,
-} from "../../lib/cli/offline/review.ts";
-import { plural } from "../../lib/protocol/text.ts";
+} from "../../lib/cli/features/offline/review.ts";
+import { listFlag, OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { drawCard, joinSections } from "../../lib/terminal/card.ts";
 import { inert } from "../../lib/terminal/safe-text.ts";
 import { resultSurface } from "../../lib/terminal/terminal.ts";

@@ -1,10 +1,10 @@
-import { listFlag, OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { CARRY_FLAGS, handOver } from "../../lib/cli/offline/carry.ts";
-import { chosenItems, openBundle, signItems } from "../../lib/cli/offline/review.ts";
-import { withWidth } from "../../lib/cli/offline/width.ts";
-import { REVIEW_FLAGS } from "../../lib/cli/sign-subject.ts";
+import { plural } from "../../lib/base/text.ts";
+import { CARRY_FLAGS, handOver } from "../../lib/cli/features/offline/carry.ts";
+import { chosenItems, openBundle, signItems } from "../../lib/cli/features/offline/review.ts";
+import { withWidth } from "../../lib/cli/features/offline/width.ts";
+import { listFlag, OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { REVIEW_FLAGS } from "../../lib/cli/signing/sign-subject.ts";
 import { checkOutput } from "../../lib/files/output.ts";
-import { plural } from "../../lib/protocol/text.ts";
 
 export default class OfflineSign extends OutturnCommand<typeof OfflineSign> {
   static override summary = "Read a bundle's cards and sign them, with no network";

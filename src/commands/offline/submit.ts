@@ -1,6 +1,6 @@
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { readCarriedDecisions } from "../../lib/cli/offline/carry.ts";
-import { submitDecisions } from "../../lib/cli/offline/submit.ts";
+import { readCarriedDecisions } from "../../lib/cli/features/offline/carry.ts";
+import { submitDecisions } from "../../lib/cli/features/offline/submit.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 
 export default class OfflineSubmit extends OutturnCommand<typeof OfflineSubmit> {
   static override summary = "Hand in decisions that were signed on another machine";

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { trustPlane } from "../../lib/cli/offline/trust.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { trustPlane } from "../../lib/cli/features/offline/trust.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 
 export default class OfflineTrust extends OutturnCommand<typeof OfflineTrust> {
   static override summary = "Pin a plane on a machine with no network";

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { listFlag, requiredArg } from "../../lib/cli/command.ts";
-import { readPublicKey } from "../../lib/cli/keys/key-argument.ts";
+import { readPublicKey } from "../../lib/cli/features/keys/key-argument.ts";
+import { listFlag, requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { personAdd } from "../../lib/protocol/kinds/people.ts";
 
 export default class PeopleAdd extends ChangeCommand<typeof PeopleAdd> {

@@ -1,5 +1,5 @@
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { listFlag, requiredArg } from "../../lib/cli/command.ts";
+import { listFlag, requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { personRoles } from "../../lib/protocol/kinds/people.ts";
 
 export default class PeopleRoles extends ChangeCommand<typeof PeopleRoles> {

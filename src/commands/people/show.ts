@@ -1,5 +1,5 @@
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { loginCommand } from "../../lib/cli/results.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { loginCommand } from "../../lib/cli/signing/results.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 import { inert } from "../../lib/terminal/safe-text.ts";
 import { details } from "../../lib/terminal/table.ts";

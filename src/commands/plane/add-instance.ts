@@ -1,16 +1,16 @@
 import { resolve } from "node:path";
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../lib/cli/command.ts";
 import {
   configFrom,
   DATABASE_FLAGS,
   databaseFrom,
   SERVING_FLAGS,
-} from "../../lib/cli/host/instance-flags.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
-import { done } from "../../lib/cli/outcome.ts";
+} from "../../lib/cli/features/host/instance-flags.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { readPlaneConfig } from "../../lib/files/plane-config.ts";
-import { addInstance } from "../../lib/server/add-instance.ts";
+import { addInstance } from "../../lib/host/add-instance.ts";
 
 export default class PlaneAddInstance extends OutturnCommand<typeof PlaneAddInstance> {
   static override summary = "Write the data folder for one more instance of a plane on PostgreSQL";

@@ -1,11 +1,11 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { BACKUP_PASSPHRASE_FLAG, lockForBackup } from "../../lib/cli/host/backup-lock.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { plural } from "../../lib/base/text.ts";
+import { BACKUP_PASSPHRASE_FLAG, lockForBackup } from "../../lib/cli/features/host/backup-lock.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { requireNewFile } from "../../lib/files/write-file.ts";
-import { plural } from "../../lib/protocol/text.ts";
-import { backUp } from "../../lib/server/repair/backup.ts";
+import { backUp } from "../../lib/host/repair/backup.ts";
 
 export default class PlaneBackup extends OutturnCommand<typeof PlaneBackup> {
   static override summary = "Write the plane's state and keys to one encrypted file";

@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
-import { done } from "../../lib/cli/outcome.ts";
-import { install } from "../../lib/server/service/install.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
+import { install } from "../../lib/host/service/install.ts";
 
 export default class PlaneInstall extends OutturnCommand<typeof PlaneInstall> {
   static override summary = "Write a service that runs the plane under an account of its own";

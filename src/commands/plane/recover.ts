@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
-import { recoverPlane } from "../../lib/cli/host/recover.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { recoverPlane } from "../../lib/cli/features/host/recover.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 
 export default class PlaneRecover extends OutturnCommand<typeof PlaneRecover> {
   static override summary = "Enrol a lifter with the recovery code, when keys are lost";

@@ -1,18 +1,18 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { BACKUP_PASSPHRASE_FLAG, keyToBackup } from "../../lib/cli/host/backup-lock.ts";
+import { BACKUP_PASSPHRASE_FLAG, keyToBackup } from "../../lib/cli/features/host/backup-lock.ts";
 import {
   configFrom,
   DATABASE_FLAGS,
   databaseFrom,
   SERVING_FLAGS,
-} from "../../lib/cli/host/instance-flags.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
-import { done } from "../../lib/cli/outcome.ts";
+} from "../../lib/cli/features/host/instance-flags.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import type { PlaneConfig } from "../../lib/files/plane-config.ts";
-import { shortId } from "../../lib/protocol/names.ts";
-import { requireNewFolder } from "../../lib/server/new-folder.ts";
-import { restore } from "../../lib/server/repair/restore.ts";
+import { requireNewFolder } from "../../lib/host/new-folder.ts";
+import { restore } from "../../lib/host/repair/restore.ts";
+import { shortId } from "../../lib/protocol/model/names.ts";
 
 export default class PlaneRestore extends OutturnCommand<typeof PlaneRestore> {
   static override summary = "Make a plane from a backup. It starts frozen.";

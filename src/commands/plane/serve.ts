@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
-import { keepTrust, TRUST_FLAGS } from "../../lib/cli/host/plane-trust.ts";
-import { serveUntilStopped } from "../../lib/cli/host/serve.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { keepTrust, TRUST_FLAGS } from "../../lib/cli/features/host/plane-trust.ts";
+import { serveUntilStopped } from "../../lib/cli/features/host/serve.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 
 export default class PlaneServe extends OutturnCommand<typeof PlaneServe> {
   static override summary = "Run the plane in the foreground";

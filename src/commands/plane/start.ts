@@ -1,7 +1,7 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
-import { keepTrust, TRUST_FLAGS } from "../../lib/cli/host/plane-trust.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { keepTrust, TRUST_FLAGS } from "../../lib/cli/features/host/plane-trust.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { startPlane, stopPlane } from "../../lib/client/local-plane.ts";
 
 export default class PlaneStart extends OutturnCommand<typeof PlaneStart> {

@@ -1,5 +1,5 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { planeStatus } from "../../lib/client/local-plane.ts";
 import { details } from "../../lib/terminal/table.ts";
 

@@ -1,6 +1,6 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { stopPlane } from "../../lib/client/local-plane.ts";
 
 export default class PlaneStop extends OutturnCommand<typeof PlaneStop> {

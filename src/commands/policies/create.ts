@@ -1,5 +1,5 @@
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { requiredArg } from "../../lib/cli/command.ts";
+import { requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { readPolicyFile } from "../../lib/files/policy-file.ts";
 import { policyCreate } from "../../lib/protocol/kinds/policies.ts";
 

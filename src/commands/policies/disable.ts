@@ -1,5 +1,5 @@
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 
 export default class PoliciesDisable extends OutturnCommand<typeof PoliciesDisable> {
   static override summary = "Turn a policy off, at once and with no prompt";

@@ -1,5 +1,5 @@
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { requiredArg } from "../../lib/cli/command.ts";
+import { requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { policyEnable } from "../../lib/protocol/kinds/policies.ts";
 
 export default class PoliciesEnable extends ChangeCommand<typeof PoliciesEnable> {

@@ -1,4 +1,4 @@
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 
 export default class PoliciesList extends ListCommand<typeof PoliciesList> {
   static override summary = "List auto-approval policies";

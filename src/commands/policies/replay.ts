@@ -1,9 +1,9 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { replayText } from "../../lib/cli/text/policy.ts";
 import { readPolicyFile } from "../../lib/files/policy-file.ts";
 import { USUAL_REPLAY } from "../../lib/protocol/api/policies.ts";
-import { NAME } from "../../lib/protocol/names.ts";
+import { NAME } from "../../lib/protocol/model/names.ts";
 
 export default class PoliciesReplay extends OutturnCommand<typeof PoliciesReplay> {
   static override summary = "Say what a policy would have done with past requests";

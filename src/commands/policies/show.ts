@@ -1,4 +1,4 @@
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { policyText } from "../../lib/cli/text/policy.ts";
 
 export default class PoliciesShow extends OutturnCommand<typeof PoliciesShow> {

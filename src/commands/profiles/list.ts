@@ -1,4 +1,4 @@
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 
 export default class ProfilesList extends ListCommand<typeof ProfilesList> {
   static override summary = "List the planes that this home knows";

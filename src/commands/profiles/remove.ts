@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { Refusal } from "../../lib/base/errors.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { forgetTokens } from "../../lib/client/saved-tokens.ts";
-import { Refusal } from "../../lib/protocol/errors.ts";
 
 export default class ProfilesRemove extends OutturnCommand<typeof ProfilesRemove> {
   static override summary = "Forget a plane: its pins and saved agent keys";

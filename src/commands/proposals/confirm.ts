@@ -1,7 +1,7 @@
-import { pickProposal } from "../../lib/cli/choices.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { confirmProposal } from "../../lib/cli/confirm-proposal.ts";
-import { REVIEW_FLAGS } from "../../lib/cli/sign-subject.ts";
+import { pickProposal } from "../../lib/cli/features/choices.ts";
+import { confirmProposal } from "../../lib/cli/features/confirm-proposal.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
+import { REVIEW_FLAGS } from "../../lib/cli/signing/sign-subject.ts";
 
 export default class ProposalsConfirm extends OutturnCommand<typeof ProposalsConfirm> {
   static override summary = "Read a proposal's card, and sign it";

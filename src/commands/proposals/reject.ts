@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { pickProposal } from "../../lib/cli/choices.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { pickProposal } from "../../lib/cli/features/choices.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 
 export default class ProposalsReject extends OutturnCommand<typeof ProposalsReject> {
   static override summary = "Reject a proposal";

@@ -1,5 +1,5 @@
-import { pickProposal } from "../../lib/cli/choices.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
+import { pickProposal } from "../../lib/cli/features/choices.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { recognizeEffect } from "../../lib/protocol/kinds/index.ts";
 import { drawCard } from "../../lib/terminal/card.ts";
 import { resultSurface } from "../../lib/terminal/terminal.ts";

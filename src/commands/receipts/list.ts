@@ -1,6 +1,6 @@
-import { WHOSE_FLAGS } from "../../lib/cli/delegation.ts";
-import { ListCommand } from "../../lib/cli/list-command.ts";
-import { shortId } from "../../lib/protocol/names.ts";
+import { WHOSE_FLAGS } from "../../lib/cli/features/delegation.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
+import { shortId } from "../../lib/protocol/model/names.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 
 export default class ReceiptsList extends ListCommand<typeof ReceiptsList> {

@@ -1,4 +1,4 @@
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { receiptText } from "../../lib/cli/text/receipt.ts";
 
 export default class ReceiptsShow extends OutturnCommand<typeof ReceiptsShow> {

@@ -1,12 +1,12 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { Refusal } from "../../lib/base/errors.ts";
+import { LIMITS } from "../../lib/base/limits.ts";
+import { parseJson } from "../../lib/base/text.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { receiptText } from "../../lib/cli/text/receipt.ts";
 import { readUserText } from "../../lib/files/user-files.ts";
-import { Refusal } from "../../lib/protocol/errors.ts";
-import { LIMITS } from "../../lib/protocol/limits.ts";
-import { verifyReceipt } from "../../lib/protocol/receipt.ts";
-import { parseJson } from "../../lib/protocol/text.ts";
+import { verifyReceipt } from "../../lib/protocol/formats/receipt.ts";
 
 export default class ReceiptsVerify extends OutturnCommand<typeof ReceiptsVerify> {
   static override summary = "Check a receipt's two signatures, with no network";

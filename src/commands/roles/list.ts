@@ -1,4 +1,4 @@
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 
 export default class RolesList extends ListCommand<typeof RolesList> {
   static override summary = "List roles";

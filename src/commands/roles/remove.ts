@@ -1,5 +1,5 @@
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { requiredArg } from "../../lib/cli/command.ts";
+import { requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { roleRemove } from "../../lib/protocol/kinds/people.ts";
 
 export default class RolesRemove extends ChangeCommand<typeof RolesRemove> {

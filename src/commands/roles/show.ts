@@ -1,4 +1,4 @@
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { details } from "../../lib/terminal/table.ts";
 
 export default class RolesShow extends OutturnCommand<typeof RolesShow> {

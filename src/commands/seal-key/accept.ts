@@ -1,5 +1,5 @@
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { acceptSealKey } from "../../lib/cli/credentials/seal-key.ts";
+import { acceptSealKey } from "../../lib/cli/features/credentials/seal-key.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 
 export default class SealKeyAccept extends OutturnCommand<typeof SealKeyAccept> {
   static override summary = "Pin the plane's new seal key in this home";

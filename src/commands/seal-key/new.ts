@@ -1,8 +1,8 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
-import { done } from "../../lib/cli/outcome.ts";
-import { sealKeyId } from "../../lib/protocol/seal.ts";
-import { addSealKey } from "../../lib/server/seal-key-file.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
+import { sealKeyId } from "../../lib/crypto/seal.ts";
+import { addSealKey } from "../../lib/host/seal-key-file.ts";
 
 export default class SealKeyNew extends OutturnCommand<typeof SealKeyNew> {
   static override summary = "Make a seal key in a gateway's data folder";

@@ -1,8 +1,8 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { DATA_FLAG } from "../../lib/cli/host/plane-flags.ts";
-import { done, EXIT } from "../../lib/cli/outcome.ts";
-import { plural } from "../../lib/protocol/text.ts";
-import { retireSealKeys } from "../../lib/server/seal-key-file.ts";
+import { plural } from "../../lib/base/text.ts";
+import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done, EXIT } from "../../lib/cli/framework/outcome.ts";
+import { retireSealKeys } from "../../lib/host/seal-key-file.ts";
 
 export default class SealKeyRetire extends OutturnCommand<typeof SealKeyRetire> {
   static override summary = "Move credentials to the current seal key, and erase the old keys";

@@ -1,7 +1,7 @@
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { requiredArg } from "../../lib/cli/command.ts";
-import { switchSealKey } from "../../lib/cli/credentials/seal-key.ts";
-import type { ChangeFlags } from "../../lib/cli/make-change.ts";
+import { switchSealKey } from "../../lib/cli/features/credentials/seal-key.ts";
+import { requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
+import type { ChangeFlags } from "../../lib/cli/signing/make-change.ts";
 
 export default class SealKeyRotate extends ChangeCommand<typeof SealKeyRotate> {
   static override summary = "Have new secrets sealed to another key";

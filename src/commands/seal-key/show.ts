@@ -1,5 +1,5 @@
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { sealKeyId } from "../../lib/protocol/seal.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { sealKeyId } from "../../lib/crypto/seal.ts";
 import { details } from "../../lib/terminal/table.ts";
 
 export default class SealKeyShow extends OutturnCommand<typeof SealKeyShow> {

@@ -1,8 +1,8 @@
-import { pickSession } from "../../lib/cli/choices.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
-import { endSession } from "../../lib/cli/sessions.ts";
-import { shortId } from "../../lib/protocol/names.ts";
+import { pickSession } from "../../lib/cli/features/choices.ts";
+import { endSession } from "../../lib/cli/features/sessions.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
+import { shortId } from "../../lib/protocol/model/names.ts";
 
 export default class SessionsEnd extends OutturnCommand<typeof SessionsEnd> {
   static override summary = "End a session";

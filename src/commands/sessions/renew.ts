@@ -1,6 +1,6 @@
-import { pickSession } from "../../lib/cli/choices.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { renewSession, turnOutcome } from "../../lib/cli/sessions.ts";
+import { pickSession } from "../../lib/cli/features/choices.ts";
+import { renewSession, turnOutcome } from "../../lib/cli/features/sessions.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 
 export default class SessionsRenew extends OutturnCommand<typeof SessionsRenew> {
   static override summary = "Extend a turn's lease";

@@ -1,5 +1,5 @@
-import { pickSession } from "../../lib/cli/choices.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
+import { pickSession } from "../../lib/cli/features/choices.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";
 

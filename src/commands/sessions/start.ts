@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { startSession, turnOutcome } from "../../lib/cli/sessions.ts";
+import { startSession, turnOutcome } from "../../lib/cli/features/sessions.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 
 export default class SessionsStart extends OutturnCommand<typeof SessionsStart> {
   static override summary = "Start a session, and print its turn token";

@@ -1,4 +1,4 @@
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 
 export default class SettingsList extends ListCommand<typeof SettingsList> {
   static override summary = "List settings";

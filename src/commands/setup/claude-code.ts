@@ -1,12 +1,12 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../lib/cli/command.ts";
-import { SECRET_ADVICE } from "../../lib/cli/credentials/read-secret.ts";
-import { settingsFlag } from "../../lib/cli/enforce-flags.ts";
-import { SERVING_FLAGS } from "../../lib/cli/host/instance-flags.ts";
-import { LOGIN_FLAGS } from "../../lib/cli/log-in.ts";
-import { done } from "../../lib/cli/outcome.ts";
-import { setUpClaudeCode } from "../../lib/cli/setup/claude-code.ts";
-import { name as nameField, validate } from "../../lib/protocol/fields.ts";
+import { SECRET_ADVICE } from "../../lib/cli/features/credentials/read-secret.ts";
+import { settingsFlag } from "../../lib/cli/features/enforce-flags.ts";
+import { SERVING_FLAGS } from "../../lib/cli/features/host/instance-flags.ts";
+import { LOGIN_FLAGS } from "../../lib/cli/features/log-in.ts";
+import { setUpClaudeCode } from "../../lib/cli/features/setup/claude-code.ts";
+import { OutturnCommand } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
+import { name as nameField, validate } from "../../lib/protocol/model/fields.ts";
 
 export default class SetupClaudeCode extends OutturnCommand<typeof SetupClaudeCode> {
   static override summary = "Put Claude Code under Outturn, with a GitHub token that it never sees";

@@ -1,5 +1,5 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { signingKeyRotate } from "../../lib/protocol/kinds/delegation.ts";
 
 export default class SigningKeysRotate extends ChangeCommand<typeof SigningKeysRotate> {

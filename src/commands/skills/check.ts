@@ -1,8 +1,8 @@
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
+import { plural } from "../../lib/base/text.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 import { operationColumns } from "../../lib/cli/text/skill.ts";
 import { readSkillFolder } from "../../lib/files/skill-folder.ts";
-import { plural } from "../../lib/protocol/text.ts";
 import { parseSkill } from "../../lib/skills/parse.ts";
 import { progressIs } from "../../lib/terminal/progress.ts";
 import { table } from "../../lib/terminal/table.ts";

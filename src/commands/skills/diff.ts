@@ -1,5 +1,5 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { comparisonText } from "../../lib/cli/text/skill.ts";
 import { diffSkill } from "../../lib/client/skill-diff.ts";
 

@@ -1,4 +1,4 @@
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 
 export default class SkillsList extends ListCommand<typeof SkillsList> {
   static override summary = "List skills";

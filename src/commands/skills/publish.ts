@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { requiredArg } from "../../lib/cli/command.ts";
+import { requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { readSkillFolder } from "../../lib/files/skill-folder.ts";
 import { skillPublish } from "../../lib/protocol/kinds/skills.ts";
 

@@ -1,5 +1,5 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand, requiredArg } from "../../lib/cli/command.ts";
+import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { operationColumns } from "../../lib/cli/text/skill.ts";
 import { parseSkill } from "../../lib/skills/parse.ts";
 import { relative } from "../../lib/terminal/layout.ts";

@@ -1,8 +1,8 @@
 import { Args } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { requiredArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
-import { Refusal } from "../../lib/protocol/errors.ts";
+import { Refusal } from "../../lib/base/errors.ts";
+import { requiredArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { skillWritesOn } from "../../lib/protocol/kinds/approvals.ts";
 
 export default class SkillsWrites extends ChangeCommand<typeof SkillsWrites> {

@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { listFlag, requiredArg } from "../../lib/cli/command.ts";
-import type { ServiceAuthority } from "../../lib/protocol/authorities.ts";
+import { listFlag, requiredArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { TOKEN_TTL, tokenCreate } from "../../lib/protocol/kinds/tokens.ts";
+import type { ServiceAuthority } from "../../lib/protocol/model/authorities.ts";
 
 export default class TokensCreate extends ChangeCommand<typeof TokensCreate> {
   static override summary = "Create a service token for a script";

@@ -1,5 +1,5 @@
-import { ListCommand } from "../../lib/cli/list-command.ts";
-import { shortId } from "../../lib/protocol/names.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
+import { shortId } from "../../lib/protocol/model/names.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 
 export default class TranscriptsList extends ListCommand<typeof TranscriptsList> {

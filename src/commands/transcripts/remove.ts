@@ -1,7 +1,7 @@
-import { pickTranscript } from "../../lib/cli/choices.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
-import { shortId } from "../../lib/protocol/names.ts";
+import { pickTranscript } from "../../lib/cli/features/choices.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
+import { shortId } from "../../lib/protocol/model/names.ts";
 
 export default class TranscriptsRemove extends OutturnCommand<typeof TranscriptsRemove> {
   static override summary = "Delete one of your transcripts";

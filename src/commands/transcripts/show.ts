@@ -1,6 +1,6 @@
-import { drawMessages } from "../../lib/cli/ask/transcript-text.ts";
-import { pickTranscript } from "../../lib/cli/choices.ts";
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
+import { drawMessages } from "../../lib/cli/features/ask/transcript-text.ts";
+import { pickTranscript } from "../../lib/cli/features/choices.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { resultSurface } from "../../lib/terminal/terminal.ts";
 
 export default class TranscriptsShow extends OutturnCommand<typeof TranscriptsShow> {

@@ -1,12 +1,12 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { listFlag, optionalArg } from "../../lib/cli/command.ts";
-import { readSecret } from "../../lib/cli/credentials/read-secret.ts";
-import { sealPlace } from "../../lib/cli/credentials/seal-place.ts";
+import { Refusal } from "../../lib/base/errors.ts";
+import { readSecret } from "../../lib/cli/features/credentials/read-secret.ts";
+import { sealPlace } from "../../lib/cli/features/credentials/seal-place.ts";
+import { listFlag, optionalArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { isSlackUrl, parseWebhookUrl, sealWebhook } from "../../lib/client/webhook-seal.ts";
-import { WEBHOOK_EVENTS } from "../../lib/protocol/audit-events.ts";
-import { Refusal } from "../../lib/protocol/errors.ts";
 import { USUAL_EVENTS, WEBHOOK_FORMATS, webhookAdd } from "../../lib/protocol/kinds/webhooks.ts";
+import { WEBHOOK_EVENTS } from "../../lib/protocol/model/audit-events.ts";
 
 export default class WebhooksAdd extends ChangeCommand<typeof WebhooksAdd> {
   static override summary = "Have a URL told of freezes, revocations and waiting approvals";

@@ -1,6 +1,6 @@
-import { ListCommand } from "../../lib/cli/list-command.ts";
+import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 import { receiverOf } from "../../lib/protocol/kinds/webhooks.ts";
-import { shortId } from "../../lib/protocol/names.ts";
+import { shortId } from "../../lib/protocol/model/names.ts";
 
 export default class WebhooksList extends ListCommand<typeof WebhooksList> {
   static override summary = "List webhooks, and whether their receivers answer";

@@ -1,6 +1,6 @@
-import { ChangeCommand } from "../../lib/cli/change-command.ts";
-import { optionalArg } from "../../lib/cli/command.ts";
-import { pickWebhook, WEBHOOK_HINT } from "../../lib/cli/webhooks.ts";
+import { pickWebhook, WEBHOOK_HINT } from "../../lib/cli/features/webhooks.ts";
+import { optionalArg } from "../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { webhookRemove } from "../../lib/protocol/kinds/webhooks.ts";
 
 export default class WebhooksRemove extends ChangeCommand<typeof WebhooksRemove> {

@@ -1,5 +1,5 @@
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { pickWebhook, WEBHOOK_HINT } from "../../lib/cli/webhooks.ts";
+import { pickWebhook, WEBHOOK_HINT } from "../../lib/cli/features/webhooks.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { receiverOf } from "../../lib/protocol/kinds/webhooks.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";

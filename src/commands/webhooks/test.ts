@@ -1,6 +1,6 @@
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
-import { done } from "../../lib/cli/outcome.ts";
-import { pickWebhook, testWebhook, WEBHOOK_HINT } from "../../lib/cli/webhooks.ts";
+import { pickWebhook, testWebhook, WEBHOOK_HINT } from "../../lib/cli/features/webhooks.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
+import { done } from "../../lib/cli/framework/outcome.ts";
 
 export default class WebhooksTest extends OutturnCommand<typeof WebhooksTest> {
   static override summary = "Send a webhook a test message, and say how it went";

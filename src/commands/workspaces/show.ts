@@ -1,4 +1,4 @@
-import { OutturnCommand, optionalArg } from "../../lib/cli/command.ts";
+import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { WORKSPACE_HEADER } from "../../lib/protocol/api/headers.ts";
 import { details } from "../../lib/terminal/table.ts";
 

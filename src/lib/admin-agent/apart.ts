@@ -1,10 +1,10 @@
 import { fork } from "node:child_process";
 import { on } from "node:events";
 import * as z from "zod";
+import { isErrorCode, Refusal } from "../base/errors.ts";
 import { PACKAGE_ROOT } from "../files/package-paths.ts";
 import { programPath } from "../files/programs.ts";
 import { loopMessage } from "../protocol/api/admin-agent.ts";
-import { isErrorCode, Refusal } from "../protocol/errors.ts";
 import type { Task } from "./child.ts";
 import type { LoopEvent } from "./loop.ts";
 

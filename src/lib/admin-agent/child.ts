@@ -1,6 +1,7 @@
 // The loop's own process. It is handed a turn and a transcript, and has no terminal.
+
+import { messageOf, Refusal } from "../base/errors.ts";
 import type { Message } from "../protocol/api/admin-agent.ts";
-import { messageOf, Refusal } from "../protocol/errors.ts";
 import { answer, type LoopEvent } from "./loop.ts";
 import type { Turn } from "./manage-client.ts";
 

@@ -1,8 +1,8 @@
+import { Refusal } from "../base/errors.ts";
+import { isObject, type JsonObject } from "../base/json-values.ts";
+import { LIMITS } from "../base/limits.ts";
 import { readJson } from "../enforce/mcp/json.ts";
 import type { LoopMessage, Message, ToolCall } from "../protocol/api/admin-agent.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { isObject, type JsonObject } from "../protocol/json-values.ts";
-import { LIMITS } from "../protocol/limits.ts";
 import { chat } from "./chat.ts";
 import { chatOf } from "./history.ts";
 import type { Turn } from "./manage-client.ts";

@@ -1,11 +1,11 @@
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
+import { isErrorCode, Refusal } from "../base/errors.ts";
+import { objectIn } from "../base/json-values.ts";
+import { SECOND } from "../base/time.ts";
 import { planeAddress, send, unreachable } from "../client/transport.ts";
 import { CALL_PREFIX } from "../protocol/api/egress.ts";
-import { isErrorCode, Refusal } from "../protocol/errors.ts";
-import { MANAGE_HOST } from "../protocol/hosts.ts";
-import { objectIn } from "../protocol/json-values.ts";
-import { SECOND } from "../protocol/time.ts";
+import { MANAGE_HOST } from "../protocol/model/hosts.ts";
 
 /** All that the admin agent holds. */
 export interface Turn {

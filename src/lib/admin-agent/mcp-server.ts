@@ -1,4 +1,7 @@
 import packageJson from "../../../package.json" with { type: "json" };
+import { Refusal } from "../base/errors.ts";
+import { type JsonObject, objectIn, textOf } from "../base/json-values.ts";
+import { MINUTE } from "../base/time.ts";
 import type { ApiClient } from "../client/api-client.ts";
 import { Lease } from "../enforce/lease.ts";
 import { writeJson } from "../enforce/mcp/json.ts";
@@ -12,9 +15,6 @@ import {
 } from "../enforce/mcp/messages.ts";
 import { whenSignalled } from "../enforce/mcp/signals.ts";
 import { type Line, linesOf } from "../files/lines.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { type JsonObject, objectIn, textOf } from "../protocol/json-values.ts";
-import { MINUTE } from "../protocol/time.ts";
 import { GUIDE } from "./guide.ts";
 import type { Turn } from "./manage-client.ts";
 import { loadSkill, type Tool } from "./skill.ts";

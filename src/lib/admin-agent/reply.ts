@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
+import { type JsonObject, listOf, objectIn, textOf } from "../base/json-values.ts";
 import { writeJson } from "../enforce/mcp/json.ts";
 import type { ToolCall } from "../protocol/api/admin-agent.ts";
-import { type JsonObject, listOf, objectIn, textOf } from "../protocol/json-values.ts";
 import {
   callSignature,
   type Reasoning,
   type ReasoningDetail,
   reasoningDetail,
-} from "../protocol/reasoning.ts";
+} from "../protocol/model/reasoning.ts";
 import { parsed } from "./manage-client.ts";
 
 /** Nine letters and digits, which is all that some models' templates take. */

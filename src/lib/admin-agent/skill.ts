@@ -1,5 +1,5 @@
-import { isObject, type JsonObject, listOf, objectIn, textOf } from "../protocol/json-values.ts";
-import { MANAGE_PREFIX } from "../protocol/manage-paths.ts";
+import { isObject, type JsonObject, listOf, objectIn, textOf } from "../base/json-values.ts";
+import { MANAGE_PREFIX } from "../protocol/model/manage-paths.ts";
 import { operationsOf } from "../skills/import/openapi.ts";
 import { callManage, type Turn } from "./manage-client.ts";
 

@@ -1,8 +1,8 @@
+import { type ErrorCode, Refusal } from "../base/errors.ts";
+import { quoteName } from "../base/exact-json.ts";
+import { isObject, type JsonObject, objectIn } from "../base/json-values.ts";
 import { writeJson } from "../enforce/mcp/json.ts";
-import { type ErrorCode, Refusal } from "../protocol/errors.ts";
-import { quoteName } from "../protocol/exact-json.ts";
-import { isObject, type JsonObject, objectIn } from "../protocol/json-values.ts";
-import { shortId, workspaceFlag } from "../protocol/names.ts";
+import { shortId, workspaceFlag } from "../protocol/model/names.ts";
 import { callManage, parsed, type Turn } from "./manage-client.ts";
 import type { Tool } from "./skill.ts";
 

@@ -1,6 +1,6 @@
+import { Refusal } from "../base/errors.ts";
 import { readJsonIfPresent, writePrivateJson } from "../files/private-files.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { DEFAULT_WORKSPACE, NAME } from "../protocol/names.ts";
+import { DEFAULT_WORKSPACE, NAME } from "../protocol/model/names.ts";
 import { ApiClient } from "./api-client.ts";
 import type { Profile } from "./home.ts";
 

@@ -1,10 +1,10 @@
 import type { IncomingMessage } from "node:http";
+import { isErrorCode, Refusal } from "../base/errors.ts";
+import { SECOND } from "../base/time.ts";
 import type { ParamsOf, Sent } from "../protocol/api/contract.ts";
 import { PLANE_HEADER, WORKSPACE_HEADER } from "../protocol/api/headers.ts";
 import type { Api, ReplyOf } from "../protocol/api/index.ts";
-import { isErrorCode, Refusal } from "../protocol/errors.ts";
-import { FORM_TYPE } from "../protocol/oauth.ts";
-import { SECOND } from "../protocol/time.ts";
+import { FORM_TYPE } from "../protocol/model/oauth.ts";
 import { type Exchange, planeAddress, send, unanswered } from "./transport.ts";
 
 export interface Connection {

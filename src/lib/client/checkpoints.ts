@@ -1,8 +1,8 @@
+import { Refusal } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
 import { readJsonIfPresent, writePrivateJson } from "../files/private-files.ts";
 import { readUserText } from "../files/user-files.ts";
-import { readAttestation } from "../protocol/attestation.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { LIMITS } from "../protocol/limits.ts";
+import { readAttestation } from "../protocol/formats/attestation.ts";
 import type { Profile } from "./home.ts";
 
 export interface Checkpoint {

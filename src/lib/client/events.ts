@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
+import { Refusal } from "../base/errors.ts";
+import { SECOND } from "../base/time.ts";
 import type { Sent } from "../protocol/api/contract.ts";
 import type { Api, ReplyOf } from "../protocol/api/index.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { SECOND } from "../protocol/time.ts";
 import type { ApiClient } from "./api-client.ts";
 
 export const RETRY_MS = SECOND / 2;

@@ -1,14 +1,14 @@
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import envPaths from "env-paths";
+import { Refusal } from "../base/errors.ts";
 import {
   readJsonIfPresent,
   readTextIfPresent,
   writePrivateFile,
   writePrivateJson,
 } from "../files/private-files.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { NAME } from "../protocol/names.ts";
+import { NAME } from "../protocol/model/names.ts";
 
 /** What a home knows of one plane. */
 export interface ProfileRecord {

@@ -1,8 +1,8 @@
 import { createPrivateKey, type KeyObject } from "node:crypto";
+import { Refusal } from "../base/errors.ts";
+import { newPrivateKey } from "../crypto/new-key.ts";
+import { type PublicKey, parsePublicKey, publicKeyOf } from "../crypto/ssh-keys.ts";
 import { readTextIfPresent, writePrivateFile } from "../files/private-files.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { newPrivateKey } from "../protocol/new-key.ts";
-import { type PublicKey, parsePublicKey, publicKeyOf } from "../protocol/ssh-keys.ts";
 import type { Home } from "./home.ts";
 
 /** scrypt with N = 2^17, which takes 128 MiB. */

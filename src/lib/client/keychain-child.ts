@@ -1,4 +1,4 @@
-import { messageOf } from "../protocol/errors.ts";
+import { messageOf } from "../base/errors.ts";
 import type { KeychainReply, KeychainRequest } from "./keychain.ts";
 
 const SERVICE = "outturn";

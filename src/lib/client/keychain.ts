@@ -1,8 +1,8 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
+import { Refusal } from "../base/errors.ts";
+import { SECOND } from "../base/time.ts";
 import { programPath } from "../files/programs.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { SECOND } from "../protocol/time.ts";
 
 export type KeychainRequest = { account: string } & (
   | { action: "get" | "delete" }

@@ -4,12 +4,12 @@ import { get } from "node:http";
 import { get as getOverTls } from "node:https";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { type ErrorCode, Refusal, systemCodeOf } from "../base/errors.ts";
+import { SECOND } from "../base/time.ts";
 import { ENTRY_POINT } from "../files/package-paths.ts";
 import { localUrlOf, type PlaneConfig, readPlaneConfig, urlsOf } from "../files/plane-config.ts";
 import { readJsonIfPresent, writePrivateJson } from "../files/private-files.ts";
 import { PLANE_HEADER } from "../protocol/api/headers.ts";
-import { type ErrorCode, Refusal, systemCodeOf } from "../protocol/errors.ts";
-import { SECOND } from "../protocol/time.ts";
 
 export interface PlaneStatus {
   running: boolean;

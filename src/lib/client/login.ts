@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { Refusal } from "../base/errors.ts";
+import { parsePublicKey } from "../crypto/ssh-keys.ts";
 import type { ReplyOf } from "../protocol/api/index.ts";
-import { readAttestation } from "../protocol/attestation.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { loginStatement } from "../protocol/login.ts";
-import { parsePublicKey } from "../protocol/ssh-keys.ts";
-import { type Sign, signDecision } from "../protocol/statement.ts";
+import { readAttestation } from "../protocol/formats/attestation.ts";
+import { loginStatement, type Sign, signDecision } from "../protocol/formats/statement.ts";
 import { ApiClient, type Connection, wrongPlane } from "./api-client.ts";
 import type { Profile, ProfileRecord } from "./home.ts";
 import { findFreezeToken, saveTokens } from "./saved-tokens.ts";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { sha256Hex } from "../base/canonical.ts";
 import { writePrivateFile } from "../files/private-files.ts";
-import { sha256Hex } from "../protocol/canonical.ts";
 import type { Home } from "./home.ts";
 import { findPublicKey, KEY_FILES, type KeyFolder } from "./key-file.ts";
 

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
+import { Refusal } from "../base/errors.ts";
 import { readTextIfPresent, writePrivateFile } from "../files/private-files.ts";
-import { Refusal } from "../protocol/errors.ts";
 import type { Profile } from "./home.ts";
 
 export const loginTokenFile = (profile: Profile): string => profile.path("login.token");

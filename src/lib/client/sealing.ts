@@ -1,11 +1,11 @@
 import { v7 as uuid } from "uuid";
+import { sameJson } from "../base/canonical.ts";
+import { Refusal } from "../base/errors.ts";
+import { CREDENTIAL_LABEL, seal, sealKeyId } from "../crypto/seal.ts";
 import type { PresentCredential, SealedCredential } from "../protocol/api/credentials.ts";
-import { type Binding, bindingSchema, parseBinding } from "../protocol/binding.ts";
-import { sameJson } from "../protocol/canonical.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { name as nameField, validate } from "../protocol/fields.ts";
-import { CREDENTIAL_LABEL, seal, sealKeyId } from "../protocol/seal.ts";
-import { checkSecret, headerValueOf } from "../protocol/secret.ts";
+import { type Binding, bindingSchema, parseBinding } from "../protocol/formats/binding.ts";
+import { checkSecret, headerValueOf } from "../protocol/formats/secret.ts";
+import { name as nameField, validate } from "../protocol/model/fields.ts";
 import type { ApiClient } from "./api-client.ts";
 
 export interface CredentialPlan {

@@ -1,5 +1,5 @@
+import { Refusal } from "../base/errors.ts";
 import { isSkillLocation, readSkillFolder } from "../files/skill-folder.ts";
-import { Refusal } from "../protocol/errors.ts";
 import { compareSkills } from "../skills/compare.ts";
 import { parseSkill } from "../skills/parse.ts";
 import type { SkillFiles } from "../skills/skill.ts";

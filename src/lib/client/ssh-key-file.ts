@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
+import { Refusal } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { isSecurityKey, type PublicKey, parsePublicKey } from "../crypto/ssh-keys.ts";
+import { SshReader } from "../crypto/ssh-wire.ts";
+import { TOUCHED } from "../crypto/sshsig.ts";
 import { readUserText } from "../files/user-files.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { LIMITS } from "../protocol/limits.ts";
-import { isSecurityKey, type PublicKey, parsePublicKey } from "../protocol/ssh-keys.ts";
-import { SshReader } from "../protocol/ssh-wire.ts";
-import { TOUCHED } from "../protocol/sshsig.ts";
 
 export interface SshKey {
   path: string;

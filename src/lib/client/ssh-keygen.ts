@@ -4,8 +4,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { messageOf, Refusal } from "../protocol/errors.ts";
-import { NAMESPACE, verifySshsig } from "../protocol/sshsig.ts";
+import { messageOf, Refusal } from "../base/errors.ts";
+import { NAMESPACE, verifySshsig } from "../crypto/sshsig.ts";
 import type { SshKey } from "./ssh-key-file.ts";
 
 const cannotRun = (error: unknown) =>

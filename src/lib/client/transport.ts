@@ -6,10 +6,10 @@ import {
   type RequestOptions,
 } from "node:http";
 import { addAbortSignal } from "node:stream";
+import { messageOf, Refusal, systemCodeOf } from "../base/errors.ts";
+import { SECOND } from "../base/time.ts";
 import { describeProxy, proxyFor } from "../net/proxy.ts";
-import { messageOf, Refusal, systemCodeOf } from "../protocol/errors.ts";
-import { namesLoopback } from "../protocol/loopback.ts";
-import { SECOND } from "../protocol/time.ts";
+import { namesLoopback } from "../protocol/model/loopback.ts";
 
 export interface Exchange {
   method: string;

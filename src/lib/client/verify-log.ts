@@ -1,11 +1,11 @@
 import type { Readable } from "node:stream";
+import { Refusal } from "../base/errors.ts";
+import { refuseNul } from "../base/file-text.ts";
+import { parsePublicKey } from "../crypto/ssh-keys.ts";
 import { linesIn } from "../files/lines.ts";
-import type { Entry } from "../protocol/audit-chain.ts";
-import { PLANE_RESTORED } from "../protocol/audit-events.ts";
-import { AuditVerifier, brokenAt } from "../protocol/audit-verify.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { refuseNul } from "../protocol/file-text.ts";
-import { parsePublicKey } from "../protocol/ssh-keys.ts";
+import type { Entry } from "../protocol/formats/audit-chain.ts";
+import { AuditVerifier, brokenAt } from "../protocol/formats/audit-verify.ts";
+import { PLANE_RESTORED } from "../protocol/model/audit-events.ts";
 import type { Checkpoint } from "./checkpoints.ts";
 
 export interface Expectations {

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { Refusal } from "../protocol/errors.ts";
-import { validate } from "../protocol/fields.ts";
-import { DEFAULT_PORTS } from "../protocol/host-and-port.ts";
+import { Refusal } from "../base/errors.ts";
+import { seal, sealKeyId } from "../crypto/seal.ts";
 import {
   SECRET_PREFIX,
   WEBHOOK_LABEL,
@@ -9,7 +8,8 @@ import {
   webhookBinding,
   webhookTerms,
 } from "../protocol/kinds/webhooks.ts";
-import { seal, sealKeyId } from "../protocol/seal.ts";
+import { validate } from "../protocol/model/fields.ts";
+import { DEFAULT_PORTS } from "../protocol/model/host-and-port.ts";
 
 const LONGEST_URL = 4096;
 

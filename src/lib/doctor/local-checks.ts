@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join, sep } from "node:path";
+import { messageOf } from "../base/errors.ts";
 import type { Profile } from "../client/home.ts";
 import { readFreezeToken, readLoginToken } from "../client/saved-tokens.ts";
-import { messageOf } from "../protocol/errors.ts";
 import { failed, ok, skipped, type Verdict, warning } from "./finding.ts";
 
 const SECRET_FILE = /\.(key|token|age|db|db-wal|url)$/;

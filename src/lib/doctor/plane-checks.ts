@@ -1,9 +1,9 @@
+import { formatBytes } from "../base/limits.ts";
+import { plural } from "../base/text.ts";
+import { SECOND } from "../base/time.ts";
 import type { Greeting } from "../client/login.ts";
 import { accountMark } from "../files/account.ts";
 import type { ReplyOf } from "../protocol/api/index.ts";
-import { formatBytes } from "../protocol/limits.ts";
-import { plural } from "../protocol/text.ts";
-import { SECOND } from "../protocol/time.ts";
 import { failed, ok, skipped, type Verdict, warning } from "./finding.ts";
 
 type Standing = ReplyOf<"GET /v1/plane">;

@@ -1,4 +1,4 @@
-import { messageOf, Refusal } from "../protocol/errors.ts";
+import { messageOf, Refusal } from "../base/errors.ts";
 import { redactText } from "../redact/text.ts";
 
 /** What a model is told of a call that did not run. */

@@ -1,9 +1,9 @@
 import { type KeyObject, randomUUID, type webcrypto } from "node:crypto";
-import { readPrivateClientKey } from "../protocol/client-key.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { decodeToken, signToken } from "../protocol/jwt.ts";
-import { ACCESS_TOKEN, JWT_BEARER, STATEMENT, TOKEN_EXCHANGE, tokenHash } from "../protocol/oauth.ts";
-import { SECOND } from "../protocol/time.ts";
+import { Refusal } from "../base/errors.ts";
+import { SECOND } from "../base/time.ts";
+import { readPrivateClientKey } from "../crypto/client-key.ts";
+import { decodeToken, signToken } from "../crypto/jwt.ts";
+import { ACCESS_TOKEN, JWT_BEARER, STATEMENT, TOKEN_EXCHANGE, tokenHash } from "../protocol/model/oauth.ts";
 import { clientFor, type PlaneOptions } from "./plane-options.ts";
 
 export interface DelegateOptions extends PlaneOptions {

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { Refusal } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
 import { gatewayClient } from "../client/agent-keys.ts";
 import { Home } from "../client/home.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { LIMITS } from "../protocol/limits.ts";
 import { gatewayFor, ToolGate, USUAL_WAIT_MS } from "./tool-gate.ts";
 
 export interface GuardOptions {

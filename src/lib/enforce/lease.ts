@@ -1,8 +1,8 @@
+import { messageOf, Refusal } from "../base/errors.ts";
+import { SECOND } from "../base/time.ts";
 import type { ApiClient } from "../client/api-client.ts";
 import type { LeasedTurn } from "../protocol/api/sessions.ts";
-import { messageOf, Refusal } from "../protocol/errors.ts";
-import { ADMIN_AGENT } from "../protocol/names.ts";
-import { SECOND } from "../protocol/time.ts";
+import { ADMIN_AGENT } from "../protocol/model/names.ts";
 
 const SOONEST_MS = SECOND / 4;
 const RETRY_MS = 5 * SECOND;

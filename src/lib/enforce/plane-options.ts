@@ -1,5 +1,5 @@
+import { SECOND } from "../base/time.ts";
 import { ApiClient } from "../client/api-client.ts";
-import { SECOND } from "../protocol/time.ts";
 
 export interface PlaneOptions {
   /** The plane's address, which is also its issuer. By default, `OUTTURN_URL`. */

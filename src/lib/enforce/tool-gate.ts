@@ -1,3 +1,6 @@
+import { Refusal } from "../base/errors.ts";
+import { formatBytes, LIMITS } from "../base/limits.ts";
+import { SECOND } from "../base/time.ts";
 import { findAgentKey, gatewayClient, noAgentKey } from "../client/agent-keys.ts";
 import type { ApiClient, CallOptions } from "../client/api-client.ts";
 import type { Profile } from "../client/home.ts";
@@ -5,9 +8,6 @@ import { uptimeMs } from "../client/transport.ts";
 import { CONFIRMATION_HEADER } from "../protocol/api/headers.ts";
 import type { Api, ReplyOf } from "../protocol/api/index.ts";
 import type { ToolCheck } from "../protocol/api/tool-checks.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { formatBytes, LIMITS } from "../protocol/limits.ts";
-import { SECOND } from "../protocol/time.ts";
 
 /** How long the plane may take over one answer. Then the call is blocked. */
 const ANSWER_MS = 10 * SECOND;

@@ -1,9 +1,9 @@
 import { createRemoteJWKSet, customFetch, jwtVerify } from "jose";
-import { isErrorCode, messageOf, Refusal } from "../protocol/errors.ts";
-import { isObject, type JsonObject } from "../protocol/json-values.ts";
-import { decodeToken } from "../protocol/jwt.ts";
-import { DELEGATED } from "../protocol/oauth.ts";
-import { MINUTE, SECOND } from "../protocol/time.ts";
+import { isErrorCode, messageOf, Refusal } from "../base/errors.ts";
+import { isObject, type JsonObject } from "../base/json-values.ts";
+import { MINUTE, SECOND } from "../base/time.ts";
+import { decodeToken } from "../crypto/jwt.ts";
+import { DELEGATED } from "../protocol/model/oauth.ts";
 import { clientFor, type PlaneOptions } from "./plane-options.ts";
 
 export interface VerifierOptions<User = never> extends PlaneOptions {

@@ -1,5 +1,5 @@
 import { hostname } from "node:os";
-import { sha256Hex } from "../protocol/canonical.ts";
+import { sha256Hex } from "../base/canonical.ts";
 
 /** The same for two processes under one OS account on one machine. */
 export const accountMark = (): string =>

@@ -1,9 +1,9 @@
 import { isMap } from "yaml";
 import * as z from "zod";
+import { messageOf, Refusal } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
 import { revision } from "../protocol/api/credentials.ts";
-import { messageOf, Refusal } from "../protocol/errors.ts";
-import { name, validate } from "../protocol/fields.ts";
-import { LIMITS } from "../protocol/limits.ts";
+import { name, validate } from "../protocol/model/fields.ts";
 import { AS_WRITTEN, parseYamlFile } from "./yaml-file.ts";
 
 const entrySchema = z.strictObject({

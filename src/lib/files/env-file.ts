@@ -1,5 +1,5 @@
-import { Refusal } from "../protocol/errors.ts";
-import { withLineFeeds } from "../protocol/text.ts";
+import { Refusal } from "../base/errors.ts";
+import { withLineFeeds } from "../base/text.ts";
 
 /** One variable. `doubt` says why programs would read its value differently, if they would. */
 export interface EnvEntry {

@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { LIMITS } from "../protocol/limits.ts";
+import { LIMITS } from "../base/limits.ts";
 
 const NEWLINE = 0x0a;
 const KEPT_BYTES = 512;

@@ -1,9 +1,9 @@
 import { isIP } from "node:net";
 import { join } from "node:path";
 import * as z from "zod";
-import { messageOf, Refusal } from "../protocol/errors.ts";
-import { spelled, validate } from "../protocol/fields.ts";
-import { namesLoopback } from "../protocol/loopback.ts";
+import { messageOf, Refusal } from "../base/errors.ts";
+import { spelled, validate } from "../protocol/model/fields.ts";
+import { namesLoopback } from "../protocol/model/loopback.ts";
 import { readJsonIfPresent } from "./private-files.ts";
 
 export const CONFIG_FILE = "plane.json";

@@ -2,8 +2,8 @@ import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { type ConnectionOptions, createSecureContext } from "node:tls";
-import { messageOf, Refusal } from "../protocol/errors.ts";
-import { decodePem } from "../protocol/pem.ts";
+import { messageOf, Refusal } from "../base/errors.ts";
+import { decodePem } from "../crypto/pem.ts";
 import type { PlaneConfig } from "./plane-config.ts";
 import { cannotRead } from "./user-files.ts";
 

@@ -1,9 +1,9 @@
 import { visit } from "yaml";
-import { MOST_DIGITS, readDecimal } from "../protocol/decimal.ts";
-import { messageOf, Refusal } from "../protocol/errors.ts";
-import { validate } from "../protocol/fields.ts";
-import { isObject } from "../protocol/json-values.ts";
-import { type PolicyRule, policyNumber, policyRule } from "../protocol/policy.ts";
+import { MOST_DIGITS, readDecimal } from "../base/decimal.ts";
+import { messageOf, Refusal } from "../base/errors.ts";
+import { isObject } from "../base/json-values.ts";
+import { validate } from "../protocol/model/fields.ts";
+import { type PolicyRule, policyNumber, policyRule } from "../protocol/model/policy.ts";
 import { readUserText, STANDARD_INPUT } from "./user-files.ts";
 import { parseYamlFile } from "./yaml-file.ts";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import { systemCodeOf } from "../protocol/errors.ts";
-import { decodeFile } from "../protocol/file-text.ts";
-import { parseJson } from "../protocol/text.ts";
+import { systemCodeOf } from "../base/errors.ts";
+import { decodeFile } from "../base/file-text.ts";
+import { parseJson } from "../base/text.ts";
 import { OWNER_ONLY, writeFile } from "./write-file.ts";
 
 /** Writes one of Outturn's own files, in a home or a data folder, which only its owner can read. */

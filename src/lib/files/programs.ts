@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
 import { IS_BUILT, PACKAGE_ROOT } from "./package-paths.ts";
 
 /** The code that runs in a thread or process of its own. The build makes one self-contained file of each. */
 export const PROGRAM_SOURCES = {
   "admin-agent-child": "src/lib/admin-agent/child.ts",
   "keychain-child": "src/lib/client/keychain-child.ts",
-  "plane-thread": "src/lib/plane/threads/entry.ts",
+  "plane-thread": "src/lib/plane/worker/entry.ts",
   "progress-thread": "src/lib/terminal/progress-thread.ts",
 };
 

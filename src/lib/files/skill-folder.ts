@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "../protocol/errors.ts";
-import { decodeFile } from "../protocol/file-text.ts";
-import { formatBytes, LIMITS } from "../protocol/limits.ts";
-import { NAME } from "../protocol/names.ts";
+import { Refusal } from "../base/errors.ts";
+import { decodeFile } from "../base/file-text.ts";
+import { formatBytes, LIMITS } from "../base/limits.ts";
+import { NAME } from "../protocol/model/names.ts";
 import { isSkillFile, normalizeSkillFiles } from "../skills/normalize.ts";
 import type { SkillFiles } from "../skills/skill.ts";
 import { PACKAGE_ROOT } from "./package-paths.ts";

@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
-import { messageOf, Refusal, systemCodeOf } from "../protocol/errors.ts";
-import { decodeFile } from "../protocol/file-text.ts";
-import { readStream } from "../protocol/read-stream.ts";
+import { messageOf, Refusal, systemCodeOf } from "../base/errors.ts";
+import { decodeFile } from "../base/file-text.ts";
+import { readStream } from "../base/read-stream.ts";
 
 export const STANDARD_INPUT = "-";
 

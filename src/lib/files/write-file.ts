@@ -16,7 +16,7 @@ import {
 } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { Refusal, systemCodeOf } from "../protocol/errors.ts";
+import { Refusal, systemCodeOf } from "../base/errors.ts";
 import { cannotWrite } from "./user-files.ts";
 
 export const OWNER_ONLY = 0o600;

@@ -1,6 +1,6 @@
 import { isNode, LineCounter, parseDocument, type YAMLError } from "yaml";
-import { Refusal } from "../protocol/errors.ts";
-import { pastingHint, withLineFeeds } from "../protocol/text.ts";
+import { Refusal } from "../base/errors.ts";
+import { pastingHint, withLineFeeds } from "../base/text.ts";
 
 /** No types, so that `no` or `1.10` stays what was written. The library's check for repeated keys is quadratic. */
 export const AS_WRITTEN = { schema: "failsafe", uniqueKeys: false, merge: true } as const;

@@ -1,7 +1,7 @@
+import { Refusal } from "../base/errors.ts";
+import { HOUR, MINUTE, SECOND } from "../base/time.ts";
 import type { Outbound } from "../net/outbound.ts";
 import { portOf } from "../net/proxy.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { HOUR, MINUTE, SECOND } from "../protocol/time.ts";
 
 export interface OAuthClient {
   tokenUrl: string;

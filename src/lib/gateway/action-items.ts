@@ -1,9 +1,9 @@
-import { holdersOf, routesOf } from "../plane/core/route.ts";
-import { presentedBy } from "../plane/decide/agent-caller.ts";
-import { decide } from "../plane/decide/decide.ts";
-import { raiseItem } from "../plane/inbox/action-items.ts";
+import { Refusal } from "../base/errors.ts";
+import { presentedBy } from "../plane/decision/agent-caller.ts";
+import { decide } from "../plane/decision/decide.ts";
+import { raiseItem } from "../plane/features/inbox/action-items.ts";
+import { holdersOf, routesOf } from "../plane/routing/route.ts";
 import { agentInboxApi } from "../protocol/api/inbox.ts";
-import { Refusal } from "../protocol/errors.ts";
 
 const { writes } = routesOf(agentInboxApi);
 

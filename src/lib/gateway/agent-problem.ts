@@ -1,5 +1,5 @@
+import type { Refusal } from "../base/errors.ts";
 import { problemOf } from "../protocol/api/problem.ts";
-import type { Refusal } from "../protocol/errors.ts";
 import { redactText } from "../redact/text.ts";
 
 /** A refusal as it leaves the gateway's port. Its message may repeat what someone else wrote. */

@@ -1,10 +1,10 @@
-import { holdersOf, routesOf } from "../plane/core/route.ts";
-import { presentedBy } from "../plane/decide/agent-caller.ts";
-import { decide } from "../plane/decide/decide.ts";
-import { endSession } from "../plane/sessions/sessions.ts";
-import { extendLease, mintTurn, openSession } from "../plane/sessions/turns.ts";
+import { Refusal } from "../base/errors.ts";
+import { presentedBy } from "../plane/decision/agent-caller.ts";
+import { decide } from "../plane/decision/decide.ts";
+import { endSession } from "../plane/features/sessions/sessions.ts";
+import { extendLease, mintTurn, openSession } from "../plane/features/sessions/turns.ts";
+import { holdersOf, routesOf } from "../plane/routing/route.ts";
 import { agentSessionsApi } from "../protocol/api/sessions.ts";
-import { Refusal } from "../protocol/errors.ts";
 import { findById } from "../store/lookup.ts";
 import type { SessionRow } from "../store/tables/agents.ts";
 import type { Reader } from "../store/transaction.ts";

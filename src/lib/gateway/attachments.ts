@@ -1,10 +1,10 @@
 import { LRUCache } from "lru-cache";
+import { Refusal } from "../base/errors.ts";
+import { CREDENTIAL_LABEL } from "../crypto/seal.ts";
 import type { Outbound } from "../net/outbound.ts";
-import { bindingOf } from "../plane/credentials/credentials.ts";
-import type { Passage } from "../plane/egress/passage.ts";
-import { type Binding, bindsWorkspace, requireBoundHost } from "../protocol/binding.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { CREDENTIAL_LABEL } from "../protocol/seal.ts";
+import { bindingOf } from "../plane/features/credentials/credentials.ts";
+import type { Passage } from "../plane/features/egress/passage.ts";
+import { type Binding, bindsWorkspace, requireBoundHost } from "../protocol/formats/binding.ts";
 import { Redactor } from "../redact/redactor.ts";
 import type { CredentialRow } from "../store/tables/credentials.ts";
 import { basicAuthOf, fetchAccessToken } from "./access-token.ts";

@@ -1,10 +1,10 @@
-import type { Attempt } from "../plane/core/attempt.ts";
-import type { Claims } from "../plane/core/token-signer.ts";
-import { type Allowed, decide, grantIdsOf } from "../plane/decide/decide.ts";
-import { requireTurn } from "../plane/decide/implicit-turn.ts";
-import { askPatiently, preferredWait } from "../plane/decide/waiting.ts";
+import { parseDuration } from "../base/time.ts";
+import type { Claims } from "../plane/auth/token-signer.ts";
+import { type Allowed, decide, grantIdsOf } from "../plane/decision/decide.ts";
+import { requireTurn } from "../plane/decision/implicit-turn.ts";
+import { askPatiently, preferredWait } from "../plane/decision/waiting.ts";
+import type { Attempt } from "../plane/routing/attempt.ts";
 import { CONFIRMATION_HEADER } from "../protocol/api/headers.ts";
-import { parseDuration } from "../protocol/time.ts";
 import { Retry } from "../store/retry.ts";
 import type { Reader, Tx } from "../store/transaction.ts";
 import { type Attachment, NOTHING_ATTACHED } from "./attachments.ts";

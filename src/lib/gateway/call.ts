@@ -1,9 +1,9 @@
 import type { IncomingMessage } from "node:http";
-import type { HttpCall } from "../plane/decide/decide.ts";
-import { isCredentialHeader, ownCredential } from "../plane/egress/own-credentials.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { parseHostAndPort } from "../protocol/host-and-port.ts";
-import { holdsToken } from "../protocol/token-shape.ts";
+import { Refusal } from "../base/errors.ts";
+import type { HttpCall } from "../plane/decision/decide.ts";
+import { isCredentialHeader, ownCredential } from "../plane/features/egress/own-credentials.ts";
+import { parseHostAndPort } from "../protocol/model/host-and-port.ts";
+import { holdsToken } from "../protocol/model/token-shape.ts";
 import { tokenIn } from "./agent-token.ts";
 import type { Room } from "./held-bodies.ts";
 import { endToEnd } from "./hop-by-hop.ts";

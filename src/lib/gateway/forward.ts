@@ -1,10 +1,10 @@
 import type { ServerResponse } from "node:http";
+import { Refusal, systemCodeOf } from "../base/errors.ts";
+import { MINUTE } from "../base/time.ts";
 import type { Pending } from "../net/reply.ts";
-import { requireMayGoOn } from "../plane/decide/go-on.ts";
-import { hungUp } from "../plane/decide/waiting.ts";
-import type { Passage } from "../plane/egress/passage.ts";
-import { Refusal, systemCodeOf } from "../protocol/errors.ts";
-import { MINUTE } from "../protocol/time.ts";
+import { requireMayGoOn } from "../plane/decision/go-on.ts";
+import { hungUp } from "../plane/decision/waiting.ts";
+import type { Passage } from "../plane/features/egress/passage.ts";
 import { withOtherArrivals } from "../scheduling/pause.ts";
 import type { Attachment } from "./attachments.ts";
 import type { AuthorizedCall } from "./authorize.ts";

@@ -1,13 +1,13 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Dispatcher } from "undici";
+import type { Refusal } from "../base/errors.ts";
 import type { Outbound } from "../net/outbound.ts";
-import { type Attempt, attemptBy, recordRefusal } from "../plane/core/attempt.ts";
-import type { Plane } from "../plane/core/plane.ts";
-import { requireAudience } from "../plane/core/token-signer.ts";
+import { requireAudience } from "../plane/auth/token-signer.ts";
+import type { Plane } from "../plane/plane.ts";
+import { type Attempt, attemptBy, recordRefusal } from "../plane/routing/attempt.ts";
 import { CALL_PREFIX } from "../protocol/api/egress.ts";
 import { REFUSAL_HEADER, TUNNEL_HEADER } from "../protocol/api/headers.ts";
 import { asRefusal, PROBLEM_TYPE } from "../protocol/api/problem.ts";
-import type { Refusal } from "../protocol/errors.ts";
 import { redactText } from "../redact/text.ts";
 import { withOtherArrivals } from "../scheduling/pause.ts";
 import { problemForAgent } from "./agent-problem.ts";

@@ -1,9 +1,9 @@
 import type { IncomingMessage } from "node:http";
 import { finished, type Readable, Transform } from "node:stream";
-import type { Claims } from "../plane/core/token-signer.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { formatBytes } from "../protocol/limits.ts";
-import { readStream } from "../protocol/read-stream.ts";
+import { Refusal } from "../base/errors.ts";
+import { formatBytes } from "../base/limits.ts";
+import { readStream } from "../base/read-stream.ts";
+import type { Claims } from "../plane/auth/token-signer.ts";
 import { MIB } from "../store/reserve.ts";
 
 /** A body takes several times its size once it is parsed, hashed and stored. */

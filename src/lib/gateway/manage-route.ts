@@ -1,9 +1,9 @@
 import type { ServerResponse } from "node:http";
 import type { Dispatcher } from "undici";
-import type { Claims } from "../plane/core/token-signer.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { manageBinding } from "../protocol/manage-seal.ts";
-import { MANAGE_TOKEN_LABEL } from "../protocol/seal.ts";
+import { Refusal } from "../base/errors.ts";
+import { MANAGE_TOKEN_LABEL } from "../crypto/seal.ts";
+import type { Claims } from "../plane/auth/token-signer.ts";
+import { manageBinding } from "../protocol/formats/manage-seal.ts";
 import { REDACTED, redactText } from "../redact/text.ts";
 import type { Call } from "./call.ts";
 import type { SealKeyring } from "./seal-keyring.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import type { ModelPassage } from "../plane/admin-agent/model-passage.ts";
+import { Refusal } from "../base/errors.ts";
+import type { ModelPassage } from "../plane/features/admin-agent/model-passage.ts";
 import type { BodySource } from "../plane/gates/source.ts";
-import { runTask } from "../plane/threads/run-task.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { callSignature, reasoning } from "../protocol/reasoning.ts";
+import { runTask } from "../plane/worker/run-task.ts";
+import { callSignature, reasoning } from "../protocol/model/reasoning.ts";
 import type { Call } from "./call.ts";
 
 /** Some servers fetch a schema that is referred to by its URL. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Refusal } from "../base/errors.ts";
 import { asRefusal } from "../protocol/api/problem.ts";
-import { Refusal } from "../protocol/errors.ts";
 import type { Store } from "../store/store.ts";
 import type { Reader } from "../store/transaction.ts";
 

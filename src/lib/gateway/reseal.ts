@@ -1,6 +1,6 @@
-import { currentSealKey } from "../plane/core/seal-keys.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { CREDENTIAL_LABEL } from "../protocol/seal.ts";
+import { Refusal } from "../base/errors.ts";
+import { CREDENTIAL_LABEL } from "../crypto/seal.ts";
+import { currentSealKey } from "../plane/state/seal-keys.ts";
 import type { Store } from "../store/store.ts";
 import type { SealKeyring } from "./seal-keyring.ts";
 import { resealWebhooks } from "./webhooks/reseal.ts";

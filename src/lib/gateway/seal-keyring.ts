@@ -1,5 +1,5 @@
-import { Refusal } from "../protocol/errors.ts";
-import { type SealKeyPair, seal, sealKeyId, unseal } from "../protocol/seal.ts";
+import { Refusal } from "../base/errors.ts";
+import { type SealKeyPair, seal, sealKeyId, unseal } from "../crypto/seal.ts";
 
 /** The private seal keys. Nothing outside the gateway holds one. */
 export class SealKeyring {

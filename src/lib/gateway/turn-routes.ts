@@ -1,11 +1,11 @@
-import { intentById } from "../plane/approvals/intents.ts";
-import { standingOf } from "../plane/approvals/views.ts";
-import { holdersOf, routesOf } from "../plane/core/route.ts";
-import { presentedBy } from "../plane/decide/agent-caller.ts";
-import { decide } from "../plane/decide/decide.ts";
-import { awaitAnswer, preferredWait } from "../plane/decide/waiting.ts";
+import { Refusal } from "../base/errors.ts";
+import { presentedBy } from "../plane/decision/agent-caller.ts";
+import { decide } from "../plane/decision/decide.ts";
+import { awaitAnswer, preferredWait } from "../plane/decision/waiting.ts";
+import { intentById } from "../plane/features/approvals/intents.ts";
+import { standingOf } from "../plane/features/approvals/views.ts";
+import { holdersOf, routesOf } from "../plane/routing/route.ts";
 import { agentApprovalsApi } from "../protocol/api/approvals.ts";
-import { Refusal } from "../protocol/errors.ts";
 import { findById } from "../store/lookup.ts";
 
 const { ownTransactions } = routesOf(agentApprovalsApi);

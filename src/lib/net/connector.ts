@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect as connectTcp, isIP, type Socket } from "node:net";
 import { createSecureContext, type SecureContext } from "node:tls";
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
 import { isLoopback } from "./addresses.ts";
 import { settle, startTls } from "./dial.ts";
 import { upstreamFailure } from "./failure.ts";

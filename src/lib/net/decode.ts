@@ -1,7 +1,7 @@
 import { pipeline, Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createGunzip, createInflate, createInflateRaw } from "node:zlib";
-import { Refusal, systemCodeOf } from "../protocol/errors.ts";
-import { formatBytes } from "../protocol/limits.ts";
+import { Refusal, systemCodeOf } from "../base/errors.ts";
+import { formatBytes } from "../base/limits.ts";
 
 // Text shrinks 5 to 30 times and a bomb 1,000 times or more, so the bound is a ratio and not a size.
 const FREE_BYTES = 64 * 1024 * 1024;

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect, isIP, type Socket } from "node:net";
 import { type ConnectionOptions, connect as connectTls } from "node:tls";
-import { SECOND } from "../protocol/time.ts";
+import { SECOND } from "../base/time.ts";
 import { portOf, withoutBrackets } from "./proxy.ts";
 import { openTunnel } from "./tunnel.ts";
 

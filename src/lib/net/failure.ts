@@ -1,4 +1,4 @@
-import { Refusal, systemCodeOf } from "../protocol/errors.ts";
+import { Refusal, systemCodeOf } from "../base/errors.ts";
 import { certificateProblem, isUntrustedCertificate } from "./trust.ts";
 
 const TIMEOUTS: Record<string, string> = {

@@ -1,8 +1,8 @@
 import type { Readable } from "node:stream";
 import { LRUCache } from "lru-cache";
 import { Pool } from "undici";
-import { Refusal } from "../protocol/errors.ts";
-import { canonicalHost } from "../protocol/hosts.ts";
+import { Refusal } from "../base/errors.ts";
+import { canonicalHost } from "../protocol/model/hosts.ts";
 import { Connector, type ConnectorOptions, originOf } from "./connector.ts";
 import { Exchange, type Pending, type Reply } from "./reply.ts";
 import type { Destination } from "./vet.ts";

@@ -1,5 +1,5 @@
-import { messageOf, Refusal, systemCodeOf } from "../protocol/errors.ts";
-import { namesLoopback } from "../protocol/loopback.ts";
+import { messageOf, Refusal, systemCodeOf } from "../base/errors.ts";
+import { namesLoopback } from "../protocol/model/loopback.ts";
 
 /** A socket's folder, or no host at all. */
 const UNIX_SOCKET = /^(\/|%2f|$)/i;

@@ -1,8 +1,8 @@
 // The CLI loads this on every run, so it imports nothing heavy. It does not use proxy-from-env, which
 // reads only process.env and takes a proxy with no scheme to speak TLS.
 import { BlockList, isIP } from "node:net";
-import { Refusal } from "../protocol/errors.ts";
-import { namesLoopback } from "../protocol/loopback.ts";
+import { Refusal } from "../base/errors.ts";
+import { namesLoopback } from "../protocol/model/loopback.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
-import { Refusal } from "../protocol/errors.ts";
-import { readStream } from "../protocol/read-stream.ts";
+import { Refusal } from "../base/errors.ts";
+import { readStream } from "../base/read-stream.ts";
 import { upstreamFailure } from "./failure.ts";
 
 /** Names are in lower case. */

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { messageOf, Refusal, systemCodeOf } from "../protocol/errors.ts";
-import { decodePem } from "../protocol/pem.ts";
+import { messageOf, Refusal, systemCodeOf } from "../base/errors.ts";
+import { decodePem } from "../crypto/pem.ts";
 
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 

@@ -1,6 +1,6 @@
 import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
-import { Refusal, systemCodeOf } from "../protocol/errors.ts";
+import { Refusal, systemCodeOf } from "../base/errors.ts";
 import { isOwnAddress, standingOf } from "./addresses.ts";
 import { withoutBrackets } from "./proxy.ts";
 

@@ -1,6 +1,6 @@
 // Values under secret-like keys. The search stops at a separator and looks back for the key, so a key
 // is never held back.
-import { isAuthority } from "../protocol/authorities.ts";
+import { isAuthority } from "../protocol/model/authorities.ts";
 import { isCodeOrProse } from "./code.ts";
 import { isSecretKey, isSecretNumber, KEY_ENDINGS } from "./keys.ts";
 import { hideQuoted, QUOTE, readMember } from "./quoted.ts";

@@ -1,4 +1,4 @@
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
 import { isHarmlessString, isSecretKey, isSecretNumber } from "./keys.ts";
 import { REDACTED } from "./scanner.ts";
 

@@ -1,6 +1,9 @@
 import { createPrivateKey, type KeyObject } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Refusal } from "../base/errors.ts";
+import type { SealKeyPair } from "../crypto/seal.ts";
+import { publicKeyOf } from "../crypto/ssh-keys.ts";
 import {
   DATABASE_URL_FILE,
   IDENTITY_FILE,
@@ -11,9 +14,6 @@ import {
 } from "../files/plane-config.ts";
 import { readTextIfPresent } from "../files/private-files.ts";
 import { PostgresUrl } from "../net/postgres-url.ts";
-import { Refusal } from "../protocol/errors.ts";
-import type { SealKeyPair } from "../protocol/seal.ts";
-import { publicKeyOf } from "../protocol/ssh-keys.ts";
 import type { Backend } from "../store/backend.ts";
 import { MIB } from "../store/reserve.ts";
 import { openSqlite } from "../store/sqlite.ts";

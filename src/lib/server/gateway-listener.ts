@@ -5,8 +5,8 @@ import { arrivalUnderPrefix, type Gateway, serveCall } from "../gateway/gateway.
 import { HeldBodies } from "../gateway/held-bodies.ts";
 import { OpenCalls } from "../gateway/open-calls.ts";
 import { sealRoutes } from "../gateway/seal-routes.ts";
-import type { Plane } from "../plane/core/plane.ts";
-import type { Route } from "../plane/core/route.ts";
+import type { Plane } from "../plane/plane.ts";
+import type { Route } from "../plane/routing/route.ts";
 import { CALL_PREFIX } from "../protocol/api/egress.ts";
 import { GATEWAY_ROUTES } from "./features.ts";
 import type { Exposure } from "./http-server.ts";

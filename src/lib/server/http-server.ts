@@ -1,9 +1,9 @@
 import { createServer, type RequestListener, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { BlockList, isIPv6, type Socket } from "node:net";
+import { SECOND } from "../base/time.ts";
 import type { ServerTls } from "../files/plane-tls.ts";
-import { namesLoopback } from "../protocol/loopback.ts";
-import { SECOND } from "../protocol/time.ts";
+import { namesLoopback } from "../protocol/model/loopback.ts";
 
 export interface Exposure {
   tls?: ServerTls | undefined;

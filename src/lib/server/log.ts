@@ -1,4 +1,4 @@
-import { SECOND } from "../protocol/time.ts";
+import { SECOND } from "../base/time.ts";
 
 /** One JSON line an event, on standard error. Fields never hold a header, a body or a token. */
 export function log(level: "info" | "error", event: string, fields: Record<string, unknown> = {}): void {

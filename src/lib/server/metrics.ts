@@ -1,14 +1,14 @@
 import type { Server } from "node:http";
 import { LRUCache } from "lru-cache";
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { SECOND } from "../base/time.ts";
 import type { Role } from "../files/plane-config.ts";
-import { headOf } from "../plane/audit/entries.ts";
-import { readers } from "../plane/core/caller.ts";
-import { activeFreezes } from "../plane/core/frozen.ts";
-import type { Plane } from "../plane/core/plane.ts";
-import { type Access, anyone, holdersOf, type Route, routesOf } from "../plane/core/route.ts";
+import { headOf } from "../plane/features/audit/entries.ts";
+import type { Plane } from "../plane/plane.ts";
+import { readers } from "../plane/routing/access.ts";
+import { type Access, anyone, holdersOf, type Route, routesOf } from "../plane/routing/route.ts";
+import { activeFreezes } from "../plane/state/frozen.ts";
 import { operationsApi } from "../protocol/api/operations.ts";
-import { SECOND } from "../protocol/time.ts";
 import { StorageFault } from "../store/backend.ts";
 
 /**

@@ -2,14 +2,14 @@ import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import type { Refusal } from "../base/errors.ts";
 import { problemForAgent } from "../gateway/agent-problem.ts";
-import type { Plane } from "../plane/core/plane.ts";
-import type { Streamed } from "../plane/core/route.ts";
+import type { Plane } from "../plane/plane.ts";
+import type { Streamed } from "../plane/routing/route.ts";
 import type { Endpoint } from "../protocol/api/contract.ts";
 import { PLANE_HEADER, REFUSAL_HEADER } from "../protocol/api/headers.ts";
 import { oauthErrorOf } from "../protocol/api/oauth.ts";
 import { PROBLEM_TYPE, problemOf } from "../protocol/api/problem.ts";
-import type { Refusal } from "../protocol/errors.ts";
 import { isLargeJson, pause, waitInLine } from "../scheduling/pause.ts";
 
 const JSON_TYPE = "application/json; charset=utf-8";

@@ -2,6 +2,7 @@ import type { KeyObject } from "node:crypto";
 import type { Server } from "node:http";
 import { resolve } from "node:path";
 import { Pool } from "undici";
+import { publicKeyOf } from "../crypto/ssh-keys.ts";
 import {
   localUrlOf,
   type PlaneConfig,
@@ -16,11 +17,10 @@ import { SealKeyring } from "../gateway/seal-keyring.ts";
 import { WebhookSender } from "../gateway/webhooks/sender.ts";
 import { Outbound, type OutboundOptions } from "../net/outbound.ts";
 import { trustedCertificates } from "../net/trust.ts";
-import type { Plane } from "../plane/core/plane.ts";
-import { RefusalLog } from "../plane/core/refusal-log.ts";
-import { TokenSigner } from "../plane/core/token-signer.ts";
-import { delegatedTokenReader } from "../plane/grants/delegated-tokens.ts";
-import { publicKeyOf } from "../protocol/ssh-keys.ts";
+import { TokenSigner } from "../plane/auth/token-signer.ts";
+import { delegatedTokenReader } from "../plane/features/grants/delegated-tokens.ts";
+import type { Plane } from "../plane/plane.ts";
+import { RefusalLog } from "../plane/routing/refusal-log.ts";
 import type { Store } from "../store/store.ts";
 import { openStore, readIdentity, readSealKeys } from "./data-folder.ts";
 import { FEATURES } from "./features.ts";

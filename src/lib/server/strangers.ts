@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { Refusal } from "../protocol/errors.ts";
-import { SECOND } from "../protocol/time.ts";
+import { Refusal } from "../base/errors.ts";
+import { SECOND } from "../base/time.ts";
 
 export const OPEN_PER_ADDRESS = 128;
 const OPEN_IN_ALL = 512;

@@ -1,7 +1,7 @@
 import { type Document, isMap, parseDocument } from "yaml";
+import { sameJson } from "../base/canonical.ts";
+import { Refusal } from "../base/errors.ts";
 import type { AnnotationChange } from "../protocol/api/annotations.ts";
-import { sameJson } from "../protocol/canonical.ts";
-import { Refusal } from "../protocol/errors.ts";
 import type { SkillVersion } from "./compare.ts";
 import { splitFile } from "./front-matter.ts";
 import { formatPattern } from "./pattern.ts";

@@ -1,5 +1,5 @@
 import { Lexer } from "yaml";
-import type { FileDiff } from "../protocol/safety.ts";
+import type { FileDiff } from "../protocol/model/safety.ts";
 import { type Change, without } from "./changes.ts";
 import { readFrontMatter, splitFile } from "./front-matter.ts";
 import { formatPattern, isReadAnyway } from "./pattern.ts";

@@ -1,4 +1,4 @@
-import type { SafetyNote } from "../protocol/safety.ts";
+import type { SafetyNote } from "../protocol/model/safety.ts";
 import { formatPattern } from "./pattern.ts";
 import type { Pattern, Skill } from "./skill.ts";
 

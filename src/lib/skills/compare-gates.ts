@@ -1,4 +1,4 @@
-import { loosens, notes, type SafetyNote, tightens } from "../protocol/safety.ts";
+import { loosens, notes, type SafetyNote, tightens } from "../protocol/model/safety.ts";
 import { describePatterns, type Edits, without } from "./changes.ts";
 import { formatPattern } from "./pattern.ts";
 import { type Gate, type Operation, RISKS, type Skill } from "./skill.ts";

@@ -1,5 +1,5 @@
-import { describeHost } from "../protocol/hosts.ts";
-import { loosens, notes, type SafetyNote, tightens } from "../protocol/safety.ts";
+import { describeHost } from "../protocol/model/hosts.ts";
+import { loosens, notes, type SafetyNote, tightens } from "../protocol/model/safety.ts";
 import { type Change, changesOf, without } from "./changes.ts";
 import { type Pattern, patternsOf, SKILL_FILE, type Skill, type SkillCredential } from "./skill.ts";
 

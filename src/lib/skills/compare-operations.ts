@@ -1,4 +1,4 @@
-import { loosens, notes, type SafetyNote, tightens } from "../protocol/safety.ts";
+import { loosens, notes, type SafetyNote, tightens } from "../protocol/model/safety.ts";
 import { type Change, changesOf, describePatterns, type Edits, without } from "./changes.ts";
 import { type Gated, gateAdded, gateChanged, gateRemoved } from "./compare-gates.ts";
 import { formatPattern, isReadAnyway } from "./pattern.ts";

@@ -1,4 +1,4 @@
-import type { FileDiff, SafetyNote } from "../protocol/safety.ts";
+import type { FileDiff, SafetyNote } from "../protocol/model/safety.ts";
 import { listBesides, type SkillVersion } from "./besides.ts";
 import { headerChanges } from "./compare-header.ts";
 import { operationChanges } from "./compare-operations.ts";

@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import type { FileDiff } from "../protocol/safety.ts";
+import type { FileDiff } from "../protocol/model/safety.ts";
 import type { SkillFiles } from "./skill.ts";
 
 const CONTEXT = 3;

@@ -1,6 +1,6 @@
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, parseDocument, visit } from "yaml";
-import { messageOf } from "../protocol/errors.ts";
-import { formatBytes } from "../protocol/limits.ts";
+import { messageOf } from "../base/errors.ts";
+import { formatBytes } from "../base/limits.ts";
 import { inert, quote } from "./problems.ts";
 
 const MAX_FRONT_MATTER = 64 * 1024;

@@ -1,4 +1,4 @@
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
 import { PathTree } from "./path-tree.ts";
 import { formatPattern, type Segment, segmentsOf } from "./pattern.ts";
 import { foldCase, foldSegment, type RequestPath } from "./request-path.ts";

@@ -1,4 +1,4 @@
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
 import { globMatches } from "./glob.ts";
 import { matchHttp } from "./match-http.ts";
 import { isSafeMethod } from "./pattern.ts";

@@ -1,6 +1,6 @@
-import { Refusal } from "../protocol/errors.ts";
-import { formatBytes, LIMITS } from "../protocol/limits.ts";
-import { withLineFeeds } from "../protocol/text.ts";
+import { Refusal } from "../base/errors.ts";
+import { formatBytes, LIMITS } from "../base/limits.ts";
+import { withLineFeeds } from "../base/text.ts";
 import { quote } from "./problems.ts";
 import { SKILL_FILE, type SkillFiles } from "./skill.ts";
 

@@ -1,6 +1,6 @@
 import type * as z from "zod";
-import { Refusal } from "../protocol/errors.ts";
-import { formatBytes } from "../protocol/limits.ts";
+import { Refusal } from "../base/errors.ts";
+import { formatBytes } from "../base/limits.ts";
 import { type Complain, checkOperation, checkReach } from "./consistency.ts";
 import { type Report, readFrontMatter, type SplitFile, splitFile } from "./front-matter.ts";
 import { checkProse, strayKeyProblem } from "./near-misses.ts";

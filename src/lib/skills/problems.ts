@@ -1,4 +1,4 @@
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
 
 const MAX_LISTED = 20;
 const MAX_QUOTED = 80;

@@ -1,5 +1,5 @@
-import { Refusal } from "../protocol/errors.ts";
-import { formatBytes } from "../protocol/limits.ts";
+import { Refusal } from "../base/errors.ts";
+import { formatBytes } from "../base/limits.ts";
 
 const MAX_PATH_BYTES = 16 * 1024;
 const MAX_SPELLINGS = 32;

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { canonicalHost, MANAGE_HOST } from "../protocol/hosts.ts";
-import { HEADER_NAME, NAME, SCOPE } from "../protocol/names.ts";
+import { canonicalHost, MANAGE_HOST } from "../protocol/model/hosts.ts";
+import { HEADER_NAME, NAME, SCOPE } from "../protocol/model/names.ts";
 import { parsePattern, TOOL_GLOB } from "./pattern.ts";
 import { quote } from "./problems.ts";
 import { RISKS } from "./skill.ts";

@@ -1,5 +1,5 @@
 import { CompiledQuery, type DatabaseConnection, type Dialect, type Driver, Kysely } from "kysely";
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
 import type { Tables } from "./tables/index.ts";
 
 export type Db = Kysely<Tables>;

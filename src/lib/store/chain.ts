@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { CompiledQuery, DatabaseConnection } from "kysely";
-import { bodyDigest, linkHash } from "../protocol/audit-chain.ts";
-import { canonical } from "../protocol/canonical.ts";
-import { iso } from "../protocol/time.ts";
+import { canonical } from "../base/canonical.ts";
+import { iso } from "../base/time.ts";
+import { bodyDigest, linkHash } from "../protocol/formats/audit-chain.ts";
 import type { Db } from "./backend.ts";
 import { withParameters } from "./by-id.ts";
 import type { AuditRow, RecordTables } from "./tables/audit.ts";

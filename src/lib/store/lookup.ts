@@ -1,6 +1,6 @@
 import { type SelectQueryBuilder, sql } from "kysely";
-import { Refusal } from "../protocol/errors.ts";
-import { UUID } from "../protocol/names.ts";
+import { Refusal } from "../base/errors.ts";
+import { UUID } from "../protocol/model/names.ts";
 
 export interface PageRequest {
   limit: number;

@@ -1,5 +1,5 @@
 import type { DatabaseConnection } from "kysely";
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
 import { type Backend, runSql } from "./backend.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
 

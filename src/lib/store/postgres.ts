@@ -1,8 +1,8 @@
 import { type DatabaseConnection, PostgresDialect, type PostgresPool, type PostgresPoolClient } from "kysely";
 import pg from "pg";
+import { messageOf, systemCodeOf } from "../base/errors.ts";
+import { SECOND } from "../base/time.ts";
 import type { PostgresUrl } from "../net/postgres-url.ts";
-import { messageOf, systemCodeOf } from "../protocol/errors.ts";
-import { SECOND } from "../protocol/time.ts";
 import { type Backend, BUSY, LOCK_WAIT_MS, ROWS_PER_SCAN, runSql, UnknownOutcome } from "./backend.ts";
 
 const CONNECT_WAIT_MS = 4 * SECOND;

@@ -1,5 +1,5 @@
 import type { DatabaseConnection } from "kysely";
-import { SECOND } from "../protocol/time.ts";
+import { SECOND } from "../base/time.ts";
 import type { Backend } from "./backend.ts";
 
 export const MIB = 1024 * 1024;

@@ -1,5 +1,5 @@
 import type { DatabaseConnection } from "kysely";
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
 import { type Backend, queryBuilder, type Row, runSql } from "./backend.ts";
 import { appliedMigrations, migrate, tableNames } from "./migrate.ts";
 import { MIGRATIONS } from "./migrations/index.ts";

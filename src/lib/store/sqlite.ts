@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { SqliteDialect, type SqliteStatement } from "kysely";
 import { LRUCache } from "lru-cache";
-import { messageOf, systemCodeOf } from "../protocol/errors.ts";
+import { messageOf, systemCodeOf } from "../base/errors.ts";
 import { type Backend, BUSY, LOCK_WAIT_MS, ROWS_PER_SCAN, type Row, runSql } from "./backend.ts";
 import { MIB } from "./reserve.ts";
 

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { CompiledQuery, DatabaseConnection } from "kysely";
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
 import { waitInLine } from "../scheduling/pause.ts";
 import { MAX_WRITE_ATTEMPTS } from "../scheduling/thresholds.ts";
 import {

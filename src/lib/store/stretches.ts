@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { CALL_TYPES } from "../protocol/audit-events.ts";
+import { CALL_TYPES } from "../protocol/model/audit-events.ts";
 import type { Reader, Tx } from "./transaction.ts";
 
 /**

@@ -1,5 +1,5 @@
-import type { AuditEvent } from "../protocol/audit-events.ts";
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
+import type { AuditEvent } from "../protocol/model/audit-events.ts";
 import type { Db } from "./backend.ts";
 import type { CacheKey } from "./cache.ts";
 import type { AdditiveTable } from "./cache-rules.ts";

@@ -1,6 +1,4 @@
-import type { Effect } from "../protocol/effect.ts";
-import { unquoted } from "../protocol/exact-json.ts";
-import { describeHost } from "../protocol/hosts.ts";
+import { unquoted } from "../base/exact-json.ts";
 import {
   type Body,
   type Bytes,
@@ -8,6 +6,8 @@ import {
   type GatedCall,
   riskOf,
 } from "../protocol/kinds/approvals.ts";
+import type { Effect } from "../protocol/model/effect.ts";
+import { describeHost } from "../protocol/model/hosts.ts";
 import {
   type Field,
   hidesInFields,

@@ -1,4 +1,4 @@
-import { type Exact, isJsonNumber, readExact, unquoted } from "../protocol/exact-json.ts";
+import { type Exact, isJsonNumber, readExact, unquoted } from "../base/exact-json.ts";
 import { guttered } from "./card-fields.ts";
 import { pad } from "./layout.ts";
 import { hidesSomething } from "./safe-text.ts";

@@ -1,5 +1,5 @@
-import { describeHost } from "../protocol/hosts.ts";
-import type { FileDiff } from "../protocol/safety.ts";
+import { describeHost } from "../protocol/model/hosts.ts";
+import type { FileDiff } from "../protocol/model/safety.ts";
 import { fold, pad } from "./layout.ts";
 import { inert } from "./safe-text.ts";
 import type { Surface } from "./terminal.ts";

@@ -1,11 +1,11 @@
+import { plural } from "../base/text.ts";
 import type { SubjectView } from "../protocol/api/proposals.ts";
-import type { Effect, Requirement } from "../protocol/effect.ts";
+import type { DecisionKind } from "../protocol/formats/statement.ts";
 import { approvalGive } from "../protocol/kinds/approvals.ts";
 import type { KnownEffect } from "../protocol/kinds/index.ts";
-import { ADMIN_AGENT, shortId } from "../protocol/names.ts";
-import type { SafetyNote } from "../protocol/safety.ts";
-import type { DecisionKind } from "../protocol/statement.ts";
-import { plural } from "../protocol/text.ts";
+import type { Effect, Requirement } from "../protocol/model/effect.ts";
+import { ADMIN_AGENT, shortId } from "../protocol/model/names.ts";
+import type { SafetyNote } from "../protocol/model/safety.ts";
 import { type CallEffect, drawCall } from "./call-card.ts";
 import { diffRows, fieldRows, guttered } from "./card-fields.ts";
 import { fold, hanging, hashGroups, relative } from "./layout.ts";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal } from "../base/errors.ts";
 import { clearProgress } from "./progress.ts";
 
 /** Input that pauses for this long has ended: a paste, or keys typed ahead. */

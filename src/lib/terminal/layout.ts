@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE, SECOND } from "../protocol/time.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../base/time.ts";
 import { textWidth, wrap } from "./width.ts";
 
 export const pad = (text: string, width: number): string =>

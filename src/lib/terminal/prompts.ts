@@ -1,5 +1,5 @@
-import { Refusal } from "../protocol/errors.ts";
-import { withoutFinalLineEnding } from "../protocol/text.ts";
+import { Refusal } from "../base/errors.ts";
+import { withoutFinalLineEnding } from "../base/text.ts";
 import { cancelled, Keyboard } from "./keyboard.ts";
 import { inert } from "./safe-text.ts";
 import { canPrompt, talkSurface, tell } from "./terminal.ts";

@@ -1,4 +1,4 @@
-import { inert, replaceUnsafe } from "../protocol/inert-text.ts";
+import { inert, replaceUnsafe } from "../base/inert-text.ts";
 
 export { inert };
 

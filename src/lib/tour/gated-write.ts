@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { ApprovalView } from "../protocol/api/approvals.ts";
 import type { LeasedTurn } from "../protocol/api/sessions.ts";
-import { shortId } from "../protocol/names.ts";
+import { shortId } from "../protocol/model/names.ts";
 import { type Stage, UNATTENDED } from "./stage.ts";
 
 /** The tour's own process plays the company's books. */

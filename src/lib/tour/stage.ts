@@ -4,13 +4,13 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { json, text } from "node:stream/consumers";
+import { Refusal } from "../base/errors.ts";
+import { shellWord } from "../base/text.ts";
+import { MINUTE } from "../base/time.ts";
 import { stopPlane } from "../client/local-plane.ts";
 import { send } from "../client/transport.ts";
 import { ENTRY_POINT } from "../files/package-paths.ts";
 import { CONFIG_FILE } from "../files/plane-config.ts";
-import { Refusal } from "../protocol/errors.ts";
-import { shellWord } from "../protocol/shell-word.ts";
-import { MINUTE } from "../protocol/time.ts";
 import { cancelled } from "../terminal/keyboard.ts";
 import { hanging } from "../terminal/layout.ts";
 import { inert } from "../terminal/safe-text.ts";

@@ -1,8 +1,8 @@
-import { done, EXIT, type Outcome } from "../cli/outcome.ts";
+import { done, EXIT, type Outcome } from "../cli/framework/outcome.ts";
 import type { FreezeView } from "../protocol/api/freezes.ts";
 import type { SubjectView } from "../protocol/api/proposals.ts";
 import type { LeasedTurn } from "../protocol/api/sessions.ts";
-import { shortId } from "../protocol/names.ts";
+import { shortId } from "../protocol/model/names.ts";
 import { billingSkill } from "./billing-skill.ts";
 import { gatedWrite, HOST } from "./gated-write.ts";
 import { PASSPHRASE, Stage, UNATTENDED } from "./stage.ts";

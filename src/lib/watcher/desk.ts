@@ -1,10 +1,10 @@
+import { type ErrorCode, Refusal } from "../base/errors.ts";
 import type { ApiClient } from "../client/api-client.ts";
 import { isOutage } from "../client/events.ts";
 import type { ApprovalSummary, ApprovalView } from "../protocol/api/approvals.ts";
 import type { DecisionBody } from "../protocol/api/proposals.ts";
-import { type ErrorCode, Refusal } from "../protocol/errors.ts";
 import { USUAL_EXTENSION } from "../protocol/kinds/approvals.ts";
-import { shortId } from "../protocol/names.ts";
+import { shortId } from "../protocol/model/names.ts";
 import type { Feed } from "./feed.ts";
 import { OpenCard } from "./open-card.ts";
 

@@ -1,8 +1,8 @@
 import wrapAnsi from "wrap-ansi";
-import { describeRequest } from "../cli/approvals.ts";
+import { plural } from "../base/text.ts";
+import { describeRequest } from "../cli/features/approvals.ts";
 import type { ApprovalSummary } from "../protocol/api/approvals.ts";
-import { shortId } from "../protocol/names.ts";
-import { plural } from "../protocol/text.ts";
+import { shortId } from "../protocol/model/names.ts";
 import { hanging } from "../terminal/layout.ts";
 import { inert } from "../terminal/safe-text.ts";
 import type { Surface } from "../terminal/terminal.ts";

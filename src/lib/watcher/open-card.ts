@@ -1,4 +1,4 @@
-import { recognizeRequest } from "../cli/approvals.ts";
+import { recognizeRequest } from "../cli/features/approvals.ts";
 import type { ApiClient } from "../client/api-client.ts";
 import type { ApprovalView } from "../protocol/api/approvals.ts";
 import type { KnownEffect } from "../protocol/kinds/index.ts";

@@ -1,7 +1,7 @@
-import { describeRequest } from "../cli/approvals.ts";
-import type { Operator } from "../cli/operator.ts";
-import type { Outcome } from "../cli/outcome.ts";
-import { shortId } from "../protocol/names.ts";
+import { describeRequest } from "../cli/features/approvals.ts";
+import type { Operator } from "../cli/framework/operator.ts";
+import type { Outcome } from "../cli/framework/outcome.ts";
+import { shortId } from "../protocol/model/names.ts";
 import { inert, inertJson } from "../terminal/safe-text.ts";
 import { note, print } from "../terminal/terminal.ts";
 import { Feed } from "./feed.ts";

@@ -1,9 +1,9 @@
-import { type SigningKey, unlockKey } from "../cli/keys/signing-key.ts";
-import type { Operator } from "../cli/operator.ts";
-import type { Outcome } from "../cli/outcome.ts";
-import { decisionOn, requirePins } from "../cli/sign-subject.ts";
+import { Refusal } from "../base/errors.ts";
+import type { Operator } from "../cli/framework/operator.ts";
+import type { Outcome } from "../cli/framework/outcome.ts";
+import { decisionOn, requirePins } from "../cli/signing/sign-subject.ts";
+import { type SigningKey, unlockKey } from "../cli/signing/signing-key.ts";
 import type { ApiClient } from "../client/api-client.ts";
-import { Refusal } from "../protocol/errors.ts";
 import { Keyboard } from "../terminal/keyboard.ts";
 import { edited } from "../terminal/prompts.ts";
 import { talkSurface } from "../terminal/terminal.ts";

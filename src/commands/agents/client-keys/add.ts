@@ -1,6 +1,6 @@
-import { ChangeCommand } from "../../../lib/cli/change-command.ts";
-import { requiredArg } from "../../../lib/cli/command.ts";
-import { readClientKeyFile } from "../../../lib/cli/delegation.ts";
+import { readClientKeyFile } from "../../../lib/cli/features/delegation.ts";
+import { requiredArg } from "../../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../../lib/cli/signing/change-command.ts";
 import { clientKeyAdd } from "../../../lib/protocol/kinds/delegation.ts";
 
 export default class AgentsClientKeysAdd extends ChangeCommand<typeof AgentsClientKeysAdd> {

@@ -1,5 +1,5 @@
-import { requiredArg } from "../../../lib/cli/command.ts";
-import { ListCommand } from "../../../lib/cli/list-command.ts";
+import { requiredArg } from "../../../lib/cli/framework/command.ts";
+import { ListCommand } from "../../../lib/cli/framework/list-command.ts";
 import { relative } from "../../../lib/terminal/layout.ts";
 
 export default class AgentsClientKeysList extends ListCommand<typeof AgentsClientKeysList> {

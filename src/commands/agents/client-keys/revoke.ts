@@ -1,6 +1,6 @@
-import { OutturnCommand, optionalArg, requiredArg } from "../../../lib/cli/command.ts";
-import { done } from "../../../lib/cli/outcome.ts";
-import { plural } from "../../../lib/protocol/text.ts";
+import { plural } from "../../../lib/base/text.ts";
+import { OutturnCommand, optionalArg, requiredArg } from "../../../lib/cli/framework/command.ts";
+import { done } from "../../../lib/cli/framework/outcome.ts";
 
 export default class AgentsClientKeysRevoke extends OutturnCommand<typeof AgentsClientKeysRevoke> {
   static override summary = "Revoke a client key, and the tokens that it was used to get";

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { ChangeCommand } from "../../../lib/cli/change-command.ts";
-import { requiredArg } from "../../../lib/cli/command.ts";
-import { keepAgentKey } from "../../../lib/cli/results.ts";
+import { requiredArg } from "../../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../../lib/cli/signing/change-command.ts";
+import { keepAgentKey } from "../../../lib/cli/signing/results.ts";
 import { agentKeyCreate } from "../../../lib/protocol/kinds/agents.ts";
 import { TOKEN_TTL } from "../../../lib/protocol/kinds/tokens.ts";
 

@@ -1,6 +1,6 @@
-import { optionalArg } from "../../../lib/cli/command.ts";
-import { ListCommand } from "../../../lib/cli/list-command.ts";
-import { shortId } from "../../../lib/protocol/names.ts";
+import { optionalArg } from "../../../lib/cli/framework/command.ts";
+import { ListCommand } from "../../../lib/cli/framework/list-command.ts";
+import { shortId } from "../../../lib/protocol/model/names.ts";
 import { relative } from "../../../lib/terminal/layout.ts";
 
 export default class AgentsKeysList extends ListCommand<typeof AgentsKeysList> {

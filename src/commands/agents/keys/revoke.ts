@@ -1,6 +1,6 @@
-import { OutturnCommand, requiredArg } from "../../../lib/cli/command.ts";
-import { done } from "../../../lib/cli/outcome.ts";
-import { plural } from "../../../lib/protocol/text.ts";
+import { plural } from "../../../lib/base/text.ts";
+import { OutturnCommand, requiredArg } from "../../../lib/cli/framework/command.ts";
+import { done } from "../../../lib/cli/framework/outcome.ts";
 
 export default class AgentsKeysRevoke extends OutturnCommand<typeof AgentsKeysRevoke> {
   static override summary = "Revoke one agent key, or every key of an agent";

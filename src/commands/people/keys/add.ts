@@ -1,6 +1,6 @@
-import { ChangeCommand } from "../../../lib/cli/change-command.ts";
-import { requiredArg } from "../../../lib/cli/command.ts";
-import { readPublicKey } from "../../../lib/cli/keys/key-argument.ts";
+import { readPublicKey } from "../../../lib/cli/features/keys/key-argument.ts";
+import { requiredArg } from "../../../lib/cli/framework/command.ts";
+import { ChangeCommand } from "../../../lib/cli/signing/change-command.ts";
 import { keyAdd } from "../../../lib/protocol/kinds/people.ts";
 
 export default class PeopleKeysAdd extends ChangeCommand<typeof PeopleKeysAdd> {

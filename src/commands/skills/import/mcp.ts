@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
-import { OutturnCommand } from "../../../lib/cli/command.ts";
-import { envFileFlag, nameFlag } from "../../../lib/cli/enforce-flags.ts";
-import { saveDraft } from "../../../lib/cli/save-draft.ts";
+import { envFileFlag, nameFlag } from "../../../lib/cli/features/enforce-flags.ts";
+import { saveDraft } from "../../../lib/cli/features/save-draft.ts";
+import { OutturnCommand } from "../../../lib/cli/framework/command.ts";
 import { surveyTools } from "../../../lib/enforce/mcp/survey.ts";
 import { draftFromMcpTools } from "../../../lib/skills/import/mcp.ts";
 

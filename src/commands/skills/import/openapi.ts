@@ -1,9 +1,9 @@
 import { Flags } from "@oclif/core";
-import { listFlag, OutturnCommand, requiredArg } from "../../../lib/cli/command.ts";
-import { nameFlag } from "../../../lib/cli/enforce-flags.ts";
-import { saveDraft } from "../../../lib/cli/save-draft.ts";
+import { LIMITS } from "../../../lib/base/limits.ts";
+import { nameFlag } from "../../../lib/cli/features/enforce-flags.ts";
+import { saveDraft } from "../../../lib/cli/features/save-draft.ts";
+import { listFlag, OutturnCommand, requiredArg } from "../../../lib/cli/framework/command.ts";
 import { readUserText } from "../../../lib/files/user-files.ts";
-import { LIMITS } from "../../../lib/protocol/limits.ts";
 import { draftFromOpenApi } from "../../../lib/skills/import/openapi.ts";
 import { progressIs } from "../../../lib/terminal/progress.ts";
 

@@ -1,5 +1,5 @@
 import { print } from "../../terminal/terminal.ts";
-import { EXIT } from "../outcome.ts";
+import { EXIT } from "../framework/outcome.ts";
 import { Catalog } from "./catalog.ts";
 import { GUIDES } from "./guides.ts";
 import type { Row } from "./page.ts";

@@ -1,4 +1,4 @@
-import { EXIT, EXIT_BY_CODE } from "../outcome.ts";
+import { EXIT, EXIT_BY_CODE } from "../framework/outcome.ts";
 import type { Page, Row } from "./page.ts";
 
 const MEANINGS: Record<keyof typeof EXIT, string> = {

@@ -1,7 +1,7 @@
 import packageJson from "../../../../package.json" with { type: "json" };
-import { Refusal } from "../../protocol/errors.ts";
+import { Refusal } from "../../base/errors.ts";
 import { print, resultSurface } from "../../terminal/terminal.ts";
-import { EXIT, reportFailure } from "../outcome.ts";
+import { EXIT, reportFailure } from "../framework/outcome.ts";
 import { Catalog, spoken } from "./catalog.ts";
 import { commandPage } from "./command-page.ts";
 import { GUIDES } from "./guides.ts";

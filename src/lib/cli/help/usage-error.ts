@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Command } from "@oclif/core";
-import { messageOf, Refusal } from "../../protocol/errors.ts";
+import { messageOf, Refusal } from "../../base/errors.ts";
 import { spoken } from "./catalog.ts";
 import { nearest } from "./nearest.ts";
 

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import type { EgressRuleView } from "../../protocol/kinds/egress.ts";
-import type { Operator } from "../operator.ts";
-import { givenOrPicked } from "../pick.ts";
+import type { Operator } from "../framework/operator.ts";
+import { givenOrPicked } from "../framework/pick.ts";
 
 export const WHOSE_FLAG = {
   agent: Flags.string({

@@ -1,6 +1,6 @@
+import { plural } from "../../base/text.ts";
 import type { FreezeView } from "../../protocol/api/freezes.ts";
-import { describeScope, shortId, workspaceFlag } from "../../protocol/names.ts";
-import { plural } from "../../protocol/text.ts";
+import { describeScope, shortId, workspaceFlag } from "../../protocol/model/names.ts";
 
 const liftCommand = ({ id, workspace }: FreezeView): string =>
   `outturn freezes lift ${shortId(id)}${workspaceFlag(workspace)}`;

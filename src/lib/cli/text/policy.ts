@@ -1,5 +1,5 @@
 import type { PolicyView, Replay } from "../../protocol/api/policies.ts";
-import { shortId } from "../../protocol/names.ts";
+import { shortId } from "../../protocol/model/names.ts";
 import { joinSections } from "../../terminal/card.ts";
 import { hanging, relative } from "../../terminal/layout.ts";
 import { inert } from "../../terminal/safe-text.ts";

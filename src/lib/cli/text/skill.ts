@@ -1,4 +1,4 @@
-import type { FileDiff, SafetyNote } from "../../protocol/safety.ts";
+import type { FileDiff, SafetyNote } from "../../protocol/model/safety.ts";
 import { formatPattern } from "../../skills/pattern.ts";
 import { type Operation, patternsOf } from "../../skills/skill.ts";
 import { joinSections, safetyRows } from "../../terminal/card.ts";

@@ -1,5 +1,5 @@
 import type { ReplyOf } from "../../protocol/api/index.ts";
-import { describeScope, shortId, workspaceFlag } from "../../protocol/names.ts";
+import { describeScope, shortId, workspaceFlag } from "../../protocol/model/names.ts";
 import { redactText } from "../../redact/text.ts";
 import { joinSections } from "../../terminal/card.ts";
 import { hanging, relative } from "../../terminal/layout.ts";

@@ -1,5 +1,5 @@
+import { plural } from "../../base/text.ts";
 import type { Usage } from "../../protocol/api/usage.ts";
-import { plural } from "../../protocol/text.ts";
 import { joinSections } from "../../terminal/card.ts";
 import { hanging, span } from "../../terminal/layout.ts";
 import { inert } from "../../terminal/safe-text.ts";

@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
+import { Refusal } from "../../base/errors.ts";
+import { exactText, readExact, unquoted } from "../../base/exact-json.ts";
+import { LIMITS } from "../../base/limits.ts";
+import { MINUTE } from "../../base/time.ts";
 import type { ApiClient } from "../../client/api-client.ts";
 import type { Home } from "../../client/home.ts";
 import { readUserText, STANDARD_INPUT } from "../../files/user-files.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { exactText, readExact, unquoted } from "../../protocol/exact-json.ts";
-import { LIMITS } from "../../protocol/limits.ts";
-import { MINUTE } from "../../protocol/time.ts";
 import { ToolGate } from "../tool-gate.ts";
 import { ProtectedPaths } from "./protected-paths.ts";
 import { pathsOfToolCall } from "./tool-paths.ts";

@@ -1,12 +1,12 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { Refusal } from "../../base/errors.ts";
+import { shellWord } from "../../base/text.ts";
+import { formatDuration, MINUTE, SECOND } from "../../base/time.ts";
 import { findAgentKey, noAgentKey } from "../../client/agent-keys.ts";
 import type { Home, Profile } from "../../client/home.ts";
 import { ENTRY_POINT } from "../../files/package-paths.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { shellWord } from "../../protocol/shell-word.ts";
-import { formatDuration, MINUTE, SECOND } from "../../protocol/time.ts";
 import { HOOK_WAIT_MS } from "./claude-code.ts";
 import { type HookEntry, SettingsFile } from "./settings-file.ts";
 

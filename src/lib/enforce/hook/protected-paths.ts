@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, parse, resolve, sep } from "node:path";
+import { Refusal, systemCodeOf } from "../../base/errors.ts";
 import type { Home } from "../../client/home.ts";
 import { readJsonIfPresent } from "../../files/private-files.ts";
-import { Refusal, systemCodeOf } from "../../protocol/errors.ts";
 
 /** A path that a tool call names, and what the call does with it. */
 export interface PathUse {

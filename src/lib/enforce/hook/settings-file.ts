@@ -2,13 +2,13 @@ import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { applyEdits, type JSONPath, modify, type ParseError, parse } from "jsonc-parser";
+import { Refusal } from "../../base/errors.ts";
+import { readExact } from "../../base/exact-json.ts";
+import { isObject } from "../../base/json-values.ts";
+import { lineAt } from "../../base/text.ts";
 import { readTextIfPresent } from "../../files/private-files.ts";
 import { cannotRead } from "../../files/user-files.ts";
 import { OWNER_ONLY, writeFile } from "../../files/write-file.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { readExact } from "../../protocol/exact-json.ts";
-import { isObject } from "../../protocol/json-values.ts";
-import { lineAt } from "../../protocol/text.ts";
 
 export interface HookEntry {
   command?: unknown;

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { fileURLToPath } from "node:url";
-import { isObject, type JsonObject, textOf } from "../../protocol/json-values.ts";
+import { isObject, type JsonObject, textOf } from "../../base/json-values.ts";
 import { pathsOfCommand } from "./command-paths.ts";
 import type { PathUse } from "./protected-paths.ts";
 

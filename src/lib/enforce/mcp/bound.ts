@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from "../../protocol/json-values.ts";
-import { formatBytes } from "../../protocol/limits.ts";
+import { isObject, type JsonObject } from "../../base/json-values.ts";
+import { formatBytes } from "../../base/limits.ts";
 import { writeJson } from "./json.ts";
 
 /** Twice this, as content and as structured content, fits the 10 MiB that the MCP SDK reads. */

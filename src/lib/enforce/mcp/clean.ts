@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, objectIn, textOf } from "../../protocol/json-values.ts";
+import { isObject, type JsonObject, objectIn, textOf } from "../../base/json-values.ts";
 import type { Redactor } from "../../redact/redactor.ts";
 import { type Bounded, bound, mediaKey, moreNotice } from "./bound.ts";
 import type { Message } from "./messages.ts";

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
+import { Refusal } from "../../base/errors.ts";
+import { LIMITS } from "../../base/limits.ts";
 import { parseEnvFile } from "../../files/env-file.ts";
 import { readUserText } from "../../files/user-files.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { LIMITS } from "../../protocol/limits.ts";
-import { holdsToken } from "../../protocol/token-shape.ts";
+import { holdsToken } from "../../protocol/model/token-shape.ts";
 import { isSecretKey } from "../../redact/keys.ts";
 
 /** What a program needs to start, on POSIX and on Windows. None of it is a secret. */

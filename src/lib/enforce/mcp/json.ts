@@ -1,5 +1,5 @@
-import { readExact } from "../../protocol/exact-json.ts";
-import { requireWithinLimits } from "../../protocol/json-limits.ts";
+import { readExact } from "../../base/exact-json.ts";
+import { requireWithinLimits } from "../../base/json-limits.ts";
 
 const keepDigits = (_key: string, value: unknown, context?: { source?: string }): unknown =>
   typeof value === "number" && context?.source && context.source !== String(value)

@@ -1,8 +1,8 @@
+import { type ErrorCode, messageOf, Refusal } from "../../base/errors.ts";
+import { quoteName } from "../../base/exact-json.ts";
+import { isObject, type JsonObject, objectIn } from "../../base/json-values.ts";
+import { formatBytes, LIMITS } from "../../base/limits.ts";
 import type { Line } from "../../files/lines.ts";
-import { type ErrorCode, messageOf, Refusal } from "../../protocol/errors.ts";
-import { quoteName } from "../../protocol/exact-json.ts";
-import { isObject, type JsonObject, objectIn } from "../../protocol/json-values.ts";
-import { formatBytes, LIMITS } from "../../protocol/limits.ts";
 import { whyBlocked } from "../blocked.ts";
 import { readJson } from "./json.ts";
 

@@ -1,5 +1,5 @@
-import { type JsonObject, objectIn } from "../../protocol/json-values.ts";
-import { SECOND } from "../../protocol/time.ts";
+import { type JsonObject, objectIn } from "../../base/json-values.ts";
+import { SECOND } from "../../base/time.ts";
 import { writeJson } from "./json.ts";
 import type { Message } from "./messages.ts";
 

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { Refusal } from "../../base/errors.ts";
+import { SECOND } from "../../base/time.ts";
 import type { ApiClient } from "../../client/api-client.ts";
 import { hearLines } from "../../files/lines.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { SECOND } from "../../protocol/time.ts";
 import { ToolGate } from "../tool-gate.ts";
 import { Relay, type RelayOptions } from "./relay.ts";
 import { atMost, ServerProcess } from "./server-process.ts";

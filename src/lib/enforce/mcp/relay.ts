@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
+import { Refusal } from "../../base/errors.ts";
 import type { Line } from "../../files/lines.ts";
-import { Refusal } from "../../protocol/errors.ts";
 import { note } from "../../terminal/terminal.ts";
 import { whyBlocked } from "../blocked.ts";
 import type { ToolGate } from "../tool-gate.ts";

@@ -1,6 +1,6 @@
+import { Refusal } from "../../base/errors.ts";
+import { MINUTE } from "../../base/time.ts";
 import { linesOf } from "../../files/lines.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { MINUTE } from "../../protocol/time.ts";
 import { writeJson } from "./json.ts";
 import { type Message, readMessage, VERSION_KEY } from "./messages.ts";
 import { ServerProcess } from "./server-process.ts";

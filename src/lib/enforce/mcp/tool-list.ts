@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { Refusal } from "../../base/errors.ts";
+import { type JsonObject, objectIn } from "../../base/json-values.ts";
+import { LIMITS } from "../../base/limits.ts";
+import { SECOND } from "../../base/time.ts";
 import type { Line } from "../../files/lines.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { type JsonObject, objectIn } from "../../protocol/json-values.ts";
-import { LIMITS } from "../../protocol/limits.ts";
-import { SECOND } from "../../protocol/time.ts";
 import { TOOL_GLOB } from "../../skills/pattern.ts";
 import { toolPin } from "../../skills/tool-pin.ts";
 import { writeJson } from "./json.ts";

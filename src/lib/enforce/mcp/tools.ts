@@ -1,9 +1,9 @@
 import { LRUCache } from "lru-cache";
-import { sha256Hex } from "../../protocol/canonical.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { quoteName } from "../../protocol/exact-json.ts";
-import { isObject, type JsonObject, objectIn, textOf } from "../../protocol/json-values.ts";
-import { MINUTE } from "../../protocol/time.ts";
+import { sha256Hex } from "../../base/canonical.ts";
+import { Refusal } from "../../base/errors.ts";
+import { quoteName } from "../../base/exact-json.ts";
+import { isObject, type JsonObject, objectIn, textOf } from "../../base/json-values.ts";
+import { MINUTE } from "../../base/time.ts";
 import { note } from "../../terminal/terminal.ts";
 import type { GatedCall, Patience, ToolGate } from "../tool-gate.ts";
 import { writeJson } from "./json.ts";

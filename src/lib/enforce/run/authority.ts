@@ -4,8 +4,8 @@ import { isIP } from "node:net";
 import { createSecureContext, type SecureContext } from "node:tls";
 import * as x509 from "@peculiar/x509";
 import { LRUCache } from "lru-cache";
+import { HOUR } from "../../base/time.ts";
 import { withoutBrackets } from "../../net/proxy.ts";
-import { HOUR } from "../../protocol/time.ts";
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 

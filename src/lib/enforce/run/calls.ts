@@ -1,10 +1,10 @@
 import { request as httpRequest, type IncomingMessage, type ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
+import { messageOf, Refusal } from "../../base/errors.ts";
 import type { Connection } from "../../client/api-client.ts";
 import { unreachable, wayTo } from "../../client/transport.ts";
 import { CALL_PREFIX } from "../../protocol/api/egress.ts";
 import { REFUSAL_HEADER, TUNNEL_HEADER } from "../../protocol/api/headers.ts";
-import { messageOf, Refusal } from "../../protocol/errors.ts";
 import type { DirectHosts, Place } from "./direct.ts";
 import { headersOf, passBack, passOn, refuse } from "./pass-on.ts";
 

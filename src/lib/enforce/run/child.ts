@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
 import { spawn } from "cross-spawn";
-import { systemCodeOf } from "../../protocol/errors.ts";
+import { systemCodeOf } from "../../base/errors.ts";
 import { note } from "../../terminal/terminal.ts";
 import { Witness } from "./witness.ts";
 

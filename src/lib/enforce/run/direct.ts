@@ -1,8 +1,8 @@
 import type { Socket } from "node:net";
+import { Refusal } from "../../base/errors.ts";
 import { dial } from "../../net/dial.ts";
 import { exempts, portOf, proxyFor, withoutBrackets } from "../../net/proxy.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { parseHostAndPort } from "../../protocol/host-and-port.ts";
+import { parseHostAndPort } from "../../protocol/model/host-and-port.ts";
 
 export interface Place {
   host: string;

@@ -1,11 +1,11 @@
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
+import { Refusal } from "../../base/errors.ts";
+import { LIMITS } from "../../base/limits.ts";
 import { IS_BUILT, PACKAGE_ROOT } from "../../files/package-paths.ts";
 import { certificatesIfAny } from "../../net/trust.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { LIMITS } from "../../protocol/limits.ts";
-import { holdsToken } from "../../protocol/token-shape.ts";
+import { holdsToken } from "../../protocol/model/token-shape.ts";
 
 const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy"];
 

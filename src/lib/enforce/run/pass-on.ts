@@ -1,8 +1,8 @@
 import type { ClientRequest, IncomingMessage, ServerResponse } from "node:http";
 import { pipeline } from "node:stream";
+import type { Refusal } from "../../base/errors.ts";
 import { REFUSAL_HEADER } from "../../protocol/api/headers.ts";
 import { PROBLEM_TYPE, problemOf } from "../../protocol/api/problem.ts";
-import type { Refusal } from "../../protocol/errors.ts";
 
 const NOT_SENT = /^(host|expect|proxy-.*|outturn-tunnel)$/i;
 const NOT_RELAYED = /^(connection|keep-alive|transfer-encoding)$/i;

@@ -4,10 +4,10 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo, Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { TLSSocket } from "node:tls";
+import { Refusal } from "../../base/errors.ts";
+import { MINUTE } from "../../base/time.ts";
 import { asRefusal } from "../../protocol/api/problem.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { DEFAULT_PORTS, parseHostAndPort } from "../../protocol/host-and-port.ts";
-import { MINUTE } from "../../protocol/time.ts";
+import { DEFAULT_PORTS, parseHostAndPort } from "../../protocol/model/host-and-port.ts";
 import type { Authority } from "./authority.ts";
 import { aroundGateway, type Caller, type Target } from "./calls.ts";
 import type { DirectHosts, Place } from "./direct.ts";

@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { Refusal } from "../../base/errors.ts";
 import type { ApiClient } from "../../client/api-client.ts";
-import { Refusal } from "../../protocol/errors.ts";
 import { note } from "../../terminal/terminal.ts";
 import { Lease } from "../lease.ts";
 import { createAuthority } from "./authority.ts";

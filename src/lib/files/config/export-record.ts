@@ -1,9 +1,9 @@
 // The list of the files that `export` wrote in a folder. It tells them from a person's own.
 import { join, relative, sep } from "node:path";
 import * as z from "zod";
-import { sha256Hex } from "../../protocol/canonical.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { withLineFeeds } from "../../protocol/text.ts";
+import { sha256Hex } from "../../base/canonical.ts";
+import { Refusal } from "../../base/errors.ts";
+import { withLineFeeds } from "../../base/text.ts";
 import { readTextIfPresent } from "../private-files.ts";
 import { DEFAULT_MODE, writeFile } from "../write-file.ts";
 

@@ -1,13 +1,13 @@
 import { isNode, visit } from "yaml";
 import * as z from "zod";
-import { type Config, keyOf } from "../../protocol/config.ts";
-import { messageOf, Refusal } from "../../protocol/errors.ts";
-import { name, validate } from "../../protocol/fields.ts";
-import { parseHostAndPort } from "../../protocol/host-and-port.ts";
-import { isObject } from "../../protocol/json-values.ts";
+import { messageOf, Refusal } from "../../base/errors.ts";
+import { isObject } from "../../base/json-values.ts";
 import { agentAdd } from "../../protocol/kinds/agents.ts";
 import { egressAdd } from "../../protocol/kinds/egress.ts";
-import { ADMIN_AGENT } from "../../protocol/names.ts";
+import { type Config, keyOf } from "../../protocol/model/config.ts";
+import { name, validate } from "../../protocol/model/fields.ts";
+import { parseHostAndPort } from "../../protocol/model/host-and-port.ts";
+import { ADMIN_AGENT } from "../../protocol/model/names.ts";
 import { AS_WRITTEN, parseYamlFile } from "../yaml-file.ts";
 
 /** `outturn.yaml`: agents with their rules, and the switches of the skills and policies beside it. */

@@ -1,9 +1,9 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { type Config, configSchema } from "../../protocol/config.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { validate } from "../../protocol/fields.ts";
-import { formatBytes, LIMITS } from "../../protocol/limits.ts";
+import { Refusal } from "../../base/errors.ts";
+import { formatBytes, LIMITS } from "../../base/limits.ts";
+import { type Config, configSchema } from "../../protocol/model/config.ts";
+import { validate } from "../../protocol/model/fields.ts";
 import { parseSkill } from "../../skills/parse.ts";
 import { readPolicyFile } from "../policy-file.ts";
 import { readSkillFolder } from "../skill-folder.ts";

@@ -2,10 +2,10 @@ import { existsSync, readdirSync, readFileSync, rmdirSync, rmSync } from "node:f
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
-import type { Config } from "../../protocol/config.ts";
-import { Refusal } from "../../protocol/errors.ts";
-import { decodeFile } from "../../protocol/file-text.ts";
-import { authorityOf } from "../../protocol/host-and-port.ts";
+import { Refusal } from "../../base/errors.ts";
+import { decodeFile } from "../../base/file-text.ts";
+import type { Config } from "../../protocol/model/config.ts";
+import { authorityOf } from "../../protocol/model/host-and-port.ts";
 import { isSkillFile, normalizeSkillFiles } from "../../skills/normalize.ts";
 import { parseSkill } from "../../skills/parse.ts";
 import { parsePolicyFile } from "../policy-file.ts";

@@ -1,15 +1,15 @@
 import { createHmac } from "node:crypto";
+import { Refusal } from "../../base/errors.ts";
+import { SECOND } from "../../base/time.ts";
 import type { Outbound } from "../../net/outbound.ts";
-import { type Answer, type Claim, PATIENCE_MS } from "../../plane/webhooks/attempts.ts";
-import { termsOf } from "../../plane/webhooks/webhooks.ts";
-import { Refusal } from "../../protocol/errors.ts";
+import { type Answer, type Claim, PATIENCE_MS } from "../../plane/features/webhooks/attempts.ts";
+import { termsOf } from "../../plane/features/webhooks/webhooks.ts";
 import {
   SECRET_PREFIX,
   WEBHOOK_LABEL,
   type WebhookSecrets,
   webhookBinding,
 } from "../../protocol/kinds/webhooks.ts";
-import { SECOND } from "../../protocol/time.ts";
 import type { MessageRow } from "../../store/tables/webhooks.ts";
 import type { SealKeyring } from "../seal-keyring.ts";
 

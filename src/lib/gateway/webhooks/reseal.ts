@@ -1,6 +1,6 @@
-import { liveWebhooks, termsOf } from "../../plane/webhooks/webhooks.ts";
+import { liveWebhooks, termsOf } from "../../plane/features/webhooks/webhooks.ts";
 import { WEBHOOK_LABEL, webhookBinding } from "../../protocol/kinds/webhooks.ts";
-import { shortId } from "../../protocol/names.ts";
+import { shortId } from "../../protocol/model/names.ts";
 import type { Store } from "../../store/store.ts";
 import type { SealKeyring } from "../seal-keyring.ts";
 

@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { headOf } from "../../plane/audit/entries.ts";
-import { claimNext, dueFor, release, settle } from "../../plane/webhooks/attempts.ts";
-import { newsFor, queueNews, sendingWebhooks } from "../../plane/webhooks/outbox.ts";
+import { headOf } from "../../plane/features/audit/entries.ts";
+import { claimNext, dueFor, release, settle } from "../../plane/features/webhooks/attempts.ts";
+import { newsFor, queueNews, sendingWebhooks } from "../../plane/features/webhooks/outbox.ts";
 import { StorageFault } from "../../store/backend.ts";
 import type { Store } from "../../store/store.ts";
 import type { WebhookRow } from "../../store/tables/webhooks.ts";

@@ -1,4 +1,4 @@
-import { unquoted } from "../../protocol/exact-json.ts";
+import { unquoted } from "../../base/exact-json.ts";
 import type { GatedCall } from "../../protocol/kinds/approvals.ts";
 import { redactText } from "../../redact/text.ts";
 import { redactTree } from "../../redact/value.ts";

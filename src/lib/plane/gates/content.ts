@@ -1,8 +1,8 @@
 import { isAscii, isUtf8 } from "node:buffer";
-import { sha256Hex } from "../../protocol/canonical.ts";
-import { ambiguous, type Exact, readExact } from "../../protocol/exact-json.ts";
+import { sha256Hex } from "../../base/canonical.ts";
+import { ambiguous, type Exact, readExact } from "../../base/exact-json.ts";
 import type { Body, Bytes } from "../../protocol/kinds/approvals.ts";
-import { FORM_TYPE } from "../../protocol/oauth.ts";
+import { FORM_TYPE } from "../../protocol/model/oauth.ts";
 import { type Pair, readPairs } from "./pairs.ts";
 
 /** A write's body or a tool's arguments. Only JSON and forms have fields that a gate can name. */

@@ -6,7 +6,7 @@ import {
   quoteName,
   unquoted,
   withoutCase,
-} from "../../protocol/exact-json.ts";
+} from "../../base/exact-json.ts";
 import type { Pair } from "./pairs.ts";
 
 /** The places where a call can carry a field that a gate names. */

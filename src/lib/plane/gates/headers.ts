@@ -1,4 +1,4 @@
-import { sha256Hex } from "../../protocol/canonical.ts";
+import { sha256Hex } from "../../base/canonical.ts";
 import { isSecretKey } from "../../redact/keys.ts";
 import { type Content, plainContentType } from "./content.ts";
 

@@ -1,6 +1,6 @@
-import { ambiguous, quoteName, withoutCase } from "../../protocol/exact-json.ts";
-import { tooManyValues } from "../../protocol/json-limits.ts";
-import { LIMITS } from "../../protocol/limits.ts";
+import { ambiguous, quoteName, withoutCase } from "../../base/exact-json.ts";
+import { tooManyValues } from "../../base/json-limits.ts";
+import { LIMITS } from "../../base/limits.ts";
 
 /** One `name=value` of a query or a form. */
 export interface Pair {

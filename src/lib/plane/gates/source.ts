@@ -1,4 +1,4 @@
-import { readExact } from "../../protocol/exact-json.ts";
+import { readExact } from "../../base/exact-json.ts";
 import type { GatedCall } from "../../protocol/kinds/approvals.ts";
 import type { Classification } from "../../skills/match.ts";
 import { type Content, readContent } from "./content.ts";

@@ -1,4 +1,4 @@
-import { ambiguous, type Exact, exactText, unquoted } from "../../protocol/exact-json.ts";
+import { ambiguous, type Exact, exactText, unquoted } from "../../base/exact-json.ts";
 import type { Body, GatedCall, Unit } from "../../protocol/kinds/approvals.ts";
 import { type Classification, hasOneReading, overridesMethod } from "../../skills/match.ts";
 import type { Content } from "./content.ts";

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { id, pageOf, pageQuery, time } from "../fields.ts";
+import { LIMITS } from "../../base/limits.ts";
 import { modelView } from "../kinds/model.ts";
-import { LIMITS } from "../limits.ts";
-import { callSignature, reasoning } from "../reasoning.ts";
+import { id, pageOf, pageQuery, time } from "../model/fields.ts";
+import { callSignature, reasoning } from "../model/reasoning.ts";
 import type { Endpoints } from "./contract.ts";
 import { subjectSummary } from "./proposals.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { name, pageOf, pageQuery } from "../fields.ts";
 import { agentView } from "../kinds/agents.ts";
+import { name, pageOf, pageQuery } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 import { tokenLife } from "./tokens.ts";
 

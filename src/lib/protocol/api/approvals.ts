@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { id, name, pageOf, pageQuery, time } from "../fields.ts";
 import { extensionTimes } from "../kinds/approvals.ts";
+import { id, name, pageOf, pageQuery, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 import { decisionBody, subjectSummary, subjectView, toSignQuery } from "./proposals.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { flag, hash, name, pageOf, pageQuery, time } from "../fields.ts";
+import { flag, hash, name, pageOf, pageQuery, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 const entry = z.looseObject({ seq: z.number(), at: time, type: z.string(), hash });

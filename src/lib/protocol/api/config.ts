@@ -1,4 +1,4 @@
-import { presentConfig } from "../config.ts";
+import { presentConfig } from "../model/config.ts";
 import type { Endpoints } from "./contract.ts";
 
 export const configApi = {

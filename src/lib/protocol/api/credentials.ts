@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { id, name, pageOf, pageQuery, time } from "../fields.ts";
-import { LIMITS } from "../limits.ts";
+import { LIMITS } from "../../base/limits.ts";
+import { id, name, pageOf, pageQuery, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 export const sealKeyIdField = z.string().regex(/^[0-9a-f]{16}$/, "must be 16 hex digits");

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { duration, id, name, pageOf, pageQuery, scope, time } from "../fields.ts";
 import { agentView } from "../kinds/agents.ts";
 import { clientKeyView } from "../kinds/client-keys.ts";
 import { grantState, grantView, signingKeyView } from "../kinds/delegation.ts";
+import { duration, id, name, pageOf, pageQuery, scope, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 const whose = pageQuery.extend({ agent: name.optional(), person: name.optional() });

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { host, name, pageOf, pageQuery } from "../fields.ts";
 import { egressRuleView } from "../kinds/egress.ts";
+import { host, name, pageOf, pageQuery } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 /** On the gateway's port, an agent calls `/to/HOST[:PORT]/PATH`. */

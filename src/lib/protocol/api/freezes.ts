@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { sha256Hex } from "../canonical.ts";
-import { hash, id, name, pageOf, pageQuery, time } from "../fields.ts";
+import { sha256Hex } from "../../base/canonical.ts";
 import { freezeReason, freezeScope } from "../kinds/freezes.ts";
+import { hash, id, name, pageOf, pageQuery, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 import { decisionBody, subjectView, toSignQuery } from "./proposals.ts";
 

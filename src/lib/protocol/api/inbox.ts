@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { id, name, pageOf, pageQuery, time } from "../fields.ts";
+import { id, name, pageOf, pageQuery, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 const state = z.enum(["waiting", "opened", "dismissed"]);

@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { agentPageQuery, host, name, pageOf, time } from "../fields.ts";
 import { agentView } from "../kinds/agents.ts";
 import { credentialBind } from "../kinds/bindings.ts";
 import { egressRuleView } from "../kinds/egress.ts";
 import { policySummary } from "../kinds/policies.ts";
 import { skillFiles } from "../kinds/skills.ts";
-import { policyRule } from "../policy.ts";
+import { agentPageQuery, host, name, pageOf, time } from "../model/fields.ts";
+import { policyRule } from "../model/policy.ts";
 import { annotationsBody, operationView } from "./annotations.ts";
 import type { Endpoints } from "./contract.ts";
 import { actionItemFilter, actionItemView } from "./inbox.ts";

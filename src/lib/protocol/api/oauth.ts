@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { type ErrorCode, Refusal } from "../errors.ts";
-import { id, scope, setOf } from "../fields.ts";
+import { type ErrorCode, Refusal } from "../../base/errors.ts";
 import { clientKey, MOST_CLIENT_KEYS } from "../kinds/client-keys.ts";
-import { FORM_TYPE, TOKEN_EXCHANGE } from "../oauth.ts";
+import { id, scope, setOf } from "../model/fields.ts";
+import { FORM_TYPE, TOKEN_EXCHANGE } from "../model/oauth.ts";
 import type { Endpoints } from "./contract.ts";
 
 /** A parameter with no value counts as left out (RFC 6749, 3.2). One that repeats gives a list. */

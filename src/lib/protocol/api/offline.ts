@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { fingerprint, id, name } from "../fields.ts";
+import { LIMITS } from "../../base/limits.ts";
 import { extensionTimes } from "../kinds/approvals.ts";
-import { LIMITS } from "../limits.ts";
+import { fingerprint, id, name } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 import { peopleApi } from "./people.ts";
 import { type SubjectView, subjectState } from "./proposals.ts";

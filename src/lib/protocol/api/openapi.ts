@@ -1,6 +1,6 @@
 import * as z from "zod";
 import packageJson from "../../../../package.json" with { type: "json" };
-import { FORM_TYPE } from "../oauth.ts";
+import { FORM_TYPE } from "../model/oauth.ts";
 import type { Endpoint } from "./contract.ts";
 import { oauthError } from "./oauth.ts";
 

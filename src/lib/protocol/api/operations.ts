@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { time } from "../fields.ts";
+import { time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 export const operationsApi = {

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { fingerprint, id, name, pageOf, pageQuery, time } from "../fields.ts";
 import { personView, roleView } from "../kinds/people.ts";
+import { fingerprint, id, name, pageOf, pageQuery, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 export const peopleApi = {

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { duration, id, name, pageOf, pageQuery, time } from "../fields.ts";
 import { policySummary } from "../kinds/policies.ts";
-import { policyRule } from "../policy.ts";
+import { duration, id, name, pageOf, pageQuery, time } from "../model/fields.ts";
+import { policyRule } from "../model/policy.ts";
 import type { Endpoints } from "./contract.ts";
 
 export const USUAL_REPLAY = "90d";

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from "node:http";
-import { Refusal } from "../errors.ts";
+import { Refusal } from "../../base/errors.ts";
 
 /** Anything unplanned is a refusal too. Its message could hold anything, so it stays in the log. */
 export const asRefusal = (error: unknown): Refusal =>

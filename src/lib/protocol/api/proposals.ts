@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { effectSchema } from "../effect.ts";
-import { flag, hash, id, name, pageOf, pageQuery, time } from "../fields.ts";
-import { LIMITS } from "../limits.ts";
+import { LIMITS } from "../../base/limits.ts";
+import { effectSchema } from "../model/effect.ts";
+import { flag, hash, id, name, pageOf, pageQuery, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 export const subjectState = z.enum(["pending", "confirmed", "rejected", "expired"]);

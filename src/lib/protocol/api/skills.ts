@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { name, pageOf, pageQuery, time } from "../fields.ts";
 import { skillFiles } from "../kinds/skills.ts";
+import { name, pageOf, pageQuery, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 export const skillSummary = z.object({

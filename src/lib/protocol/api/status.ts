@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { fingerprint, name, time } from "../fields.ts";
+import { fingerprint, name, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 import { freezeView } from "./freezes.ts";
 import { subjectSummary } from "./proposals.ts";

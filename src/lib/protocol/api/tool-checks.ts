@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { hash, name } from "../fields.ts";
-import { LIMITS } from "../limits.ts";
+import { LIMITS } from "../../base/limits.ts";
+import { hash, name } from "../model/fields.ts";
 import { yes } from "./approvals.ts";
 import type { Endpoints } from "./contract.ts";
 

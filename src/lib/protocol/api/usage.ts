@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { duration, name, time } from "../fields.ts";
 import { risk } from "../kinds/approvals.ts";
+import { duration, name, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 export const USUAL_USAGE = "30d";

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { pageOf, pageQuery } from "../fields.ts";
 import { webhookView } from "../kinds/webhooks.ts";
+import { pageOf, pageQuery } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 export const webhooksApi = {

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { pageOf, pageQuery } from "../fields.ts";
 import { workspaceView } from "../kinds/workspaces.ts";
+import { pageOf, pageQuery } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
 const settingView = z.object({

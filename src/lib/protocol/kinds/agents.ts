@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { duration, id, name, scope, setOf, time } from "../fields.ts";
+import { defineKind } from "../model/effect.ts";
+import { duration, id, name, scope, setOf, time } from "../model/fields.ts";
 import { clientKey } from "./client-keys.ts";
 import { TOKEN_TTL } from "./tokens.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { Refusal } from "../errors.ts";
-import { hash, id, name, time } from "../fields.ts";
+import { Refusal } from "../../base/errors.ts";
+import { defineKind } from "../model/effect.ts";
+import { hash, id, name, time } from "../model/fields.ts";
 
 /** An operation, act, unit or field, as a skill names it. */
 export const word = z.string().regex(/^[\w$@][\w$@.:/[\]-]{0,127}$/, "must be a name that a skill gives");

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { headerName, host, name } from "../fields.ts";
+import { defineKind } from "../model/effect.ts";
+import { headerName, host, name } from "../model/fields.ts";
 
 const plannedCredential = z.strictObject({
   name,

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { readClientKey } from "../client-key.ts";
-import { messageOf } from "../errors.ts";
-import { time } from "../fields.ts";
+import { messageOf } from "../../base/errors.ts";
+import { readClientKey } from "../../crypto/client-key.ts";
+import { time } from "../model/fields.ts";
 
 /** A public JWK or PEM, which becomes the JWK's one spelling. */
 export const clientKey = z.union([z.string().max(16_384), z.looseObject({})]).transform((given, context) => {

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { hashOf } from "../canonical.ts";
-import { configSchema } from "../config.ts";
-import { defineKind, type Effect, type KindSpec } from "../effect.ts";
-import { hash, host, id, name } from "../fields.ts";
-import { plural } from "../text.ts";
+import { hashOf } from "../../base/canonical.ts";
+import { plural } from "../../base/text.ts";
+import { configSchema } from "../model/config.ts";
+import { defineKind, type Effect, type KindSpec } from "../model/effect.ts";
+import { hash, host, id, name } from "../model/fields.ts";
 import { agentAdd, agentRetire } from "./agents.ts";
 import { skillWritesOn } from "./approvals.ts";
 import { agentScopes } from "./delegation.ts";

@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { sha256Hex } from "../../base/canonical.ts";
+import { plural } from "../../base/text.ts";
 import { revision, sealedCredentials, sealKeyIdField, storedItem } from "../api/credentials.ts";
-import { parseBinding } from "../binding.ts";
-import { sha256Hex } from "../canonical.ts";
-import { defineKind } from "../effect.ts";
-import { hash, host, id, name } from "../fields.ts";
-import { plural } from "../text.ts";
+import { parseBinding } from "../formats/binding.ts";
+import { defineKind } from "../model/effect.ts";
+import { hash, host, id, name } from "../model/fields.ts";
 
 export const sealDigest = (sealed: string): string => sha256Hex(Buffer.from(sealed, "base64"));
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { duration, id, name, scope, setOf, time } from "../fields.ts";
-import { DAY, parseDuration } from "../time.ts";
+import { DAY, parseDuration } from "../../base/time.ts";
+import { defineKind } from "../model/effect.ts";
+import { duration, id, name, scope, setOf, time } from "../model/fields.ts";
 import { agentView } from "./agents.ts";
 import { clientKey, clientKeyView, thumbprint } from "./client-keys.ts";
 import { audience } from "./tokens.ts";

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { duration, host, id, name, setOf, time } from "../fields.ts";
-import { DEFAULT_PORTS } from "../host-and-port.ts";
-import { HOUR, parseDuration } from "../time.ts";
+import { HOUR, parseDuration } from "../../base/time.ts";
+import { defineKind } from "../model/effect.ts";
+import { duration, host, id, name, setOf, time } from "../model/fields.ts";
+import { DEFAULT_PORTS } from "../model/host-and-port.ts";
 
 const port = z.number().int().min(1).max(65535);
 

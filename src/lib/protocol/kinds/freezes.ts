@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { id, name, time } from "../fields.ts";
-import { describeScope } from "../names.ts";
+import { defineKind } from "../model/effect.ts";
+import { id, name, time } from "../model/fields.ts";
+import { describeScope } from "../model/names.ts";
 
 export const freezeScope = z.enum(["global", "workspace", "agent"]);
 

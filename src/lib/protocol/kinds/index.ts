@@ -1,6 +1,6 @@
-import { hashOf, sameJson } from "../canonical.ts";
-import { type Effect, effectSchema, type KindSpec } from "../effect.ts";
-import { Refusal } from "../errors.ts";
+import { hashOf, sameJson } from "../../base/canonical.ts";
+import { Refusal } from "../../base/errors.ts";
+import { type Effect, effectSchema, type KindSpec } from "../model/effect.ts";
 import { agentKinds } from "./agents.ts";
 import { approvalKinds } from "./approvals.ts";
 import { credentialBind } from "./bindings.ts";

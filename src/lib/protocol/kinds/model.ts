@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { id, name, spelled, time } from "../fields.ts";
-import { canonicalHost, MANAGE_HOST } from "../hosts.ts";
+import { defineKind } from "../model/effect.ts";
+import { id, name, spelled, time } from "../model/fields.ts";
+import { canonicalHost, MANAGE_HOST } from "../model/hosts.ts";
 
 /** People paste the address of the call as often as the base URL. */
 function spellBaseUrl(text: string): string | undefined {

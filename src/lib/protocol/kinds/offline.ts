@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { fingerprint, name } from "../fields.ts";
+import { defineKind } from "../model/effect.ts";
+import { fingerprint, name } from "../model/fields.ts";
 
 /** A login signed on one machine for another. It is never stored: the plane's bundle is its only copy. */
 export const offlineLogin = defineKind({

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { fingerprint, id, name, publicKey, scope, setOf } from "../fields.ts";
+import { defineKind } from "../model/effect.ts";
+import { fingerprint, id, name, publicKey, scope, setOf } from "../model/fields.ts";
 
 const names = z.array(name);
 

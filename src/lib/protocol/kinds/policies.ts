@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { id, name, time } from "../fields.ts";
-import { policyRule } from "../policy.ts";
-import { policyInWords } from "../policy-words.ts";
+import { defineKind } from "../model/effect.ts";
+import { id, name, time } from "../model/fields.ts";
+import { policyRule } from "../model/policy.ts";
+import { policyInWords } from "../model/policy-words.ts";
 
 const policyState = z.enum(["trial", "on", "off"]);
 

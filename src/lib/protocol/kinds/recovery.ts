@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { fingerprint, publicKey } from "../fields.ts";
+import { defineKind } from "../model/effect.ts";
+import { fingerprint, publicKey } from "../model/fields.ts";
 
 export const recoveryReplace = defineKind({
   kind: "recovery.replace",

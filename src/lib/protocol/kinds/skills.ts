@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { hashOf } from "../canonical.ts";
-import { defineKind } from "../effect.ts";
-import { hash, name } from "../fields.ts";
+import { hashOf } from "../../base/canonical.ts";
+import { defineKind } from "../model/effect.ts";
+import { hash, name } from "../model/fields.ts";
 
 export const skillFiles = z.record(z.string(), z.string());
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { SERVICE_AUTHORITIES } from "../authorities.ts";
-import { defineKind } from "../effect.ts";
-import { duration, id, name, setOf, time } from "../fields.ts";
+import { SERVICE_AUTHORITIES } from "../model/authorities.ts";
+import { defineKind } from "../model/effect.ts";
+import { duration, id, name, setOf, time } from "../model/fields.ts";
 
 export const TOKEN_TTL = "90d";
 

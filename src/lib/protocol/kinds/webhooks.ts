@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { WEBHOOK_EVENTS } from "../audit-events.ts";
-import { canonical, sha256Hex } from "../canonical.ts";
-import { defineKind } from "../effect.ts";
-import { hash, host, id, name, setOf, time } from "../fields.ts";
-import { authorityOf } from "../host-and-port.ts";
+import { canonical, sha256Hex } from "../../base/canonical.ts";
+import { WEBHOOK_EVENTS } from "../model/audit-events.ts";
+import { defineKind } from "../model/effect.ts";
+import { hash, host, id, name, setOf, time } from "../model/fields.ts";
+import { authorityOf } from "../model/host-and-port.ts";
 
 export const USUAL_EVENTS = ["approvals", "freezes", "revocations"] as const;
 

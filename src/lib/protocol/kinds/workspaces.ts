@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { defineKind } from "../effect.ts";
-import { id, name } from "../fields.ts";
-import { SETTING_KEYS, spellSetting } from "../settings.ts";
+import { defineKind } from "../model/effect.ts";
+import { id, name } from "../model/fields.ts";
+import { SETTING_KEYS, spellSetting } from "../model/settings.ts";
 
 export const workspaceView = z.object({ id, name });
 

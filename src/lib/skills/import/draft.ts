@@ -1,5 +1,5 @@
-import { Refusal } from "../../protocol/errors.ts";
-import { LIMITS } from "../../protocol/limits.ts";
+import { Refusal } from "../../base/errors.ts";
+import { LIMITS } from "../../base/limits.ts";
 import { normalizeSkillFiles } from "../normalize.ts";
 import { parseSkill } from "../parse.ts";
 import { SKILL_FILE, type SkillCredential, type SkillFiles } from "../skill.ts";

@@ -1,5 +1,5 @@
 // The part of a page that an import writes. Its checksum shows whether a person has edited it since.
-import { sha256Hex } from "../../protocol/canonical.ts";
+import { sha256Hex } from "../../base/canonical.ts";
 
 /** Pages from 0.1.0 say "the text below", and have no closing comment. */
 const START = /^<!-- Imported from (.+)\. Each import rewrites (?:this section|the text below)\. -->$/m;

@@ -1,7 +1,7 @@
 // Reads just enough of a JSON Schema to list its fields. The document is someone else's: any value
 // may have the wrong type, references may loop, and one huge schema may be used a thousand times.
 
-import { isObject, type JsonObject, listOf, objectIn, textOf } from "../../protocol/json-values.ts";
+import { isObject, type JsonObject, listOf, objectIn, textOf } from "../../base/json-values.ts";
 
 const MAX_HOPS = 32;
 const MAX_FIELDS = 200;

@@ -1,5 +1,5 @@
-import { Refusal } from "../../protocol/errors.ts";
-import { objectIn, textOf } from "../../protocol/json-values.ts";
+import { Refusal } from "../../base/errors.ts";
+import { objectIn, textOf } from "../../base/json-values.ts";
 import { TOOL_GLOB } from "../pattern.ts";
 import { quote } from "../problems.ts";
 import type { SkillFiles } from "../skill.ts";

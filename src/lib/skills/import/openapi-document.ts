@@ -1,8 +1,8 @@
 import { parse as parseYaml } from "yaml";
-import { messageOf, Refusal } from "../../protocol/errors.ts";
-import { type JsonObject, listOf, objectIn, textOf } from "../../protocol/json-values.ts";
-import { formatBytes, LIMITS } from "../../protocol/limits.ts";
-import { lineAt, pastingHint, withLineFeeds } from "../../protocol/text.ts";
+import { messageOf, Refusal } from "../../base/errors.ts";
+import { type JsonObject, listOf, objectIn, textOf } from "../../base/json-values.ts";
+import { formatBytes, LIMITS } from "../../base/limits.ts";
+import { lineAt, pastingHint, withLineFeeds } from "../../base/text.ts";
 import { inert } from "../problems.ts";
 import { skillSchema } from "../schemas.ts";
 import type { SkillCredential } from "../skill.ts";

@@ -1,6 +1,6 @@
-import { Refusal } from "../../protocol/errors.ts";
-import { canonicalHost } from "../../protocol/hosts.ts";
-import { isObject, type JsonObject, listOf, objectIn, textOf } from "../../protocol/json-values.ts";
+import { Refusal } from "../../base/errors.ts";
+import { isObject, type JsonObject, listOf, objectIn, textOf } from "../../base/json-values.ts";
+import { canonicalHost } from "../../protocol/model/hosts.ts";
 import { isSafeMethod, parsePattern } from "../pattern.ts";
 import { quote } from "../problems.ts";
 import type { SkillFiles } from "../skill.ts";

@@ -1,4 +1,4 @@
-import { GENESIS } from "../../protocol/audit-chain.ts";
+import { GENESIS } from "../../protocol/formats/audit-chain.ts";
 import type { Migration } from "./migration.ts";
 
 export const record: Migration = {

@@ -1,6 +1,6 @@
 import type { SubjectState } from "../../protocol/api/proposals.ts";
+import type { DecisionKind } from "../../protocol/formats/statement.ts";
 import type { FreezeScope } from "../../protocol/kinds/freezes.ts";
-import type { DecisionKind } from "../../protocol/statement.ts";
 
 /** Something that waits for signatures, less its request and effect, which can be large. */
 export interface SubjectRow {

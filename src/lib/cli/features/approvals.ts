@@ -1,0 +1,48 @@
+import { Flags } from "@oclif/core";
+import { Refusal } from "../../base/errors.ts";
+import type { ApprovalSummary } from "../../protocol/api/approvals.ts";
+import { approvalGive, USUAL_EXTENSION } from "../../protocol/kinds/approvals.ts";
+import { type KnownEffect, recognizeEffect } from "../../protocol/kinds/index.ts";
+import type { Operator } from "../framework/operator.ts";
+import { givenOrPicked } from "../framework/pick.ts";
+
+export const EXTEND_FLAGS = {
+  extend: Flags.boolean({
+    description: "The wider yes: this act on the unit that its gate covers, in this turn",
+  }),
+  times: Flags.integer({
+    description: `How often the wider yes may be used (default ${USUAL_EXTENSION})`,
+    dependsOn: ["extend"],
+    min: 2,
+    max: 100,
+    helpValue: "N",
+  }),
+};
+
+export const extensionOf = ({ extend, times }: { extend: boolean; times: number | undefined }) =>
+  extend ? (times ?? USUAL_EXTENSION) : undefined;
+
+export const describeRequest = ({ origin, title, gist }: ApprovalSummary): string =>
+  `${origin.agent}: ${title} · ${gist}`;
+
+export const pickRequest = (operator: Operator, given: string | undefined): Promise<string> =>
+  givenOrPicked(
+    given,
+    "request",
+    async () => (await operator.api()).call("GET /v1/approvals"),
+    describeRequest,
+  );
+
+/** Refuses a reply that is anything but a call's yes, as wide as was asked for. */
+export function recognizeRequest(
+  reply: { effect: unknown; hash: string },
+  extend: number | undefined,
+): KnownEffect {
+  const known = recognizeEffect(reply);
+  if (known.spec === approvalGive && approvalGive.becomes.parse(known.effect.becomes)?.times === extend)
+    return known;
+  throw new Refusal(
+    "hash_mismatch",
+    "The plane answered with another yes than the one asked for, so nothing was signed. Tell the plane's owner.",
+  );
+}

@@ -1,0 +1,16 @@
+import type { SubjectView } from "../../../protocol/api/proposals.ts";
+import { approvalGive } from "../../../protocol/kinds/approvals.ts";
+
+/**
+ * A wider yes is not stored until it is given, so its decision travels behind a line that says how wide
+ * it is. That line is not signed, and need not be: any other number gives an effect with another hash.
+ */
+export function withWidth({ effect }: SubjectView, signature: string): string {
+  const extension = effect.kind === approvalGive.kind && approvalGive.becomes.parse(effect.becomes);
+  return extension ? `extend ${extension.times}\n${signature}` : signature;
+}
+
+export function splitWidth(carried: string): { signature: string; extend: number | undefined } {
+  const [line = "", times] = /^extend (\d+)\n/.exec(carried) ?? [];
+  return { signature: carried.slice(line.length), extend: times === undefined ? undefined : Number(times) };
+}

@@ -1,0 +1,64 @@
+import { Refusal } from "../../../base/errors.ts";
+import { prepareSeal } from "../../../client/sealing.ts";
+import { egressAdd } from "../../../protocol/kinds/egress.ts";
+import { DEFAULT_PORTS } from "../../../protocol/model/host-and-port.ts";
+import { canPrompt, note } from "../../../terminal/terminal.ts";
+import { readSecret } from "../credentials/read-secret.ts";
+import { sealPlace } from "../credentials/seal-place.ts";
+import { setUpSkill } from "./agent.ts";
+import { findListed, type Steps } from "./steps.ts";
+
+/** One token, in the form that each host takes it. */
+const SEALS = [
+  { name: "github", host: "api.github.com", prefix: "Bearer " },
+  { name: "github-git", host: "github.com", basic: "x-access-token" },
+];
+
+/** Under the two minutes that Claude Code gives a shell command. */
+const WAIT = "90s";
+
+async function sealToken({ operator }: Steps, file: string | undefined): Promise<boolean> {
+  const api = await operator.api();
+  const { items } = await api.call("POST /v1/credentials/lookup", {
+    body: { names: SEALS.map(({ name }) => name) },
+  });
+  const missing = SEALS.filter(({ name, host }) => {
+    const present = items.find((item) => item.name === name && item.state === "active");
+    if (!present || present.hosts.includes(host)) return !present;
+    throw new Refusal(
+      "already_exists",
+      `Credential ${name} exists, and is not for ${host}. Pass --no-github, and add GitHub with \`outturn egress add\`.`,
+    );
+  });
+  if (missing.length === 0) {
+    if (file)
+      note("A GitHub token is sealed already, so the file was not read. See `outturn credentials rotate`.");
+    return false;
+  }
+  const { pin, workspaces } = await sealPlace(operator, {});
+  if (!file && canPrompt())
+    note(
+      "Make a GitHub token, for only the repositories that the agent needs, at\n  https://github.com/settings/personal-access-tokens",
+    );
+  const token = await readSecret("GitHub", { "from-file": file });
+  const sealing = missing.map(({ host, ...plan }) =>
+    prepareSeal(pin, { ...plan, hosts: [host], workspaces })(token),
+  );
+  for (const body of await Promise.all(sealing)) await api.call("POST /v1/credentials", { body });
+  return true;
+}
+
+export async function setUpGitHub(steps: Steps, agent: string, tokenFile: string | undefined): Promise<void> {
+  await setUpSkill(steps, "github");
+  steps.record("GitHub token, sealed", await sealToken(steps, tokenFile));
+  const api = await steps.operator.api();
+  for (const { name, host } of SEALS) {
+    const rule = await findListed(
+      (cursor) => api.call("GET /v1/egress-rules", { query: { agent, host, cursor } }),
+      ({ port }) => port === DEFAULT_PORTS.https,
+    );
+    const works = rule?.credentials.every(({ state }) => state === "active") === true;
+    if (!works) await steps.sign(egressAdd, { agent, host, credentials: [name], wait: rule?.wait ?? WAIT });
+    steps.record(`Rule for ${host}`, !works);
+  }
+}

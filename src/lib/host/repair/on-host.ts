@@ -1,0 +1,29 @@
+import { userInfo } from "node:os";
+import { readPlaneConfig } from "../../files/plane-config.ts";
+import type { Actor } from "../../plane/auth/actor.ts";
+import type { Plane } from "../../plane/plane.ts";
+import { openPlane } from "../../server/serve.ts";
+import { StorageFault, UnknownOutcome } from "../../store/backend.ts";
+
+/** Works on a plane's storage directly, beside any instance that is running. */
+export async function withPlane<T>(folder: string, work: (plane: Plane) => Promise<T>): Promise<T> {
+  const plane = await openPlane(folder, readPlaneConfig(folder), new AbortController().signal);
+  return work(plane).finally(() => plane.store.close());
+}
+
+/** The database works, and another process has its lock. */
+export const isLockedOut = (error: unknown): boolean => error instanceof StorageFault && error.busy;
+
+export const mayHaveCommitted = (error: unknown): boolean =>
+  error instanceof StorageFault && error.cause instanceof UnknownOutcome;
+
+function accountName(): string {
+  try {
+    return process.env.SUDO_USER ?? userInfo().username;
+  } catch {
+    return `uid ${process.getuid?.()}`;
+  }
+}
+
+/** Whoever can open the storage is no person that the plane knows. No token's name has a space. */
+export const hostActor = (): Actor => ({ token: `${accountName()} on the host` });

@@ -1,0 +1,22 @@
+import { Refusal } from "../../../base/errors.ts";
+import type { Endpoints } from "../../../protocol/api/contract.ts";
+import { MANAGE_AUTHORITIES } from "../../../protocol/model/authorities.ts";
+import type { Tx } from "../../../store/transaction.ts";
+import type { Caller } from "../../auth/caller.ts";
+import { presentedBy } from "../../decision/agent-caller.ts";
+import { decide } from "../../decision/decide.ts";
+import { requireMcpStillOn } from "../../features/admin-agent/mcp-sessions.ts";
+import { type Access, holdersOf, routesOf } from "../../routing/route.ts";
+
+/** The admin agent as a caller: its owner, cut down to the manage set, for as long as the turn is leased. */
+export const managers: Access<Caller, Tx> = holdersOf("outturn:manage", async (tx: Tx, claims) => {
+  const { person, starter, workspace, session, actor } = await decide(tx, await presentedBy(tx, claims), {
+    type: "turn",
+  });
+  if (!person || !session) throw new Refusal("forbidden", "The admin agent runs only in a person's session.");
+  await requireMcpStillOn(tx, session);
+  return { use: "manage", token: starter, person, workspace, actor, limit: MANAGE_AUTHORITIES, session };
+});
+
+/** Even a read by an agent is an allow, so every route under the prefix takes the lock. */
+export const manageRoutesOf = <Api extends Endpoints>(api: Api) => routesOf(api).writes;

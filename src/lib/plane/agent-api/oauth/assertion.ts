@@ -1,0 +1,121 @@
+import type { KeyObject } from "node:crypto";
+import { LRUCache } from "lru-cache";
+import { Refusal } from "../../../base/errors.ts";
+import { SECOND } from "../../../base/time.ts";
+import { keyOfJwk } from "../../../crypto/client-key.ts";
+import { decodeToken, isSignedBy, JWT_ALGORITHMS, type Jwt } from "../../../crypto/jwt.ts";
+import { type ClientCredentials, inOAuth } from "../../../protocol/api/oauth.ts";
+import { UUID } from "../../../protocol/model/names.ts";
+import { JWT_BEARER, STATEMENT } from "../../../protocol/model/oauth.ts";
+import type { AgentRow } from "../../../store/tables/agents.ts";
+import type { Tx } from "../../../store/transaction.ts";
+import { agentById } from "../../features/agents/agents.ts";
+import { clientKeysOf, hasClientKey, isUnrevoked } from "../../features/agents/client-keys.ts";
+import { spendAssertion } from "../../features/grants/spent.ts";
+import type { Plane } from "../../plane.ts";
+import type { Attempt } from "../../routing/attempt.ts";
+import { requireRoom } from "../../state/disk-reserve.ts";
+
+/** In seconds: how far ahead a client's clock may be, and how long an assertion may last. */
+const LEEWAY = 30;
+const LONGEST = 3600;
+
+/** A client assertion (RFC 7523) whose signature is good. `admitClient` owes the rest. */
+export interface Assertion extends Jwt {
+  clientId: string;
+  thumbprint: string;
+}
+
+const invalidClient = (message: string) => inOAuth("invalid_client", new Refusal("invalid_token", message));
+
+/** All that a stranger is told, whether or not the client exists. */
+const unknownClient = () =>
+  invalidClient(
+    "The client assertion is not signed by a current client key of the agent that it names. Its iss and sub " +
+      `must be the agent's id, and its alg one of ${JWT_ALGORITHMS.join(", ")}.`,
+  );
+
+interface ParsedKey {
+  thumbprint: string;
+  key: KeyObject;
+}
+
+/** Keys to try, so that a signature is checked before the lock. Whether one still counts is asked under it. */
+const likelyKeys = new LRUCache<string, ParsedKey[]>({ max: 20_000 });
+
+async function firstSigner(jwt: Jwt, keys: ParsedKey[]): Promise<string | undefined> {
+  for (const { thumbprint, key } of keys) if (await isSignedBy(jwt, key)) return thumbprint;
+  return undefined;
+}
+
+/** The thumbprint of the agent's key that signed this. The caller owes `hasClientKey`. */
+export async function signerOf(plane: Plane, agentId: string, jwt: Jwt): Promise<string | undefined> {
+  const tried = likelyKeys.get(agentId) ?? [];
+  const signer = await firstSigner(jwt, tried);
+  if (signer) return signer;
+  const rows = (await clientKeysOf(plane.store.reader(), agentId)).filter(isUnrevoked);
+  const keys = rows.map(
+    ({ thumbprint, jwk }) =>
+      tried.find((each) => each.thumbprint === thumbprint) ?? { thumbprint, key: keyOfJwk(JSON.parse(jwk)) },
+  );
+  if (keys.length > 0) likelyKeys.set(agentId, keys);
+  return firstSigner(
+    jwt,
+    keys.filter((key) => !tried.includes(key)),
+  );
+}
+
+export async function readAssertion(plane: Plane, sent: ClientCredentials): Promise<Assertion> {
+  if (sent.client_assertion === undefined || sent.client_assertion_type !== JWT_BEARER) {
+    throw invalidClient(
+      `Use private_key_jwt: send client_assertion, and client_assertion_type ${JWT_BEARER}.`,
+    );
+  }
+  const jwt = decodeToken(sent.client_assertion);
+  const clientId = jwt?.payload.sub;
+  if (!jwt || typeof clientId !== "string" || !UUID.test(clientId)) throw unknownClient();
+  if (jwt.payload.iss !== clientId || (sent.client_id ?? clientId) !== clientId) throw unknownClient();
+  const thumbprint = await signerOf(plane, clientId, jwt);
+  if (!thumbprint) throw unknownClient();
+  return { ...jwt, clientId, thumbprint };
+}
+
+/** What is wrong with the claims, in words for the key's holder. */
+function faultIn({ header, payload }: Assertion, issuer: string, now: number): string | undefined {
+  const { aud, jti, exp, iat = 0, nbf = 0 } = payload;
+  if (header.typ === STATEMENT) return "is a receipt's statement";
+  if ((Array.isArray(aud) && aud.length === 1 ? aud[0] : aud) !== issuer) {
+    return `must have the issuer, ${issuer}, as its only aud`;
+  }
+  if (typeof jti !== "string" || jti === "") return "needs a jti that is new each time";
+  if (typeof exp !== "number" || typeof iat !== "number" || typeof nbf !== "number") {
+    return "needs an exp, and its times must be numbers of seconds";
+  }
+  const ahead = Math.max(iat, nbf) - now;
+  if (ahead > LEEWAY) {
+    return `is from the future: the clocks differ, and the client's is ${Math.round(ahead)} seconds ahead of the plane's`;
+  }
+  if (exp <= now) {
+    const age = iat > 0 ? `. If it is new, the clocks differ by ${Math.round(now - iat)} seconds` : "";
+    return `expired ${Math.round(now - exp)} seconds ago${age}`;
+  }
+  return exp - now > LONGEST + LEEWAY ? `must expire within ${LONGEST} seconds` : undefined;
+}
+
+/** The agent that an assertion proves, in whatever state. It spends the assertion. */
+export async function admitClient(tx: Tx, plane: Plane, assertion: Assertion, attempt: Attempt) {
+  const { clientId, thumbprint, payload } = assertion;
+  if (!(await hasClientKey(tx, clientId, thumbprint))) throw unknownClient();
+  const agent: AgentRow = await agentById(tx, clientId);
+  attempt.visible_to = agent.workspace_id;
+  attempt.agent = agent.name;
+  const fault = faultIn(assertion, plane.url, tx.now / SECOND);
+  if (fault) throw invalidClient(`The client assertion ${fault}.`);
+  // Nothing is allowed without the row, and below the reserve none is written.
+  requireRoom(tx);
+  if (await spendAssertion(tx, clientId, String(payload.jti), Math.ceil(Number(payload.exp) * SECOND)))
+    return agent;
+  throw invalidClient(
+    "The client assertion has been used. Sign a new one, with a new jti, for each request.",
+  );
+}

@@ -1,0 +1,31 @@
+import { Refusal } from "../../../base/errors.ts";
+import type { AuditEvent } from "../../../protocol/model/audit-events.ts";
+import type { Tx } from "../../../store/transaction.ts";
+import type { Plane } from "../../plane.ts";
+import { type Attempt, recordRefusal } from "../../routing/attempt.ts";
+
+/** A no, as opposed to a plane that could not find out. */
+const isVerdict = (error: unknown): error is Refusal => error instanceof Refusal && error.status < 500;
+
+/** Gives a no as a value, and throws anything else on. */
+export function verdict(error: unknown): Refusal {
+  if (isVerdict(error)) return error;
+  throw error;
+}
+
+/**
+ * Runs `work` under the lock, and records a refusal once `attempt` names who was refused. The
+ * transaction is kept even then, so that an assertion is spent by a request that fails.
+ */
+export async function onRecord<T>(
+  plane: Plane,
+  type: AuditEvent,
+  attempt: Attempt,
+  work: (tx: Tx) => Promise<T>,
+): Promise<T | Refusal> {
+  const outcome = await plane.store.write((tx) => work(tx).catch(verdict));
+  if (outcome instanceof Refusal && (attempt.agent ?? attempt.person)) {
+    await recordRefusal(plane, type, attempt, outcome);
+  }
+  return outcome;
+}

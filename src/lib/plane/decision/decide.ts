@@ -1,0 +1,150 @@
+import { Refusal } from "../../base/errors.ts";
+import { DEFAULT_PORTS, type HostAndPort } from "../../protocol/model/host-and-port.ts";
+import { classifyHttp, classifyTool } from "../../skills/match.ts";
+import type { Reader, Tx } from "../../store/transaction.ts";
+import { type ModelPassage, modelPassage } from "../features/admin-agent/model-passage.ts";
+import { attachedHeaderOf } from "../features/credentials/credentials.ts";
+import { refuseOwnCredentials } from "../features/egress/own-credentials.ts";
+import { passageFor, type RulePassage } from "../features/egress/passage.ts";
+import { type Grant, noteGrantUse } from "../features/grants/grants.ts";
+import { skillForHost, skillForTool } from "../features/skills/governor.ts";
+import { isPinned, type Pin, pinnedName, toolChanged } from "../features/skills/pins.ts";
+import { type AgentCaller, admitAgent, type Presented } from "./agent-caller.ts";
+import { isModelCall, requireManageCall } from "./management-rule.ts";
+import { type DelegatedAct, requireDelegated, requireScopes, scopesNeededBy } from "./scope.ts";
+import {
+  type GatedWrite,
+  type Passed,
+  passGates,
+  requireWritesOn,
+  ungoverned,
+  type WriteInput,
+} from "./write-gate.ts";
+
+export interface HttpCall extends HostAndPort {
+  type: "http";
+  method: string;
+  /** As the agent wrote it, without the query. */
+  path: string;
+  /** The path and the query, exactly as they will be sent. */
+  target: string;
+  /** Those that will be sent on, by lower-case name. The agent's token is not among them. */
+  headers: Record<string, string | string[]>;
+}
+
+export interface ToolCall {
+  type: "tool";
+  tool: string;
+  arguments: unknown;
+  /** Why the arguments have no one reading, if they have not. */
+  doubt?: Refusal | undefined;
+  /** These two also ask about calls that no skill governs. */
+  via?: "hook" | "proxy" | undefined;
+  pin?: Pin | undefined;
+  /** The proxy is taking up a call that has had its yes, after the server asked for input. */
+  continues?: boolean | undefined;
+}
+
+/** What an agent wants to do. `turn` is to start one, to keep one, or to be served within one. */
+export type Act = { type: "turn" } | DelegatedAct | HttpCall | ToolCall;
+
+/** An act that has passed every check but the last: a write still needs its yes. */
+export interface Evaluation extends AgentCaller {
+  /** The scopes of its person that it uses, and for a skill's operation the grants that give them. */
+  scopes?: string[];
+  grants?: Grant[];
+  /** For a call to a host. A management turn's call has none. */
+  passage?: RulePassage;
+  /** For a management turn's call to its model. */
+  model?: ModelPassage;
+  /** For a write, whose skill has writes turned on. */
+  gated?: GatedWrite;
+  /** For a tool call that is no declared read, and yet needs no yes. */
+  unasked?: "ungoverned" | "continued";
+}
+
+export interface Allowed extends Evaluation {
+  /** For a write, whose yes this transaction has spent. */
+  write?: Passed;
+}
+
+export const grantIdsOf = ({ grants }: Allowed): string[] | undefined => grants?.map(({ id }) => id);
+
+/**
+ * Whether an agent may do a thing. Every enforcement point asks here. It takes a transaction because an
+ * allow is checked under the lock that a freeze takes, and is never cached.
+ */
+export async function decide(tx: Tx, presented: Presented, act: Act, input?: WriteInput): Promise<Allowed> {
+  const allowed: Allowed = await evaluate(tx, presented, act);
+  if (allowed.gated) allowed.write = await passGates(tx, allowed, allowed.gated, input);
+  for (const grant of allowed.grants ?? []) await noteGrantUse(tx, grant);
+  return allowed;
+}
+
+/**
+ * What `decide` will probably find, so that a caller can read a body or open a credential beforehand. It
+ * allows nothing. It is undefined where the act would be refused, which is left to `decide` to do.
+ */
+export const preview = (reader: Reader, presented: Presented, act: Act): Promise<Evaluation | undefined> =>
+  evaluate(reader, presented, act).catch((error) => {
+    if (error instanceof Refusal && error.code !== "unavailable") return undefined;
+    throw error;
+  });
+
+/** The checks that only read: freeze, agent, turn or token, egress rule, read or write, scope, write flag. */
+async function evaluate(reader: Reader, presented: Presented, act: Act): Promise<Evaluation> {
+  const caller = await admitAgent(reader, presented);
+  if (act.type === "turn") return caller;
+  if (act.type === "delegated") return { ...caller, scopes: requireDelegated(caller, act, reader.now) };
+  if (caller.starter.type === "login") {
+    if (act.type === "tool") throw new Refusal("forbidden", "A management turn has no tools of a workspace.");
+    requireManageCall(act);
+    refuseOwnCredentials(act.headers);
+    return isModelCall(act) ? { ...caller, model: await modelPassage(reader, caller.workspace.id) } : caller;
+  }
+  return act.type === "tool" ? evaluateTool(reader, caller, act) : evaluateHttp(reader, caller, act);
+}
+
+async function evaluateTool(reader: Reader, caller: AgentCaller, call: ToolCall): Promise<Evaluation> {
+  const { via, pin } = call;
+  const governor = await skillForTool(reader, caller.workspace.id, call.tool);
+  if (pin && !isPinned(governor, call.tool, pin)) throw toolChanged(pin);
+  if (!governor && via) return { ...caller, unasked: "ungoverned" };
+  if (!governor) throw ungoverned("that tool");
+  if (call.doubt) throw call.doubt;
+
+  const boundForProxy = via === "hook" ? pinnedName(governor, call.tool) : undefined;
+  const tool = boundForProxy ?? call.tool;
+  const classified = classifyTool(governor.skill, tool, call.arguments);
+  const granted = await requireScopes(reader, caller, scopesNeededBy(classified));
+  if (classified.kind === "read") return { ...caller, ...granted };
+  requireWritesOn(caller, governor);
+  if (pin && call.continues) return { ...caller, ...granted, unasked: "continued" };
+  const handover = boundForProxy ? "leave" : pin && "take";
+  const gated: GatedWrite = { skill: governor.row, gates: classified.gates, to: { tool }, handover };
+  return { ...caller, ...granted, gated };
+}
+
+async function evaluateHttp(reader: Reader, caller: AgentCaller, call: HttpCall): Promise<Evaluation> {
+  const { method, path, target, headers } = call;
+  const passage = await passageFor(reader, caller.agent, call);
+  const { rule, credentials } = passage;
+  if (rule.own_auth === "refused") refuseOwnCredentials(headers, attachedHeaderOf(credentials));
+
+  const governor = await skillForHost(reader, caller.workspace.id, call.host);
+  const classified = classifyHttp(governor?.skill, { method, path: target, headers });
+  const granted = await requireScopes(reader, caller, scopesNeededBy(classified));
+  if (classified.kind === "read") return { ...caller, ...granted, passage };
+  if (!governor) throw ungoverned(call.host);
+  requireWritesOn(caller, governor);
+  const credential = credentials.at(-1);
+  const to = {
+    method,
+    host: rule.port === DEFAULT_PORTS.https ? rule.host : `${rule.host}:${rule.port}`,
+    path,
+    query: target.slice(path.length + 1),
+    headers,
+    credential: credential ? { id: credential.id, name: credential.name } : null,
+  };
+  return { ...caller, ...granted, passage, gated: { skill: governor.row, gates: classified.gates, to } };
+}

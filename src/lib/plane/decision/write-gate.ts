@@ -1,0 +1,109 @@
+import { Refusal } from "../../base/errors.ts";
+import type { Yes } from "../../protocol/api/approvals.ts";
+import { workspaceFlag } from "../../protocol/model/names.ts";
+import type { Classification } from "../../skills/match.ts";
+import { Retry } from "../../store/retry.ts";
+import type { Tx } from "../../store/transaction.ts";
+import { leaveHandover, takeHandover } from "../features/approvals/handover.ts";
+import type { Governor } from "../features/skills/governor.ts";
+import { briefBound } from "../gates/brief.ts";
+import type { Source } from "../gates/source.ts";
+import type { Destination, Write } from "../gates/write.ts";
+import type { Plane } from "../plane.ts";
+import { runTask } from "../worker/run-task.ts";
+import type { AgentCaller } from "./agent-caller.ts";
+import { requireYes } from "./yes.ts";
+
+/** A call that turned out to be a write, and the gates that it matched. */
+export interface GatedWrite {
+  skill: Governor["row"];
+  gates: Classification["gates"];
+  to: Destination;
+  /** For a call that the hook and then the MCP proxy may both ask about, so that one yes serves. */
+  handover?: "leave" | "take" | undefined;
+}
+
+/** A write whose body has been parsed by its gates. */
+export interface ParsedWrite {
+  /** The skill version and destination that it was parsed for. */
+  key: string;
+  write: Write;
+}
+
+/** What an enforcement point passes to `decide` for a call that may be a write. */
+export interface WriteInput {
+  plane: Plane;
+  parsed: ParsedWrite | undefined;
+  /** A headless token or a chat echo. */
+  confirmation: string | undefined;
+}
+
+/** What the entry of an allowed write says of it. */
+export interface Passed {
+  skill: string;
+  operations: string[];
+  bound: Record<string, unknown>;
+  approval: Yes;
+}
+
+export const ungoverned = (what: string): Refusal =>
+  new Refusal(
+    "writes_disabled",
+    `No skill governs ${what}, so this call counts as a write that nobody can approve. A person can publish one with \`outturn skills publish\`.`,
+  );
+
+export function requireWritesOn({ workspace }: AgentCaller, { row }: Governor): void {
+  if (row.writes !== "off") return;
+  throw new Refusal(
+    "writes_disabled",
+    `That call is a write, and writes are off for skill ${row.name}. A person can turn them on with ` +
+      `\`outturn skills writes ${row.name} on${workspaceFlag(workspace.name)}\`.`,
+  );
+}
+
+const keyOf = ({ skill, to }: GatedWrite): string => JSON.stringify([skill.name, skill.version, to]);
+
+/** Reads a write's fields as its gates name them, before the transaction. `earlier` is reused if it fits. */
+export async function parseWrite(
+  gated: GatedWrite,
+  source: Source,
+  earlier?: ParsedWrite,
+): Promise<ParsedWrite> {
+  const key = keyOf(gated);
+  if (earlier?.key === key) return earlier;
+  const { skill, gates, to } = gated;
+  const write = await runTask(
+    "describeSource",
+    source,
+    { name: skill.name, version: skill.version },
+    gates,
+    to,
+  );
+  return { key, write };
+}
+
+/** The last step of a write's decision: spends a yes for this call, or asks for one and refuses. */
+export async function passGates(
+  tx: Tx,
+  caller: AgentCaller,
+  gated: GatedWrite,
+  input: WriteInput | undefined,
+): Promise<Passed> {
+  const { session } = caller;
+  if (!input || !session) throw new Error("A write came with no turn or no way to read it");
+  // The skill or the rule changed after the body was parsed.
+  if (input.parsed?.key !== keyOf(gated)) throw new Retry();
+  const { write } = input.parsed;
+  const { skill, handover } = gated;
+  const asker = { ...caller, session };
+  const approval =
+    (handover === "take" ? await takeHandover(tx, asker, write) : undefined) ??
+    (await requireYes(input.plane, tx, asker, skill, write, input.confirmation));
+  if (handover === "leave") await leaveHandover(tx, asker, write, approval);
+  return {
+    skill: skill.name,
+    operations: write.call.gates.map(({ operation }) => operation),
+    bound: briefBound(write.call),
+    approval,
+  };
+}

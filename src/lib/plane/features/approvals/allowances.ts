@@ -1,0 +1,88 @@
+import { hashOf } from "../../../base/canonical.ts";
+import type { Extension, GatedCall } from "../../../protocol/kinds/approvals.ts";
+import type { AllowanceRow } from "../../../store/tables/approvals.ts";
+import type { Reader, Tx } from "../../../store/transaction.ts";
+import type { Applying } from "../../signing/kind.ts";
+import { findPerson } from "../../state/directory.ts";
+import { lifetime } from "../../state/settings.ts";
+
+/** What a yes to a unit opens. The turn stands for the agent and its person. */
+export const unitKey = ({ skill, to }: GatedCall, { units, session }: Omit<Extension, "times">): string =>
+  hashOf({ skill, units, session, through: "tool" in to ? null : [to.host, to.credential] });
+
+/** Turns a signed decision into something that an agent can spend. */
+export async function grantAllowance(
+  tx: Tx,
+  { subject, workspace, last }: Pick<Applying, "subject" | "workspace" | "last">,
+  given: Pick<AllowanceRow, "agent_id" | "opens" | "uses_left" | "terms">,
+): Promise<AllowanceRow> {
+  const allowance = {
+    id: subject.id,
+    workspace_id: workspace.id,
+    given_by: last.person.name,
+    expires_at: tx.now + (await lifetime(tx, "approval_ttl", workspace.id)),
+    ...given,
+  };
+  await tx.db.insertInto("allowances").values(allowance).execute();
+  return allowance;
+}
+
+/** A yes is worth no more than its signer: they must still have the key and the authority. */
+export async function signerStands(reader: Reader, { id, workspace_id }: AllowanceRow): Promise<boolean> {
+  const signature = await reader.db
+    .selectFrom("signatures")
+    .select(["person_id", "fingerprint"])
+    .where("subject_id", "=", id)
+    .executeTakeFirst();
+  const signer = signature && (await findPerson(reader, signature.person_id));
+  if (!signer?.keys.some(({ fingerprint }) => fingerprint === signature?.fingerprint)) return false;
+  return signer.standing.holds("approvals:answer", workspace_id);
+}
+
+/**
+ * The live allowance that opens this and runs out first. One that its signer no longer backs is ended,
+ * or it would come back with their role, after someone else's yes has served.
+ */
+export async function findAllowance(tx: Tx, opens: string): Promise<AllowanceRow | undefined> {
+  const live = await tx.db
+    .selectFrom("allowances")
+    .selectAll()
+    .where("opens", "=", opens)
+    .where("expires_at", ">", tx.now)
+    .where("uses_left", ">", 0)
+    .orderBy("expires_at")
+    .execute();
+  for (const allowance of live) {
+    if (await signerStands(tx, allowance)) return allowance;
+    await endAllowances(tx, { id: allowance.id });
+  }
+  return undefined;
+}
+
+export const allowanceById = (reader: Reader, id: string): Promise<AllowanceRow | undefined> =>
+  reader.db.selectFrom("allowances").selectAll().where("id", "=", id).executeTakeFirst();
+
+export const isLive = (allowance: AllowanceRow | undefined, now: number): boolean =>
+  allowance !== undefined && allowance.uses_left > 0 && allowance.expires_at > now;
+
+/** The lock makes this exact, however many callers race. */
+export async function spendAllowance(tx: Tx, { id, uses_left }: AllowanceRow): Promise<void> {
+  await tx.db
+    .updateTable("allowances")
+    .set({ uses_left: uses_left - 1 })
+    .where("id", "=", id)
+    .execute();
+}
+
+export async function endAllowances(
+  tx: Tx,
+  which: Partial<Pick<AllowanceRow, "id" | "workspace_id" | "agent_id">>,
+): Promise<void> {
+  await tx.db
+    .updateTable("allowances")
+    .set({ expires_at: tx.now, uses_left: 0 })
+    .where("expires_at", ">", tx.now)
+    .where("uses_left", ">", 0)
+    .where(({ and }) => and(which))
+    .execute();
+}

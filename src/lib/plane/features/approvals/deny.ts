@@ -1,0 +1,48 @@
+import { Refusal } from "../../../base/errors.ts";
+import { redactText } from "../../../redact/text.ts";
+import type { SubjectRow } from "../../../store/tables/signing.ts";
+import type { Tx } from "../../../store/transaction.ts";
+import type { Caller } from "../../auth/caller.ts";
+import type { Plane } from "../../plane.ts";
+import { aboutSubject, rejectSubject } from "../../signing/propose.ts";
+import { outlineOf } from "../../signing/subjects.ts";
+import { endAllowances } from "./allowances.ts";
+import { intentById, updateIntent } from "./intents.ts";
+import { standingOf } from "./views.ts";
+
+/** A no also takes back a yes that is not used up, so of two people who disagree the no wins. */
+export async function denyRequest(
+  plane: Plane,
+  tx: Tx,
+  subject: SubjectRow,
+  caller: Caller,
+  given = "",
+): Promise<SubjectRow> {
+  const { state } = await standingOf(tx, subject, await intentById(tx, subject.id));
+  const denied = await rejectSubject(
+    plane,
+    tx,
+    state === "denied" ? subject : { ...subject, state: "pending" },
+    caller,
+  );
+  if (state === "denied") return subject;
+  if (state === "used")
+    throw new Refusal("already_decided", "That call has already gone ahead. To stop the agent, freeze it.");
+  // The agent will read it.
+  const reason = redactText(given.trim()) || null;
+  const answered_by = caller.actor.token ?? caller.person.name;
+  await endAllowances(tx, { id: subject.id });
+  await updateIntent(tx, subject.id, {
+    outcome: "denied",
+    answered_by,
+    reason,
+    open_until: subject.expires_at,
+  });
+  tx.record("approval.denied", {
+    ...caller.actor,
+    ...aboutSubject(subject),
+    agent: outlineOf(subject).origin.agent ?? undefined,
+    reason: reason ?? undefined,
+  });
+  return denied;
+}

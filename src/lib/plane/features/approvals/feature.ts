@@ -1,0 +1,114 @@
+import { sql } from "kysely";
+import { Refusal } from "../../../base/errors.ts";
+import { approvalsApi } from "../../../protocol/api/approvals.ts";
+import { findById, page } from "../../../store/lookup.ts";
+import type { SubjectRow } from "../../../store/tables/signing.ts";
+import type { Reader } from "../../../store/transaction.ts";
+import { type Caller, notFound } from "../../auth/caller.ts";
+import type { Feature } from "../../plane.ts";
+import { callers } from "../../routing/access.ts";
+import type { Attempt } from "../../routing/attempt.ts";
+import { routesOf } from "../../routing/route.ts";
+import { aboutSubject } from "../../signing/propose.ts";
+import { requireSignable, submitDecision } from "../../signing/signed-decisions.ts";
+import { inState } from "../../signing/subject-views.ts";
+import { coveredBy } from "../../state/frozen.ts";
+import { agentNamed } from "../agents/agents.ts";
+import { endAllowances } from "./allowances.ts";
+import { chat } from "./chat.ts";
+import { denyRequest } from "./deny.ts";
+import { asWideAs, extended, give } from "./give.ts";
+import { issue, revokeToken } from "./headless.ts";
+import { closeIntents, intentById } from "./intents.ts";
+import { approvalsVisibleTo, followQueue } from "./queue.ts";
+import { summarizeApproval, summarizeApprovals, viewApproval } from "./views.ts";
+import { turnWritesOff, writesOn } from "./write-flag.ts";
+
+const { reads, writes } = routesOf(approvalsApi);
+
+async function requestFor(
+  reader: Reader,
+  { caller, params, attempt }: { caller: Caller; params: { id: string }; attempt: Attempt },
+): Promise<SubjectRow> {
+  const subject = await findById(approvalsVisibleTo(reader, caller), params.id);
+  if (!subject) throw notFound("request", params.id, caller.workspace, "approvals");
+  Object.assign(attempt, aboutSubject(subject));
+  return subject;
+}
+
+/** With several approvers, the one who comes second wants to know who came first. */
+async function requireUnanswered(reader: Reader, { id, state }: SubjectRow): Promise<void> {
+  if (state !== "confirmed" && state !== "rejected") return;
+  const { answered_by } = await intentById(reader, id);
+  throw new Refusal(
+    "already_decided",
+    `${answered_by} has already ${state === "confirmed" ? "approved" : "denied"} that.`,
+  );
+}
+
+export const approvals: Feature = {
+  kinds: [give, issue, writesOn, chat],
+
+  routes: [
+    reads("GET /v1/approvals", callers(), async (reader, { caller, query }) => {
+      let subjects = inState(approvalsVisibleTo(reader, caller), query.state, reader.now);
+      if (query.agent)
+        subjects = subjects.where(
+          "agent_id",
+          "=",
+          (await agentNamed(reader, caller.workspace, query.agent)).id,
+        );
+      // Said outright for the index of an agent's history, which a list of what is pending must not walk.
+      if (query.agent && query.state === "any")
+        subjects = subjects.where("decision", "=", sql.lit("approve"));
+      const few = query.state === "pending";
+      const { items, next } = await page(subjects, ["id", "desc"], query, (subject) => subject, { few });
+      return { items: await summarizeApprovals(reader, items), next };
+    }),
+
+    reads("GET /v1/approvals/queue", callers(), async (_reader, { plane, readmit }) =>
+      followQueue(plane, readmit),
+    ),
+
+    writes("GET /v1/approvals/{id}", callers(), async (tx, call) => {
+      const { plane, caller, query } = call;
+      const subject = await requestFor(tx, call);
+      if (query.to_sign || query.extend) await requireUnanswered(tx, subject);
+      if (query.to_sign) await requireSignable(plane, tx, subject, caller);
+      if (!query.extend) return viewApproval(plane, tx, subject);
+      const wider = await extended(plane, tx, subject, query.extend);
+      return viewApproval(plane, tx, wider.subject, wider.effect);
+    }),
+
+    writes("POST /v1/approvals/{id}/approve", callers(), async (tx, call) => {
+      const { plane, caller, body } = call;
+      const request = await requestFor(tx, call);
+      await requireUnanswered(tx, request);
+      const subject = await asWideAs(plane, tx, request, body.extend);
+      return viewApproval(plane, tx, (await submitDecision(plane, tx, subject, body, caller)).subject);
+    }),
+
+    writes("POST /v1/approvals/{id}/deny", callers(), async (tx, call) => {
+      const { plane, caller, body } = call;
+      return summarizeApproval(
+        tx,
+        await denyRequest(plane, tx, await requestFor(tx, call), caller, body.reason),
+      );
+    }),
+
+    writes("POST /v1/approvals/{id}/revoke", callers(), (tx, { caller, params }) =>
+      revokeToken(tx, caller, params.id),
+    ),
+
+    writes("POST /v1/skills/{name}/writes-off", callers(), (tx, { caller, params }) =>
+      turnWritesOff(tx, caller, params.name),
+    ),
+  ],
+
+  async onFreeze(tx, freeze) {
+    await closeIntents(tx, coveredBy(freeze));
+    await endAllowances(tx, coveredBy(freeze));
+  },
+
+  onSkillReplaced: (tx, workspace_id, skill) => closeIntents(tx, { workspace_id, skill }),
+};

@@ -1,0 +1,45 @@
+import { SECOND } from "../../../base/time.ts";
+import type { ApprovalSummary } from "../../../protocol/api/approvals.ts";
+import type { Reader } from "../../../store/transaction.ts";
+import type { Caller } from "../../auth/caller.ts";
+import type { Plane } from "../../plane.ts";
+import type { Streamed } from "../../routing/route.ts";
+import { inState, subjectsVisibleTo } from "../../signing/subject-views.ts";
+import { nextLook } from "./pace.ts";
+import { summarizeApproval } from "./views.ts";
+
+const MOST_SENT = 200;
+const HEARTBEAT_MS = 10 * SECOND;
+
+export const approvalsVisibleTo = (reader: Reader, caller: Caller) =>
+  subjectsVisibleTo(reader, caller, ["approve"]);
+
+/** The queue as it stands, each time that it moves. A reader that reconnects has so missed nothing. */
+export function followQueue(plane: Plane, readmit: () => Promise<Caller>): Streamed {
+  return async function* (gone) {
+    let [sent, spokeAt] = ["", 0];
+    let known = new Map<string, ApprovalSummary>();
+    while (!gone.aborted && !plane.closing.aborted) {
+      const [caller, reader] = [await readmit(), plane.store.reader()];
+      const waiting = inState(approvalsVisibleTo(reader, caller), "pending", reader.now);
+      // By the index of what is pending: that of ids would walk all history.
+      const subjects = await waiting.orderBy("expires_at").orderBy("id").limit(MOST_SENT).execute();
+      const counting = waiting.clearSelect().select(({ fn }) => fn.countAll<number>().as("total"));
+      const total =
+        subjects.length < MOST_SENT ? subjects.length : (await counting.executeTakeFirstOrThrow()).total;
+      const now = `${total} ${subjects.map(({ id }) => id)}`;
+      if (now !== sent) {
+        const items: ApprovalSummary[] = [];
+        for (const subject of subjects)
+          items.push(known.get(subject.id) ?? (await summarizeApproval(reader, subject)));
+        known = new Map(items.map((item) => [item.id, item]));
+        yield `data: ${JSON.stringify({ items, total })}\n\n`;
+        [sent, spokeAt] = [now, reader.now];
+      } else if (reader.now - spokeAt > HEARTBEAT_MS) {
+        yield ":\n\n";
+        spokeAt = reader.now;
+      }
+      await nextLook(plane);
+    }
+  };
+}

@@ -1,0 +1,32 @@
+import { egressApi } from "../../../protocol/api/egress.ts";
+import type { Feature } from "../../plane.ts";
+import { callers, readers } from "../../routing/access.ts";
+import { routesOf } from "../../routing/route.ts";
+import { add } from "./add.ts";
+import { listRules, removeRule, ruleNamed, viewRule } from "./rules.ts";
+
+const { reads, writes } = routesOf(egressApi);
+
+export const egress: Feature = {
+  kinds: [add],
+
+  routes: [
+    reads("GET /v1/egress-rules", readers, (reader, { plane, caller, query }) =>
+      listRules(plane, reader, caller.workspace, query),
+    ),
+
+    reads("GET /v1/egress-rules/{rule}", readers, async (reader, { plane, caller, params, query }) =>
+      viewRule(plane, reader, await ruleNamed(reader, caller.workspace, params.rule, query.agent)),
+    ),
+
+    writes(
+      "POST /v1/egress-rules/{rule}/remove",
+      callers("access:revoke"),
+      async (tx, { plane, caller, params, body }) => {
+        const rule = await ruleNamed(tx, caller.workspace, params.rule, body.agent);
+        await removeRule(tx, rule, caller.actor);
+        return viewRule(plane, tx, rule);
+      },
+    ),
+  ],
+};

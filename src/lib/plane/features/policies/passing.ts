@@ -1,0 +1,110 @@
+import { LRUCache } from "lru-cache";
+import { DAY } from "../../../base/time.ts";
+import type { GatedCall } from "../../../protocol/kinds/approvals.ts";
+import type { PolicyRule } from "../../../protocol/model/policy.ts";
+import type { IntentRow, PolicyRow } from "../../../store/tables/approvals.ts";
+import type { Reader, Tx } from "../../../store/transaction.ts";
+import type { Asker } from "../approvals/intents.ts";
+import { type Judge, judgeOf } from "./judge.ts";
+import { spend } from "./ledger.ts";
+import { policiesOf, signedGatesOf } from "./policies.ts";
+import { gateName, gatesOf, isAbove, reachedBy, riskLimit } from "./reach.ts";
+
+/** By a rule's stored text, which is all that they depend on, so a change of state leaves them. */
+const judges = new LRUCache<string, { rule: PolicyRule; judge: Judge }>({
+  maxSize: 4_000_000,
+  sizeCalculation: (_, text) => text.length,
+  memoMethod(text) {
+    const rule: PolicyRule = JSON.parse(text);
+    return { rule, judge: judgeOf(rule) };
+  },
+});
+
+type Live = Pick<PolicyRow, "id" | "name" | "rule" | "signed_gates">;
+
+const policiesIn = (reader: Reader, workspaceId: string, state: "trial" | "on"): Promise<Live[]> =>
+  reader.cached([`policies ${state}`, workspaceId], () =>
+    policiesOf(reader, workspaceId)
+      .clearSelect()
+      .select(["id", "name", "rule", "signed_gates"])
+      .where("state", "=", state)
+      .orderBy("name")
+      .execute(),
+  );
+
+/**
+ * The policies that each cover all of these gates. A trial follows the gates as they are. A policy
+ * that is on keeps to those that were signed for.
+ */
+const covering = (reader: Reader, workspaceId: string, state: "trial" | "on", names: string[]) =>
+  reader.cached(`policies ${state} ${workspaceId} ${names.join(" ")}`, async () => {
+    const rows = names.length > 0 ? await policiesIn(reader, workspaceId, state) : [];
+    const gates =
+      rows.length > 0 ? (await gatesOf(reader, workspaceId)).filter(({ name }) => names.includes(name)) : [];
+    return rows.flatMap((row) => {
+      const { rule, judge } = judges.memo(row.rule);
+      const reached = reachedBy(rule, gates).map(({ name }) => name);
+      const covers = (name: string) =>
+        reached.includes(name) && (state === "trial" || name in signedGatesOf(row));
+      return names.every(covers) ? { row, rule, judge } : [];
+    });
+  });
+
+/** The policies that the call fits, caps aside. One policy must cover every gate that matched. */
+async function fitting(
+  reader: Reader,
+  state: "trial" | "on",
+  asker: Asker,
+  call: GatedCall,
+  intent: IntentRow,
+) {
+  const gates = call.gates.map(({ operation }) => gateName(call.skill.name, operation));
+  return (await covering(reader, asker.workspace.id, state, gates)).flatMap(({ row, rule, judge }) => {
+    if (rule.select.agent?.includes(asker.agent.name) === false) return [];
+    const weight = judge.weigh(intent);
+    return typeof weight === "string" ? [] : { row, judge, weight };
+  });
+}
+
+const wasLatelyDenied = async (reader: Reader, { fingerprint }: IntentRow): Promise<boolean> =>
+  (await reader.db
+    .selectFrom("intents")
+    .select("id")
+    .where("fingerprint", "=", fingerprint)
+    .where("open_until", ">", reader.now - DAY)
+    .where("outcome", "=", "denied")
+    .limit(1)
+    .executeTakeFirst()) !== undefined;
+
+/** The first policy, by name, that passes the call. The call has then been counted against its caps. */
+export async function passByPolicy(
+  tx: Tx,
+  asker: Asker,
+  call: GatedCall,
+  intent: IntentRow,
+): Promise<Live | undefined> {
+  const limit = await riskLimit(tx, asker.workspace.id);
+  if (call.gates.some(({ risk }) => isAbove(risk, limit))) return undefined;
+  const candidates = await fitting(tx, "on", asker, call, intent);
+  // A person's no to this very call must not be undone by trying it again.
+  if (candidates.length === 0 || (await wasLatelyDenied(tx, intent))) return undefined;
+  for (const { row, judge, weight } of candidates)
+    if (await spend(tx, row.id, judge, asker.session.id, weight)) return row;
+  return undefined;
+}
+
+/** All that a policy in trial does with a call that is being put to a person. */
+export async function recordTrials(tx: Tx, asker: Asker, call: GatedCall, intent: IntentRow): Promise<void> {
+  const { agent, person, session, workspace } = asker;
+  for (const { row } of await fitting(tx, "trial", asker, call, intent)) {
+    tx.record("policy.trial", {
+      visible_to: workspace.id,
+      agent: agent.name,
+      person: person?.name,
+      session: session.id,
+      subject: intent.id,
+      policy: row.name,
+      summary: `policy ${row.name}, in trial, fits this request`,
+    });
+  }
+}

@@ -1,0 +1,32 @@
+import type { KeyObject } from "node:crypto";
+import type { Store } from "../store/store.ts";
+import type { FreezeRow } from "../store/tables/signing.ts";
+import type { Tx } from "../store/transaction.ts";
+import type { TokenSigner } from "./auth/token-signer.ts";
+import type { RefusalLog } from "./routing/refusal-log.ts";
+import type { Route } from "./routing/route.ts";
+import type { Kind } from "./signing/kind.ts";
+
+/** What a feature brings to the plane. */
+export interface Feature {
+  routes: Route[];
+  kinds?: Kind[];
+  /** Ends for good whatever this feature has handed to the agents that the freeze covers. */
+  onFreeze?(tx: Tx, freeze: FreezeRow): Promise<void>;
+  /** A skill has a new version, or was removed. */
+  onSkillReplaced?(tx: Tx, workspaceId: string, name: string): Promise<void>;
+  /** What this feature still holds in a workspace that someone wants to remove, such as "2 skills". */
+  holdings?(tx: Tx, workspaceId: string): Promise<string | undefined>;
+}
+
+export interface Plane {
+  store: Store;
+  refusals: RefusalLog;
+  identity: { privateKey: KeyObject; publicKey: string; fingerprint: string };
+  tokens: TokenSigner;
+  url: string;
+  gatewayUrl: string;
+  features: Feature[];
+  /** Aborts when this instance starts to shut down. */
+  closing: AbortSignal;
+}

@@ -1,0 +1,110 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Endpoint, Endpoints, ParamsOf, Received } from "../../protocol/api/contract.ts";
+import { validate } from "../../protocol/model/fields.ts";
+import type { Reader, Tx } from "../../store/transaction.ts";
+import type { Audience, Claims } from "../auth/token-signer.ts";
+import type { Plane } from "../plane.ts";
+import type { Attempt } from "./attempt.ts";
+
+/** A request as a listener hands it over, with the token's signature and audience checked. */
+export interface Request {
+  plane: Plane;
+  claims: Claims | undefined;
+  headers: IncomingHttpHeaders;
+  params: Record<string, string>;
+  query: unknown;
+  body: unknown;
+  /** How a refusal of this request will be recorded. Handlers add to it as they learn more. */
+  attempt: Attempt;
+  /** Whether the caller has hung up. */
+  isGone(): boolean;
+}
+
+export interface Route {
+  key: string;
+  endpoint: Endpoint;
+  /** Undefined for a route that takes no token. */
+  audience: Audience | undefined;
+  handle(request: Request): Promise<unknown>;
+}
+
+/** Who may call a route. `admit` runs on the same state as the handler. */
+export interface Access<Caller, State extends Reader = Reader> {
+  audience: Audience | undefined;
+  admit: (state: State, request: Request) => Promise<Caller>;
+}
+
+export const anyone: Access<undefined> = { audience: undefined, admit: async () => undefined };
+
+export function holdersOf<Caller, State extends Reader = Reader>(
+  audience: Audience,
+  admit: (state: State, claims: Claims, request: Request) => Promise<Caller>,
+): Access<Caller, State> {
+  return {
+    audience,
+    admit(state, request) {
+      if (request.claims?.aud !== audience)
+        throw new Error(`A listener let through a token not for ${audience}`);
+      return admit(state, request.claims, request);
+    },
+  };
+}
+
+export interface Call<Key, E, Caller> extends Pick<Request, "plane" | "headers" | "attempt" | "isGone"> {
+  caller: Caller;
+  /** Checks the caller again, for a reply that stays open. */
+  readmit(): Promise<Caller>;
+  params: Record<ParamsOf<Key>, string>;
+  query: Received<E, "query">;
+  body: Received<E, "body">;
+}
+
+/** A streamed reply gives text until it is done or the signal says that the reader has gone. */
+export type Streamed = (gone: AbortSignal) => AsyncIterable<string>;
+
+type Handler<State, Key, E, Caller> = (
+  state: State,
+  call: Call<Key, E, Caller>,
+) => Promise<E extends { stream: string } ? Streamed : Received<E, "reply">>;
+
+/** How a request comes by the state that it works on. */
+type Entrance<State> = <T>(request: Request, work: (state: State) => Promise<T>) => Promise<T>;
+
+/** Builders for the routes of one contract. */
+export function routesOf<Api extends Endpoints>(api: Api) {
+  const builder =
+    <State extends Reader>(enter: Entrance<State>) =>
+    <Key extends keyof Api & string, Caller>(
+      key: Key,
+      access: Access<Caller, State>,
+      handler: Handler<State, Key, Api[Key], Caller>,
+      /** Adds to the reply once the state is let go, so that slow reading holds up no freeze. */
+      finish?: (plane: Plane, reply: Received<Api[Key], "reply">) => Promise<Received<Api[Key], "reply">>,
+    ): Route => {
+      const endpoint = api[key] as Endpoint;
+      const handle = (request: Request) =>
+        enter(request, async (state) => {
+          const caller = await access.admit(state, request);
+          const { plane, headers, attempt, params, isGone } = request;
+          const query = endpoint.query && validate(endpoint.query, request.query);
+          const body = endpoint.body && validate(endpoint.body, request.body ?? {});
+          const readmit = () => enter(request, (later) => access.admit(later, request));
+          const call = { plane, headers, attempt, isGone, caller, readmit, params, query, body };
+          return handler(state, call as Call<Key, Api[Key], Caller>);
+        });
+      const finished = async (request: Request) =>
+        finish?.(request.plane, (await handle(request)) as Received<Api[Key], "reply">);
+      return { key, endpoint, audience: access.audience, handle: finish ? finished : handle };
+    };
+
+  return {
+    /** Shows committed state and changes nothing. */
+    reads: builder<Reader>(({ plane }, work) => work(plane.store.reader())),
+    /** For a handler that calls `Store.write` itself, because it prepares its write or waits between two. */
+    ownTransactions: builder<Reader>(({ plane }, work) => work(plane.store.reader())),
+    /** Runs under the write lock, as everything that changes or allows something must. */
+    writes: builder<Tx>(({ plane }, work) => plane.store.write(work)),
+    /** The same, for a write that takes its turn in a way of its own. */
+    writesBy: (enter: Entrance<Tx>) => builder(enter),
+  };
+}

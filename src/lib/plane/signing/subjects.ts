@@ -1,0 +1,127 @@
+import { sql } from "kysely";
+import { v7 as uuid } from "uuid";
+import type { Effect } from "../../protocol/model/effect.ts";
+import type { SubjectRow } from "../../store/tables/signing.ts";
+import type { Reader, Tx } from "../../store/transaction.ts";
+import type { Plane } from "../plane.ts";
+import { PLANE_LEVEL } from "../state/person-roles.ts";
+import { runTaskFrom } from "../worker/run-task.ts";
+import { type Asked, findKind, type Kind, oneHolding } from "./kind.ts";
+import { storeBody } from "./subject-bodies.ts";
+
+/** The part of an effect that lists and signature counts need. */
+export interface Outline extends Pick<Effect, "origin" | "signers" | "workspace"> {
+  title: string;
+  loosens: boolean;
+}
+
+/** The `expires_at` of a subject that waits for as long as it takes. */
+export const NEVER = Number.MAX_SAFE_INTEGER;
+
+export const outlineOf = (subject: SubjectRow): Outline => JSON.parse(subject.outline);
+
+export const stateOf = (subject: SubjectRow, now: number): SubjectRow["state"] =>
+  subject.state === "pending" && subject.expires_at <= now ? "expired" : subject.state;
+
+export function kindOf(plane: Plane, subject: SubjectRow): Kind {
+  const kind = findKind(plane, subject.kind);
+  if (!kind) throw new Error(`A stored subject has the unknown kind ${subject.kind}`);
+  return kind;
+}
+
+/** What a request would do to the present state. */
+export async function deriveEffect(
+  tx: Tx,
+  kind: Kind,
+  request: unknown,
+  asked: Asked,
+): Promise<{ effect: Effect } | { unchanged: unknown }> {
+  const derived = await kind.derive(tx, request, asked);
+  if ("unchanged" in derived) return derived;
+  const { workspace, origin } = asked;
+  const ways = derived.signers ?? [[oneHolding(kind.authority)]];
+  // What an agent proposes in someone's session is theirs alone to confirm.
+  const owner = origin.agent !== null && kind.spec.decision === "confirm" ? origin.person : null;
+  const effect: Effect = {
+    kind: kind.spec.kind,
+    workspace: derived.planeWide ? null : { id: workspace.id, name: workspace.name },
+    origin,
+    change: kind.spec.state(request),
+    replaces: derived.replaces ?? null,
+    becomes: derived.becomes ?? null,
+    safety: derived.safety ?? [],
+    diff: derived.diff ?? [],
+    signers: owner === null ? ways : ways.map((way) => way.map((each) => ({ ...each, person: owner }))),
+  };
+  return { effect };
+}
+
+export const hashOfEffect = (tx: Tx, effect: Effect): Promise<string> => runTaskFrom(tx, "hashOf", effect);
+
+type Particulars = Pick<SubjectRow, "workspace_id" | "expires_at"> &
+  Partial<Pick<SubjectRow, "id" | "private_to" | "person_id" | "agent_id" | "session_id" | "created_at">>;
+
+/** A pending subject for an effect, not yet stored. */
+export async function draftSubject(
+  tx: Tx,
+  kind: Kind,
+  effect: Effect,
+  particulars: Particulars,
+): Promise<SubjectRow> {
+  const { origin, signers, workspace, safety } = effect;
+  const loosens = safety.some(({ direction }) => direction === "loosens");
+  const outline: Outline = { title: kind.spec.title(effect), origin, signers, workspace, loosens };
+  return {
+    id: uuid(),
+    decision: kind.spec.decision,
+    kind: kind.spec.kind,
+    state: "pending",
+    level: workspace?.id ?? PLANE_LEVEL,
+    private_to: null,
+    person_id: null,
+    agent_id: null,
+    session_id: null,
+    hash: await hashOfEffect(tx, effect),
+    outline: JSON.stringify(outline),
+    created_at: tx.now,
+    decided_at: null,
+    ...particulars,
+  };
+}
+
+/** Stores a subject, or gives a stored one a new effect, under which earlier signatures lapse. */
+export async function storeSubject(
+  tx: Tx,
+  subject: SubjectRow,
+  request: unknown,
+  effect: Effect,
+): Promise<void> {
+  await tx.db
+    .insertInto("subjects")
+    .values(subject)
+    .onConflict((conflict) =>
+      conflict.column("id").doUpdateSet({ hash: subject.hash, outline: subject.outline }),
+    )
+    .execute();
+  await storeBody(tx, subject.id, request, effect);
+}
+
+export const subjectById = (reader: Reader, id: string): Promise<SubjectRow> =>
+  reader.db.selectFrom("subjects").selectAll().where("id", "=", id).executeTakeFirstOrThrow();
+
+export async function settleSubject(
+  tx: Tx,
+  subject: SubjectRow,
+  state: SubjectRow["state"],
+): Promise<SubjectRow> {
+  const settled = { state, decided_at: tx.now };
+  await tx.db.updateTable("subjects").set(settled).where("id", "=", subject.id).execute();
+  return { ...subject, ...settled };
+}
+
+/** Ends pending subjects before their time. The caller says which. */
+export const expireSubjects = ({ db, now }: Tx) =>
+  db
+    .updateTable("subjects")
+    .set({ state: "expired", decided_at: now })
+    .where("state", "=", sql.lit("pending"));

@@ -1,0 +1,11 @@
+import { Refusal } from "../../base/errors.ts";
+import type { Reader } from "../../store/transaction.ts";
+
+/** Before an agent makes the plane write anything. */
+export function requireRoom(reader: Reader): void {
+  if (!reader.lowOnRoom) return;
+  throw new Refusal(
+    "unavailable",
+    "The plane is nearly out of disk space, and keeps the rest for people. An owner must free some.",
+  );
+}
