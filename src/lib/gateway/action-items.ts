@@ -10,7 +10,7 @@ const { writes } = routesOf(agentInboxApi);
 export const actionItemRoutes = [
   writes("POST /action-items", holdersOf("outturn:gateway", presentedBy), async (tx, { caller, body }) => {
     const { agent, starter, actor } = await decide(tx, caller, { type: "turn" });
-    // Others would read it, and what a management turn holds is its owner's alone.
+    // The inbox is shared, and a management session is private to its owner.
     if (starter.type === "login")
       throw new Refusal("forbidden", "A management turn raises no action items. Propose the change.");
     return raiseItem(tx, agent, actor, body);

@@ -11,7 +11,7 @@ import type { Reader } from "../store/transaction.ts";
 
 const { writes } = routesOf(agentSessionsApi);
 
-/** A turn token must not be able to keep itself alive. */
+/** Only agent keys: a turn token must not be able to renew its own lease. */
 const keyHolders = holdersOf("outturn:gateway", async (reader, claims) => {
   if (claims.use === "agent") return presentedBy(reader, claims);
   throw new Refusal(

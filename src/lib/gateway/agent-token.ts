@@ -12,7 +12,7 @@ export function tokenIn(value: string): string | undefined {
   return start < 0 ? undefined : /^[\w.-]+/.exec(text.slice(start))?.[0];
 }
 
-/** An agent's token comes wherever its client puts an API key. Failing that, what it put there is judged. */
+/** An agent's token comes wherever its client puts an API key. If none is found, the usual header is verified and fails. */
 export function agentTokenOf(headers: IncomingHttpHeaders): string | undefined {
   const usual = bearerOf(headers) ?? headers["x-api-key"]?.toString();
   if (usual?.startsWith(TOKEN_START)) return usual;

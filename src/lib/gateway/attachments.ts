@@ -10,13 +10,13 @@ import type { CredentialRow } from "../store/tables/credentials.ts";
 import { basicAuthOf, fetchAccessToken } from "./access-token.ts";
 import type { SealKeyring } from "./seal-keyring.ts";
 
-/** A row whose seal has opened, and so vouches for its binding. */
+/** A credential whose seal has been opened, which proves that its binding was not edited. */
 interface Source {
   row: CredentialRow;
   binding: Binding;
 }
 
-/** What goes on a call, and what keeps it out of the reply. */
+/** The credential headers to add to a call, and the redactor that keeps them out of the reply. */
 export interface Attachment {
   headers: Record<string, string>;
   redactor: Redactor;
@@ -30,7 +30,7 @@ export interface Attachment {
 
 const NEVER = Number.POSITIVE_INFINITY;
 
-/** So that an agent that draws 401s cannot flood the token URL. */
+/** The least time between renewals after a 401, so that an agent cannot flood the token URL. */
 const RENEWAL_PAUSE_MS = 10_000;
 
 export const NOTHING_ATTACHED: Attachment = {
@@ -65,7 +65,7 @@ export class Attachments {
     this.#outbound = outbound;
   }
 
-  /** The attachment, if it takes no waiting. `opened` is one that `open` has just given for this call. */
+  /** The attachment, if it is cached and still valid. `opened` is one that `open` has just given for this call. */
   ready(passage: Passage, opened?: [Passage, Attachment]): Attachment | undefined {
     if (passage.credentials.length === 0) return NOTHING_ATTACHED;
     const key = this.#keyOf(passage);

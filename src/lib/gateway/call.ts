@@ -25,13 +25,13 @@ export interface Call extends HttpCall {
   body: IncomingMessage | Buffer | undefined;
   /** Headers that speak to the gateway and are not sent on: `prefer`, and any that start with `outturn-`. */
   controls: Record<string, string>;
-  /** Where its body is counted, if that has to be held. */
+  /** Its share of the memory for bodies, in case its body has to be buffered. */
   room: Room;
   /** Whether the agent has hung up. */
   isGone(): boolean;
 }
 
-/** The gateway sets these itself. A forwarding header would let an agent speak for our network. */
+/** The gateway sets these itself. A forwarding header would let an agent pose as another address. */
 const DROPPED = /^(host|expect|accept-encoding|forwarded|x[-_]forwarded[-_].*|x[-_]real[-_]ip)$/;
 
 /** These would make some servers act on another path than the one that was judged. */
@@ -43,14 +43,14 @@ export function parseCall({ token, authority, target, request }: Arrival, room: 
   const { method = "GET", headers: given, socket } = request;
   const place = parseHostAndPort(authority);
   if (!place)
-    throw new Refusal("egress_denied", "That is no host. Call /to/HOST/PATH or /to/HOST:PORT/PATH.");
+    throw new Refusal("egress_denied", "That is not a valid host. Call /to/HOST/PATH or /to/HOST:PORT/PATH.");
   if (given.upgrade !== undefined) {
     throw invalid(
       "The gateway cannot check an upgraded connection, such as a WebSocket. Send no Upgrade header.",
     );
   }
-  // Its reply is the request itself, with the credential.
-  if (method === "TRACE") throw invalid("The gateway sends no TRACE.");
+  // The reply to TRACE would echo the request, credential included.
+  if (method === "TRACE") throw invalid("The gateway does not forward TRACE requests.");
   const hasBody = given["transfer-encoding"] !== undefined || Number(given["content-length"] ?? 0) > 0;
   if (hasBody && (method === "GET" || method === "HEAD")) throw invalid(`A ${method} cannot have a body.`);
   if (holdsToken(target)) throw invalid("The URL holds an Outturn token, which the host must not see.");

@@ -11,7 +11,7 @@ import type { AuthorizedCall } from "./authorize.ts";
 import type { Gateway } from "./gateway.ts";
 import { relay, send } from "./relay.ts";
 
-/** The record has every use. This is for lists, and is stored once a minute at most. */
+/** Stores a credential's last use for `credentials list`, at most once a minute. The audit log has every use. */
 function noteUse({ plane, logFault }: Gateway, attachment: Attachment): Promise<unknown> | undefined {
   const now = Date.now();
   if (attachment.sources.length === 0 || now - (attachment.notedAt ?? 0) < MINUTE) return undefined;
@@ -24,7 +24,7 @@ function noteUse({ plane, logFault }: Gateway, attachment: Attachment): Promise<
     .catch(logFault);
 }
 
-/** Sends an authorized call and relays its reply, for as long as the agent listens and may go on. */
+/** Sends an authorized call and relays its reply, until the agent hangs up or loses its access. */
 export async function forward(
   gateway: Gateway,
   { claims, call, kind, allowed, attachment, entry }: AuthorizedCall,
@@ -49,7 +49,7 @@ export async function forward(
   });
   const listen = () => (response.destroyed ? hangUp() : response.on("close", hangUp));
   try {
-    // A write's yes is spent, so it runs on without the agent until the record can say how it went.
+    // A write's approval is used, so it goes on even if the agent hangs up, until its status is recorded.
     if (kind === "read") listen();
     const noting = noteUse(gateway, attachment);
     if (ended) throw ended;
@@ -60,7 +60,7 @@ export async function forward(
     if (reply.status === 401) gateway.attachments.noteRejected(attachment);
     // An ordinary read has one entry, written before its status was known.
     if (kind === "write" || reply.status >= 400) {
-      // The host has acted by now, so the agent must hear of it even if this cannot be stored.
+      // The host has acted by now, so the agent gets the reply even if this entry cannot be stored.
       await gateway.plane.store
         .write(async (tx) => tx.record("call.answered", { ...entry, upstream_status: reply.status }))
         .catch(gateway.logFault);

@@ -51,14 +51,14 @@ export function arrivalUnderPrefix({ plane }: Gateway, request: IncomingMessage)
   };
 }
 
-/** The query is left out of the record: it is where callers put what they should not. */
+/** The query is left out of the audit log, because callers often put secrets in it. */
 const describe = ({ authority, target, request }: Arrival) => ({
   method: request.method,
   host: redactText(authority).slice(0, LONGEST_RECORDED),
   path: redactText(target.split("?", 1)[0] ?? "").slice(0, LONGEST_RECORDED),
 });
 
-/** Serves an agent's call to a host. It refuses by default, and records before it sends. */
+/** Serves an agent's call to a host: reads it, authorizes and records it, and sends it. */
 export async function serveCall(gateway: Gateway, arrival: Arrival, response: ServerResponse): Promise<void> {
   const { plane } = gateway;
   let attempt: Attempt | undefined;

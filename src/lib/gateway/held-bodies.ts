@@ -10,7 +10,7 @@ import { MIB } from "../store/reserve.ts";
 const BYTES_PER_CALLER = 16 * MIB;
 const BYTES_IN_ALL = 48 * MIB;
 
-/** Small enough that connections are the tighter limit, so that no crowd stands in the way of a no. */
+/** Bodies this small are not counted, so that a flood of large ones cannot block a denial or a revocation. */
 const UNCOUNTED_BYTES = 16 * 1024;
 
 /** One request's share of the memory for bodies. */
@@ -32,7 +32,7 @@ const noRoom = () =>
       `caller and ${formatBytes(BYTES_IN_ALL)} in all. Try again when one has been answered.`,
   );
 
-/** Bounds the bodies that one port holds at once. Or an agent could end the plane by using up its memory. */
+/** Bounds the bodies that one port holds at once. Otherwise an agent could use up the plane's memory. */
 export class HeldBodies {
   readonly #byCaller = new Map<string, number>();
   #inAll = 0;

@@ -73,6 +73,6 @@ export async function prepareCall(
     await requireMayGoOn(store.reader(), expected, claims.use === "agent");
     prepared.credential = [passage, await attachments.open(passage)];
   }
-  // A caller that has gone must not use up a yes.
+  // A caller that has gone must not use up an approval.
   if (expected.gated && call.isGone()) throw hungUp();
 }

@@ -27,7 +27,7 @@ export function send(
 
 const RANGE_HEADERS = ["range", "if-range", "request-range", "x-ms-range"];
 
-/** They describe bytes that redaction may change, point around the gateway, or are the gateway's to set. */
+/** Reply headers that describe bytes which redaction may change, bypass the gateway, or are the gateway's own. */
 const NOT_RELAYED =
   /^(content-(length|encoding|md5|digest)|(repr-)?digest|alt-svc|strict-transport-security|outturn-.*)$/;
 

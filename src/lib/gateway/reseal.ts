@@ -8,7 +8,7 @@ import { resealWebhooks } from "./webhooks/reseal.ts";
 const ROWS_AT_ONCE = 100;
 
 /**
- * Moves every stored seal to the current key while calls go on, with each binding's bytes unchanged.
+ * Reseals every stored secret to the current key while the plane runs, with each binding's bytes unchanged.
  * Gives how many moved, and the names of those that do not open.
  */
 export async function resealAll(store: Store, keyring: SealKeyring) {

@@ -50,7 +50,7 @@ function checked(what: string, run: () => Promise<Omit<CredentialCheck, "what">>
   );
 }
 
-/** Only the status comes back, so a test is no way to read with the credential. */
+/** Only the status is returned, so that a test cannot be used to read data with the credential. */
 async function tryAt(gateway: Gateway, passage: RulePassage, target: string) {
   passage.credentials.forEach(requireUnrevoked);
   const attachment = await gateway.attachments.open(passage);
@@ -62,12 +62,13 @@ async function tryAt(gateway: Gateway, passage: RulePassage, target: string) {
   reply.discard();
   const { status } = reply;
   if (status === 401) gateway.attachments.noteRejected(attachment);
-  if (status === 401 || status === 403) return { ok: false, status, detail: "The host turned it down." };
-  if (status >= 500) return { ok: false, status, detail: "The host has a fault of its own." };
+  if (status === 401 || status === 403)
+    return { ok: false, status, detail: "The host rejected the credential." };
+  if (status >= 500) return { ok: false, status, detail: "The host answered with a server error." };
   const detail =
     status < 300
       ? "The host answered."
-      : "The host was reached, which says little of the secret. Try --path.";
+      : "The host answered, but this path does not show whether the secret works. Try --path.";
   return { ok: true, status, detail };
 }
 

@@ -7,11 +7,11 @@ import type { RefusalLog } from "./routing/refusal-log.ts";
 import type { Route } from "./routing/route.ts";
 import type { Kind } from "./signing/kind.ts";
 
-/** What a feature brings to the plane. */
+/** What a feature adds to the plane. */
 export interface Feature {
   routes: Route[];
   kinds?: Kind[];
-  /** Ends for good whatever this feature has handed to the agents that the freeze covers. */
+  /** Revokes whatever this feature has issued to the agents that the freeze covers. */
   onFreeze?(tx: Tx, freeze: FreezeRow): Promise<void>;
   /** A skill has a new version, or was removed. */
   onSkillReplaced?(tx: Tx, workspaceId: string, name: string): Promise<void>;

@@ -23,12 +23,12 @@ export interface Port {
   addressOf(request: IncomingMessage): string;
   marksRefusals: boolean;
   bodies: HeldBodies;
-  /** Callers with no token: at the OAuth routes, and at the rest. */
+  /** Limits on unauthenticated requests: `agents` at the OAuth routes, and `people` at the others. */
   agents: Strangers;
   people: Strangers;
 }
 
-/** Takes one request from its headers to its reply. */
+/** Handles one request to a route: authenticates it, reads its body, runs the handler and replies. */
 export async function answer(
   port: Port,
   route: Route,
@@ -45,17 +45,17 @@ export async function answer(
   let reading = false;
   try {
     await withOtherArrivals();
-    // Before the body is read, so that a stranger cannot make the plane hold one.
+    // The token is checked first, so that an unauthenticated caller cannot make the plane buffer a body.
     const { headers } = request;
     if (audience) {
       claims = await plane.tokens.verify(port.tokenOf(headers));
       attempt = attemptBy(claims);
       attempt.route = key;
       requireAudience(claims, audience);
-      // Strangers have limits of their own, and none but the size applies to a freeze.
+      // A freeze must get through even when the memory for bodies is used up.
       if (key !== "POST /v1/freezes") room = port.bodies.roomFor(claims);
     } else if (key !== "GET /healthz") {
-      // A resource server that introspects is no stranger, and a flood of them must not shut it out.
+      // A resource server that introspects is authenticated, so a flood of anonymous requests must not lock it out.
       const known = endpoint.oauth && (await plane.tokens.isOwn(port.tokenOf(headers)));
       const strangers = endpoint.oauth ? port.agents : port.people;
       if (!known) await strangers.admit(port.addressOf(request), request, response);
@@ -78,7 +78,7 @@ export async function answer(
     if (refusal.code === "failed" || refusal instanceof StorageFault) logFault(refusal.cause ?? error);
     if (claims) await recordRefusal(plane, "request.refused", attempt, refusal);
     if (response.headersSent) return void response.destroy();
-    // Hanging up on a caller who is still sending could lose it this answer. Only strangers get that.
+    // Closing while the caller is still sending can lose the reply, so only anonymous callers get that.
     if (reading && !claims) response.setHeader("connection", "close");
     sendRefusal(response, refusal, port, endpoint.oauth);
   }
@@ -89,7 +89,7 @@ function limitOf({ endpoint, audience }: Route): BodyLimit {
   return { maxBytes, refusal: () => tooLarge(maxBytes) };
 }
 
-/** The route says how its body is encoded, whatever the label: no route trusts a cookie, so no form can borrow one. */
+/** The route decides the encoding, whatever the Content-Type. No route uses cookies, so there is no CSRF risk. */
 function parseBody({ bodyAsText, oauth }: Endpoint, bytes: Buffer): unknown {
   const text = decodeUtf8(bytes, "The body");
   if (bodyAsText) return text;

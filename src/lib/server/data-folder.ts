@@ -46,7 +46,7 @@ export async function openBackend(folder: string, { max_database_mib }: PlaneCon
   return openPostgres(url, capacity);
 }
 
-/** A mistaken URL must not put one plane's key to work on another's record. */
+/** Checks that the database belongs to this plane, in case its URL is wrong. */
 async function requireOwnDatabase(folder: string, store: Store): Promise<void> {
   const first = await store
     .reader()

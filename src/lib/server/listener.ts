@@ -34,7 +34,7 @@ export function createListener(plane: Plane, options: ListenerOptions): Server {
     bodies,
     addressOf: (request) =>
       (options.proxies ? proxyAddress(request, trusted) : request.socket.remoteAddress) ?? "",
-    // Apart, so that busy agents keep nobody from logging in, nor a flood of logins the agents from their work.
+    // Separate limits, so that busy agents cannot block logins, and a flood of logins cannot block agents.
     people: new Strangers(),
     agents: new Strangers(AGENTS_WAITING),
   };

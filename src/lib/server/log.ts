@@ -5,7 +5,7 @@ export function log(level: "info" | "error", event: string, fields: Record<strin
   process.stderr.write(`${JSON.stringify({ at: new Date().toISOString(), level, event, ...fields })}\n`);
 }
 
-/** An outage fails every request, and its log must not be what fills the disk. */
+/** An outage fails every request, so errors are rate-limited to keep the log from filling the disk. */
 const FAULTS_A_PERIOD = 10;
 const PERIOD_MS = 10 * SECOND;
 

@@ -12,7 +12,7 @@ import { operationsApi } from "../protocol/api/operations.ts";
 import { StorageFault } from "../store/backend.ts";
 
 /**
- * Readers. The counts matter most when the database is away and no token can be looked up, so one
+ * Who may read the metrics. They matter most when the database is away and no token can be looked up, so one
  * that was admitted at its last scrape goes on seeing them.
  */
 function scrapers(): Access<unknown> {
@@ -28,7 +28,7 @@ function scrapers(): Access<unknown> {
   });
 }
 
-/** Counts alone: no label holds a name, a host or a path. */
+/** The Prometheus metrics. No label holds a name, a host or a path. */
 export class Metrics {
   readonly #registry = new Registry();
   readonly #durations = new Histogram({
@@ -53,25 +53,29 @@ export class Metrics {
       });
     const storageUp = () => store.write(async () => 1).catch(() => 0);
     gauge("outturn_storage_up", "Whether the database can be locked", storageUp);
-    gauge("outturn_storage_free_bytes", "Room left for the database", () => store.reserve.free);
+    gauge("outturn_storage_free_bytes", "Free space left for the database", () => store.reserve.free);
     gauge(
       "outturn_storage_reserve_bytes",
-      "The room below which agents are refused",
+      "The free space below which agents are refused",
       () => store.reserve.bytes,
     );
     gauge("outturn_writes_waiting", "Requests that wait for the write lock", () => store.waiting);
     gauge("outturn_freezes_active", "Active freezes", async () => (await activeFreezes(store.reader())).size);
     gauge(
       "outturn_freezes_unstored",
-      "Freezes that hold here and are not stored yet",
+      "Freezes that this instance enforces but has not stored yet",
       () => store.unstored.length,
     );
-    gauge("outturn_audit_entries", "Entries in the record", async () => (await headOf(store.reader())).seq);
+    gauge(
+      "outturn_audit_entries",
+      "Entries in the audit log",
+      async () => (await headOf(store.reader())).seq,
+    );
     gauge("process_resident_memory_bytes", "Resident memory", () => process.memoryUsage.rss());
     gauge("process_start_time_seconds", "When this instance started", () => performance.timeOrigin / SECOND);
     new Counter({
       name: "outturn_refusals_total",
-      help: "Refusals of known callers",
+      help: "Refusals of authenticated callers",
       labelNames: ["code"],
       registers,
       collect() {

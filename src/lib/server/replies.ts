@@ -41,7 +41,7 @@ export function sendJson(
   else send(text);
 }
 
-/** The one way that a refusal leaves a route. */
+/** Sends a route's refusal, as a problem document or in OAuth's form. */
 export function sendRefusal(
   response: ServerResponse,
   refusal: Refusal,

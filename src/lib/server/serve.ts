@@ -83,7 +83,7 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
   const closing = new AbortController();
   const plane = await openPlane(folder, config, closing.signal);
   const listeners: Server[] = [];
-  /** What the gateway calls out with, which outlasts the requests that use it. */
+  /** Closes the gateway's outbound connections, after the requests that use them have ended. */
   const closers: (() => Promise<unknown>)[] = [];
   const metrics = new Metrics(plane);
 

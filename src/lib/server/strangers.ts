@@ -5,7 +5,7 @@ import { SECOND } from "../base/time.ts";
 export const OPEN_PER_ADDRESS = 128;
 const OPEN_IN_ALL = 512;
 
-/** How many more may wait for a place at the OAuth routes, where one orchestrator speaks for many agents. */
+/** How many more requests may queue at the OAuth routes, where one orchestrator speaks for many agents. */
 export const AGENTS_WAITING = 2048;
 const WAITING_PATIENCE_MS = 5 * SECOND;
 
@@ -23,7 +23,7 @@ function tooMany(response: ServerResponse): Refusal {
 }
 
 /**
- * Bounds the work that callers with no token can have under way. It counts no rate, since behind one
+ * Bounds the work that callers with no token can have under way. It limits concurrency and not rate, since behind one
  * address a flood would then lock everyone out of logging in. A freeze has a token, and never comes here.
  */
 export class Strangers {
@@ -32,13 +32,13 @@ export class Strangers {
   #open = 0;
   #seats: number;
 
-  /** Up to `seats` requests wait, unread, for a place that their own address gives up. */
+  /** Up to `queueSize` requests may wait, unread, until another request from the same address finishes. */
   constructor(seats = 0) {
     this.#seats = seats;
   }
 
   admit(address: string, request: IncomingMessage, response: ServerResponse): Promise<void> | undefined {
-    // It would never give its place back.
+    // Its close event has passed, so its slot would never be released.
     if (request.socket.destroyed) throw new Refusal("cancelled", "The caller hung up.");
     const held = this.#byAddress.get(address) ?? 0;
     if (this.#open < OPEN_IN_ALL && held < OPEN_PER_ADDRESS) this.#enter(address, request, response);
@@ -77,7 +77,7 @@ export class Strangers {
     });
   }
 
-  /** Gives a place to the first in line that has not hung up. */
+  /** Admits the first queued request from this address whose caller has not hung up. */
   #passOn(address: string): void {
     const open = this.#open;
     for (const rise of this.#queues.get(address) ?? []) {

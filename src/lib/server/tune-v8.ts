@@ -3,7 +3,7 @@ import { setFlagsFromString } from "node:v8";
 
 const kept: object[] = [];
 
-/** Suits V8 to a process that serves for long. It gives a function that puts the settings back. */
+/** Tunes V8 for a long-running server, and returns a function that restores the defaults. */
 export function tuneV8(): () => void {
   // V8 lets garbage grow to several times what is live before it collects.
   setFlagsFromString("--heap-growing-percent=40");

@@ -32,7 +32,7 @@ export interface Backend {
    * stamp that changes when something other than Outturn may have written.
    */
   begin(connection: DatabaseConnection): Promise<string>;
-  /** Lets the database put off what it can of the next commit, which a freeze may be waiting for. */
+  /** Called before a large commit, which a freeze may be waiting for, to postpone any work that can wait. */
   beforeLargeCommit?(): void;
   /** Every row of a table, some at a time, within a snapshot. */
   scan(connection: DatabaseConnection, table: string): AsyncIterable<Row[]>;
@@ -45,7 +45,7 @@ export interface Backend {
 /** A commit was sent, and no answer came. */
 export class UnknownOutcome extends Error {}
 
-/** The state could not be read or written, so the answer is no. */
+/** The state could not be read or written, so the request is refused. */
 export class StorageFault extends Refusal {
   /** The database works, and another process has its lock. */
   readonly busy: boolean;
@@ -53,7 +53,7 @@ export class StorageFault extends Refusal {
   constructor(backend: Backend, cause: unknown) {
     const outcome =
       cause instanceof UnknownOutcome
-        ? "nothing was allowed. A change may have been stored all the same: look before you repeat it"
+        ? "nothing was allowed. A change may still have been stored, so check before you repeat it"
         : "nothing was changed or allowed";
     super("unavailable", `The plane's database ${backend.explain(cause)}, so ${outcome}.`);
     this.cause = cause;

@@ -9,12 +9,12 @@ import type { AuditRow, RecordTables } from "./tables/audit.ts";
 
 export type Head = RecordTables["head"];
 
-/** An entry shows these beside its body's fields, so a body that used one would fail verification. */
+/** An exported entry has these fields beside those of its body, so a body that used one would fail verification. */
 type ChainField = "seq" | "at" | "type" | "salt" | "digest" | "hash" | "checkpoint";
 
 /** An entry's body. Every value must be JSON, and none a secret or a token. */
 export interface EntryFields extends Partial<Record<ChainField, never>> {
-  /** Who may read the body; see `plane/core/visibility.ts`. */
+  /** Who may read the body; see `plane/auth/visibility.ts`. */
   visible_to: string;
   agent?: string | undefined;
   person?: string | undefined;

@@ -19,7 +19,7 @@ export async function namedThrough({ db }: Reader): Promise<number> {
   return last?.entry ?? 0;
 }
 
-/** Indexes names and sums up a stretch, up to twice the usual of each, so that a missed turn is made up. */
+/** Indexes names and summarizes blocks. It does up to two rounds of each, to catch up after a missed run. */
 export async function indexNames(tx: Tx): Promise<void> {
   if (tx.lowOnRoom) return;
   const entries = tx.db

@@ -45,7 +45,7 @@ export async function requireEmpty(backend: Backend, connection: DatabaseConnect
   );
 }
 
-/** A blank schema in a database that was emptied would only stand in the way of a restore. */
+/** Migrates an existing plane. An empty database is refused, because new tables would block a restore. */
 export async function upgrade(backend: Backend, connection: DatabaseConnection): Promise<void> {
   if (!(await tableNames(backend, connection)).includes("migrations")) {
     throw new Refusal(

@@ -38,7 +38,7 @@ const storable = (value: unknown) => (typeof value === "string" ? value.replaceA
 
 const ignore = () => {};
 
-/** One connection on loan. Once it has failed or gone silent, nothing more is sent on it. */
+/** Wraps a pooled connection. Once it has failed or timed out, nothing more is sent on it. */
 function lend(client: pg.PoolClient, url: PostgresUrl): PostgresPoolClient {
   let lost: Error | undefined;
   const send = async (text: string, values: readonly unknown[]) => {

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import type { Tx } from "./transaction.ts";
 
-/** Does work to learn what it would come to, and undoes it. It leaves no row, entry or cached value. */
+/** Does work to see its result, and then undoes it. It leaves no row, entry or cached value. */
 export async function rehearse<T>(tx: Tx, work: (trial: Tx) => Promise<T>): Promise<T> {
   await sql`savepoint rehearsal`.execute(tx.db);
   try {

@@ -6,7 +6,7 @@ export const MIB = 1024 * 1024;
 
 export const USUAL_RESERVE_BYTES = 128 * MIB;
 
-/** The room that agents may not use, so that people can still freeze and revoke. */
+/** The disk space that agents may not use, so that people can still freeze and revoke. */
 export class Reserve {
   readonly bytes: number;
   /** As last measured. Infinite where it cannot be seen. */

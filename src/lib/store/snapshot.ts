@@ -30,7 +30,7 @@ function* partsOf(table: string, rows: Row[]): Generator<SnapshotPart> {
   }
 }
 
-/** Keeps no writer waiting, however long the reader takes. */
+/** Reads the whole database at one moment, without blocking writers. */
 export async function* readSnapshot(backend: Backend): AsyncGenerator<SnapshotPart> {
   const connection = await backend.readers.acquireConnection();
   try {
@@ -45,7 +45,7 @@ export async function* readSnapshot(backend: Backend): AsyncGenerator<SnapshotPa
   }
 }
 
-/** Loads a snapshot into the schema of its own day, and then brings that up to date. */
+/** Loads a snapshot into the schema that it was made with, and then brings that up to date. */
 export const fromSnapshot =
   (parts: AsyncIterable<SnapshotPart>): Initializer =>
   async (backend, connection) => {

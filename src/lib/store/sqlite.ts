@@ -31,7 +31,7 @@ async function waitOutLock<T>(attempt: () => T | Promise<T>): Promise<T> {
   }
 }
 
-/** The driver makes a row a field at a time from C++, which takes twice as long as this. */
+/** Builds row objects from arrays. The driver builds them in C++, which takes twice as long. */
 function withRowsMadeHere(statement: Database.Statement<unknown[], unknown>): SqliteStatement {
   if (!statement.reader) return statement;
   let names: string[] = [];
@@ -63,7 +63,7 @@ async function connect(file: string, capacity?: number) {
   database.pragma("fullfsync = on");
   database.pragma("checkpoint_fullfsync = on");
   database.pragma("foreign_keys = on");
-  // In KiB. The record only passes through this cache, and the system keeps the file's pages too.
+  // In KiB. Audit entries are rarely read again, and the system caches the file's pages too.
   database.pragma("cache_size = -4096");
   // A revoked credential's seal must leave the file, not only the table.
   database.pragma("secure_delete = fast");

@@ -3,8 +3,9 @@ import { CALL_TYPES } from "../protocol/model/audit-events.ts";
 import type { Reader, Tx } from "./transaction.ts";
 
 /**
- * The record is summed up a stretch at a time, once the stretch is full: its earliest and latest time,
- * and each agent's calls. Clocks step and differ, so the times of one stretch may reach into any other's.
+ * The audit log is summarized in blocks of this many entries: each full block's earliest and latest time,
+ * and each agent's calls. Clocks jump and differ, so the times of any two blocks may overlap.
+ * The tables are `stretches` and `stretch_calls`.
  * Stored rows are numbered by this length, so it can never change.
  */
 const LENGTH = 2048;
@@ -34,11 +35,11 @@ export const summedThrough = async (reader: Reader): Promise<number> =>
 
 const touches = ({ since, until }: Period) => sql<boolean>`(latest >= ${since} and earliest <= ${until})`;
 
-/** The stretches that may hold entries of a period, oldest first. */
+/** The blocks that may hold entries of a period, oldest first. */
 export const stretchesIn = (reader: Reader, period: Period) =>
   stretches(reader).select("earliest").where(touches(period)).orderBy("number");
 
-/** The runs up to entry `end` outside which a period has no entry, newest first. */
+/** The ranges of entries, up to `end`, that may belong to a period, newest first. */
 export async function* runsOf(reader: Reader, period: Period, end: number): AsyncGenerator<Run> {
   const through = await summedThrough(reader);
   if (end > through) yield [through + 1, end];
@@ -67,7 +68,7 @@ export const callsIn = ({ db }: Reader, [first, last]: Run) =>
     .where("seq", "<=", last)
     .groupBy(["agent", "visible_to"]);
 
-/** Sums up the next stretch if it is full, and says whether it was. */
+/** Summarizes the next block if it is full, and says whether it was. */
 export async function sumUpStretch(tx: Tx): Promise<boolean> {
   const after = (seq: number) =>
     tx.db.selectFrom("audit").select("seq").where("seq", ">", seq).orderBy("seq").limit(1).executeTakeFirst();

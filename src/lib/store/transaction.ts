@@ -43,7 +43,7 @@ export interface Tx extends Reader {
   useOnce(value: string, keepUntil: number): Promise<boolean>;
 }
 
-/** The one thing that work can throw and still have its writes and entries kept. */
+/** The only error that a write can throw and still have its changes and audit entries committed. */
 export class RefusalThatCommits extends Refusal {
   constructor({ code, message, details }: Refusal) {
     super(code, message, details);

@@ -18,7 +18,7 @@ export interface Courier {
   outbound: Outbound;
 }
 
-/** As Standard Webhooks has them. */
+/** The signature headers of the Standard Webhooks specification. */
 function signedHeaders({ id, body }: MessageRow, secret: string) {
   const timestamp = String(Math.floor(Date.now() / SECOND));
   const key = Buffer.from(secret.slice(SECRET_PREFIX.length), "base64");
@@ -77,7 +77,9 @@ export async function deliver(
   } catch (error) {
     // Any other message might quote what was sealed.
     const cause =
-      error instanceof Refusal ? error.message : "Its seal holds no path and secret. Add it again.";
+      error instanceof Refusal
+        ? error.message
+        : "The webhook's sealed path and secret cannot be read. Add the webhook again.";
     return { status: null, error: cause };
   } finally {
     clearTimeout(timer);

@@ -10,13 +10,13 @@ import { type Courier, deliver } from "./deliver.ts";
 
 const POLL_MS = 250;
 
-/** Fills each webhook's outbox and empties it. Every gateway runs one, and the database keeps them apart. */
+/** Fills each webhook's outbox and empties it. Every gateway runs one, and they claim messages through the database. */
 export class WebhookSender {
   readonly #store: Store;
   readonly #courier: Courier;
   readonly #logFault: (error: unknown) => void;
   readonly #closing = new AbortController();
-  /** How far the record is known to hold nothing new for each webhook. Looking writes nothing. */
+  /** For each webhook, how far the audit log has been scanned without finding anything to send. */
   #quietThrough = new Map<string, number>();
   readonly #sending = new Map<string, Promise<void>>();
   #running: Promise<void> | undefined;

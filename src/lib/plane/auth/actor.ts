@@ -1,6 +1,6 @@
 import type { Claims } from "./token-signer.ts";
 
-/** The identities that an entry carries for a token's holder. */
+/** The identities that an audit entry names for a token's holder. */
 export interface Actor {
   person?: string | undefined;
   agent?: string | undefined;

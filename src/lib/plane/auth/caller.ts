@@ -7,14 +7,14 @@ import type { Actor } from "./actor.ts";
 import type { StoredToken } from "./token-rows.ts";
 import type { TokenUse } from "./token-signer.ts";
 
-/** A person at the API: in their own right, through a service token, or through the admin agent. */
+/** A person calling the API: with their login, through a service token, or through the admin agent. */
 export interface Caller {
   use: TokenUse;
   token: StoredToken;
   person: Person;
   workspace: Workspace;
   actor: Actor;
-  /** The most that the token lets through of what the person holds. */
+  /** The authorities that the token is limited to. The person must also hold them. */
   limit?: readonly string[] | undefined;
   /** The management session, for a manage token. */
   session?: SessionRow;

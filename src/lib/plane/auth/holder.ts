@@ -5,7 +5,7 @@ import { findPerson, type Person, personName } from "../state/directory.ts";
 import { lifetime } from "../state/settings.ts";
 import { findToken, type StoredToken, tokenState } from "./token-rows.ts";
 
-/** A token and all that it hangs on, read in one look-up. The checks below take the time into account. */
+/** A token with its person, cached together. It does not depend on the time; the checks below do. */
 export interface Holder {
   token: StoredToken;
   /** Undefined once they are removed. */
@@ -35,13 +35,13 @@ const DEAD_TOKEN = {
   agent: (state: string) => `This agent key is ${state}. Make another with \`outturn agents keys create\`.`,
 };
 
-/** Why a token is not live. */
+/** The refusal for a token that is unknown, revoked or expired. */
 export const deadToken = (holder: Holder | undefined, now: number): Refusal =>
   holder
     ? new Refusal("invalid_token", DEAD_TOKEN[holder.token.type](tokenState(holder.token, now)))
     : unknownToken();
 
-/** The person behind a token, who must still be on the plane. A login also dies with its key. */
+/** The person behind a token, who must still be on the plane. A login also ends when its key is revoked. */
 export function personBehind({ token, person, name }: Holder): Person {
   if (!person) {
     throw new Refusal(

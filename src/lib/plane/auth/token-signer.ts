@@ -25,7 +25,7 @@ export type Audience = (typeof AUDIENCES)[TokenUse];
 
 /**
  * A token says only who holds it. Whether it still counts, and what it may do, is looked up by `jti`
- * on each request. The names are for the record, which must tell whose token was refused.
+ * on each request. The names are for the audit log, which must say whose token was refused.
  */
 export interface Claims {
   aud: string;
@@ -54,7 +54,7 @@ export class TokenSigner {
   readonly #privateKey: KeyObject;
   readonly #publicKey: KeyObject;
   readonly #readDelegated: DelegatedReader;
-  /** Only the signature check is kept, and nothing can undo that. */
+  /** Caches the signature check alone, whose result can never change. */
   readonly #verified = new LRUCache<string, { token: string; claims: Claims }>({ max: 50_000 });
 
   constructor(privateKey: KeyObject, readDelegated: DelegatedReader) {
@@ -70,7 +70,7 @@ export class TokenSigner {
       .sign(this.#privateKey);
   }
 
-  /** Shows that this plane made the token. The caller still owes the checks of audience and life. */
+  /** Checks that this plane signed the token. The caller must still check its audience and that it is active. */
   async verify(token: string | undefined): Promise<Claims> {
     if (!token) {
       throw new Refusal(

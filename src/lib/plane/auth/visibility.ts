@@ -20,7 +20,7 @@ export function readableBy(caller: Caller, workspaceIds: string[]): string[] {
   return [EVERYONE, ...levels.flatMap((level) => [level, visibleTo(level, privateViewOf(caller))])];
 }
 
-/** A webhook is nobody, so like a service token it reads no management session. */
+/** A webhook belongs to no person, so it never sees a management session. */
 export const readableByWebhook = (workspaceId: string, ofThePlane: boolean): string[] => [
   EVERYONE,
   workspaceId,

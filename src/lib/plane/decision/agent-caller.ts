@@ -21,17 +21,17 @@ import { requireRoom } from "../state/disk-reserve.ts";
 import { activeFreezes, refuseUnder } from "../state/frozen.ts";
 import type { Delegation } from "./scope.ts";
 
-/** An agent and what it presents, none of it checked yet. */
+/** An agent and the key, turn or delegated token that it calls with. None of it has been checked yet. */
 export interface Presented {
   agent: AgentRow;
-  /** The agent key, or the login, that it runs on. */
+  /** The id of the agent key or login that started the session. */
   starterId: string;
   session?: SessionRow | undefined;
   delegation?: Delegation | undefined;
   actor: Actor;
 }
 
-/** An agent that may act at all, now. */
+/** An agent that is active and not frozen, with a valid key or turn. */
 export interface AgentCaller extends Presented {
   workspace: Workspace;
   starter: StoredToken;
@@ -57,7 +57,7 @@ function starterEnded({ delegation, session }: Presented, holder: Holder | undef
   if (!session) return deadToken(holder, now);
   return new Refusal(
     "turn_ended",
-    "This turn is over: the login or key that started it is. Start a new session.",
+    "This turn is over, because the login or key that started it has ended. Start a new session.",
   );
 }
 

@@ -36,19 +36,19 @@ export interface ToolCall {
   type: "tool";
   tool: string;
   arguments: unknown;
-  /** Why the arguments have no one reading, if they have not. */
+  /** The refusal to give if two parsers could read the arguments differently. */
   doubt?: Refusal | undefined;
-  /** These two also ask about calls that no skill governs. */
+  /** The hook and the MCP proxy also ask about calls that no skill governs. */
   via?: "hook" | "proxy" | undefined;
   pin?: Pin | undefined;
-  /** The proxy is taking up a call that has had its yes, after the server asked for input. */
+  /** The proxy is taking up a call that was already approved, after the server asked for input. */
   continues?: boolean | undefined;
 }
 
 /** What an agent wants to do. `turn` is to start one, to keep one, or to be served within one. */
 export type Act = { type: "turn" } | DelegatedAct | HttpCall | ToolCall;
 
-/** An act that has passed every check but the last: a write still needs its yes. */
+/** An act that has passed every check but the last: a write still needs its approval. */
 export interface Evaluation extends AgentCaller {
   /** The scopes of its person that it uses, and for a skill's operation the grants that give them. */
   scopes?: string[];
@@ -59,12 +59,12 @@ export interface Evaluation extends AgentCaller {
   model?: ModelPassage;
   /** For a write, whose skill has writes turned on. */
   gated?: GatedWrite;
-  /** For a tool call that is no declared read, and yet needs no yes. */
+  /** For a tool call that is not a declared read, and yet needs no approval. */
   unasked?: "ungoverned" | "continued";
 }
 
 export interface Allowed extends Evaluation {
-  /** For a write, whose yes this transaction has spent. */
+  /** For a write, whose approval this transaction has used. */
   write?: Passed;
 }
 

@@ -6,7 +6,7 @@ import type { Presented } from "./agent-caller.ts";
 import { decide } from "./decide.ts";
 import type { DelegatedAct } from "./scope.ts";
 
-/** The holder of a subject token or a delegated token. It runs on its person's login. */
+/** The holder of a subject token or a delegated token. It is valid only while its person's login is. */
 export async function presentedWithGrant(reader: Reader, claims: Claims) {
   const footing = await findFooting(reader, claims);
   if (!claims.via || !footing)
@@ -19,7 +19,7 @@ export async function presentedWithGrant(reader: Reader, claims: Claims) {
   } satisfies Presented;
 }
 
-/** The one decision, for the scopes that it allows. */
+/** Calls `decide` for a delegated token, and returns the scopes that it may use. */
 export const decideDelegated = async (
   tx: Tx,
   presented: Presented,

@@ -10,8 +10,8 @@ import type { Evaluation } from "./decide.ts";
 import { requireScopes } from "./scope.ts";
 
 /**
- * Whether a call that was allowed may go on. It can only end one, so it needs no lock. The hour of a
- * turn that was opened for an agent key may pass while the key is good, and `byKey` lets it.
+ * Throws if a call that was allowed must now stop. It allows nothing, so it needs no lock. With `byKey`, the
+ * call may outlast the hour of the turn that was opened for its agent key.
  */
 export async function requireMayGoOn(reader: Reader, allowed: Evaluation, byKey: boolean): Promise<void> {
   const { starterId, actor, passage, model } = allowed;

@@ -9,7 +9,7 @@ const LONGEST_WAIT = HOUR;
 export const hungUp = (): Refusal => new Refusal("cancelled", "The agent hung up.");
 
 export interface Patience {
-  /** Asked only once there is something to wait for. */
+  /** How long to wait. It is called only once there is something to wait for. */
   ms(): number;
   /** Whether the caller has hung up. */
   isGone(): boolean;
@@ -21,7 +21,7 @@ export function preferredWait({ prefer }: Record<string, string | string[] | und
   return seconds === undefined ? undefined : Number(seconds) * SECOND;
 }
 
-/** Holds on while a request is unanswered. False if the caller or this instance has gone meanwhile. */
+/** Waits until an approval request is answered or `ms` is over. False if the caller hung up or the plane stops. */
 export async function awaitAnswer(
   plane: Plane,
   id: string,
@@ -37,8 +37,8 @@ export async function awaitAnswer(
 }
 
 /**
- * Asks, and if a person must answer, waits and asks once more. So the allow is always decided after
- * the waiting, and a caller that has hung up spends nothing.
+ * Decides a call, and if it needs an approval, waits for the answer and decides it again. So an allow is
+ * always decided after the waiting, and a caller that has hung up uses no approval.
  */
 export async function askPatiently<T>(plane: Plane, patience: Patience, ask: () => Promise<T>): Promise<T> {
   try {

@@ -19,7 +19,7 @@ export interface GatedWrite {
   skill: Governor["row"];
   gates: Classification["gates"];
   to: Destination;
-  /** For a call that the hook and then the MCP proxy may both ask about, so that one yes serves. */
+  /** For a call that the hook and then the MCP proxy may both ask about, so that one approval serves both. */
   handover?: "leave" | "take" | undefined;
 }
 
@@ -38,7 +38,7 @@ export interface WriteInput {
   confirmation: string | undefined;
 }
 
-/** What the entry of an allowed write says of it. */
+/** What the audit entry of an allowed write says about it. */
 export interface Passed {
   skill: string;
   operations: string[];
@@ -82,7 +82,7 @@ export async function parseWrite(
   return { key, write };
 }
 
-/** The last step of a write's decision: spends a yes for this call, or asks for one and refuses. */
+/** The last step of a write's decision: uses an approval for this call, or requests one and refuses. */
 export async function passGates(
   tx: Tx,
   caller: AgentCaller,

@@ -22,10 +22,10 @@ import { passByPolicy, recordTrials } from "../features/policies/passing.ts";
 import type { Write } from "../gates/write.ts";
 import type { Plane } from "../plane.ts";
 
-/** Long enough that a loop of retries rings no bell, and short enough to ask again once the cause is mended. */
+/** How long a denial applies to the same call: retries raise no new request, but it can soon be made again. */
 const DENIAL_STANDS_MS = MINUTE;
 
-/** A write that needs a yes, and the request that the identical call has open. */
+/** A write that needs an approval, and the open approval request for the identical call, if there is one. */
 interface Asking {
   asker: Asker;
   skill: SkillRow;
@@ -37,8 +37,8 @@ interface Asking {
 const refOf = (id: string): string => id.replaceAll("-", "").slice(-16);
 
 /**
- * The last step of a write's decision: spends a yes, or else asks for one and refuses. What it
- * did stands either way, since a request must be stored and a misused token must stay spent.
+ * The last step of a write's decision: uses an approval, or else requests one and refuses. Its writes are
+ * committed either way, since a request must be stored and a misused token must stay spent.
  */
 export async function requireYes(
   plane: Plane,
@@ -88,7 +88,7 @@ async function request(
     : "";
   return new Refusal(
     "approval_required",
-    `This write needs a person's yes, and nothing was done. Once someone has run \`${command}\`, repeat the identical call.${orChat}`,
+    `This write needs a person's approval, and nothing was done. Once someone has run \`${command}\`, repeat the identical call.${orChat}`,
     { approval: id, ...(echo && { chat_echo: echo }) },
   );
 }
@@ -104,7 +104,7 @@ async function byWatcher(tx: Tx, asking: Asking): Promise<Yes | undefined> {
       : undefined);
   if (!allowance) return undefined;
   await spendAllowance(tx, allowance);
-  // The request that was signed stands in history for its own call, and every other gets a row.
+  // The signed request's row is the history of its own call. Other calls under the approval get a new row.
   const signed = await tx.db
     .updateTable("intents")
     .set({ used_at: tx.now })
@@ -145,7 +145,7 @@ const yesFrom = (way: Yes["way"], { id, given_by }: AllowanceRow): Yes => ({
   by: given_by,
 });
 
-/** Keeps a call that passed with no card of its own. Its request leaves the queue, or it could run twice. */
+/** Adds a call that passed with no card of its own to the history. Its request is closed, or it could run twice. */
 async function notePassage(
   tx: Tx,
   asking: Asking,

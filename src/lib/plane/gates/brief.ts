@@ -3,7 +3,7 @@ import type { GatedCall } from "../../protocol/kinds/approvals.ts";
 import { redactText } from "../../redact/text.ts";
 import { redactTree } from "../../redact/value.ts";
 
-/** What lists and the record say of a call. It is short and redacted, as only its card is whole. */
+/** Short, redacted summaries of a call for lists and the audit log. Only its card shows all of it. */
 
 const LONGEST_VALUE = 200;
 const LONGEST_GIST = 160;

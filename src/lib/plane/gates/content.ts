@@ -21,7 +21,7 @@ const bytesOf = (bytes: Buffer): Bytes =>
     ? { format: "text", text: bytes.toString() }
     : { format: "binary", bytes: bytes.length, sha256: sha256Hex(bytes) };
 
-/** The parts without their boundary, which a client draws afresh for each try. */
+/** The parts without their boundary, which a client picks anew for each attempt. */
 function readMultipart(bytes: Buffer, contentType: string): Body | undefined {
   const [, , bare, quoted] = MULTIPART.exec(contentType) ?? [];
   if ((bare ?? quoted) === undefined) return undefined;

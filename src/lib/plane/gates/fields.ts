@@ -20,7 +20,7 @@ export interface Places {
 /** `order.id` and `order[id]` are one name. */
 const stepsOf = (name: string): string[] => name.split(/[.[\]]+/).filter((step) => step !== "");
 
-/** Servers that ignore case, or take `orderId` for `order_id`, read names of one likeness as one. */
+/** Servers that ignore case, or take `orderId` for `order_id`, treat names with the same normal form as one. */
 const likeness = (name: string): string => withoutCase(name.trim()).replace(/(?<!^)[\s._[\]-]/g, "");
 
 export const isPairOf = (field: string, { name }: Pair): boolean =>

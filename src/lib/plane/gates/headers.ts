@@ -14,10 +14,10 @@ const VARIES = new RegExp(
   ].join("|")})$`,
 );
 
-/** What clients send when they were told nothing. */
+/** The defaults that clients send by themselves. */
 const UNSAID = new Set(["accept: */*", "accept: application/json", "accept-language: *"]);
 
-/** Of the headers that will be forwarded, those that a yes is bound to. */
+/** Of the headers that will be forwarded, those that an approval is bound to. */
 export function boundHeaders(headers: Headers, content: Content, free: string[]): [string, string][] {
   const isFree = new Set(free.map((name) => name.toLowerCase()));
   return Object.keys(headers)

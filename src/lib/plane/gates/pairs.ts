@@ -6,7 +6,7 @@ import { LIMITS } from "../../base/limits.ts";
 export interface Pair {
   name: string;
   value: string;
-  /** As it was written, which is what a yes is bound to. */
+  /** As it was written, which is what an approval is bound to. */
   raw: string;
 }
 

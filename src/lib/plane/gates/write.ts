@@ -22,13 +22,13 @@ export type Destination = { tool: string } | HttpDestination;
 /** A write as its gates see it. */
 export interface Write {
   call: GatedCall;
-  /** Whether it has gates, and no server could take it for some other call. Else only its own yes will do. */
+  /** Whether it has gates, and no server could take it for some other call. Otherwise only an approval of this exact call passes it. */
   isWithinGates: boolean;
   /** What a headless token must name, for each gate. Null where it has no target that can be read. */
   targets: (string | null)[];
   /** Empty unless every gate covers a unit that the call names. */
   units: Unit[];
-  /** Names of what it holds besides its bound and free fields. */
+  /** The names of its fields and headers that are neither bound nor free. */
   unlisted: string[];
 }
 

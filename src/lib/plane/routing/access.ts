@@ -21,7 +21,7 @@ import { type Access, holdersOf, type Request } from "./route.ts";
 
 const reachesWith = (token: StoredToken, { id }: Workspace): boolean => (token.workspace_id ?? id) === id;
 
-/** For a caller who cannot work in the workspace that was `named`, by them or by default. */
+/** Finds a workspace for a caller who has no role in the default one, or refuses the one that they asked for. */
 async function otherWorkspace(
   reader: Reader,
   person: Person,

@@ -8,7 +8,7 @@ import { visibleTo } from "../auth/visibility.ts";
 import type { Plane } from "../plane.ts";
 import { PLANE_LEVEL } from "../state/person-roles.ts";
 
-/** Who tried what, as the body of an entry. */
+/** Who tried what. Handlers fill it in as they go, and it becomes the body of the request's audit entry. */
 export type Attempt = EntryFields;
 
 export function attemptBy(claims: Claims | undefined): Attempt {
@@ -17,7 +17,7 @@ export function attemptBy(claims: Claims | undefined): Attempt {
   return { visible_to: visibleTo(claims.workspace ?? PLANE_LEVEL, privateTo), ...actorOf(claims) };
 }
 
-/** Puts a known caller's refusal on record. It stands even if the record cannot be written. */
+/** Records the refusal of an authenticated caller. The refusal holds even if it cannot be recorded. */
 export const recordRefusal = (
   plane: Plane,
   type: AuditEvent,

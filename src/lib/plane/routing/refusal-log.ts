@@ -14,7 +14,7 @@ interface Fold {
   since: number;
 }
 
-/** Puts refusals on record at a pace that no caller can fill a disk with. */
+/** Records refusals in the audit log, and sums up repeated ones so that no caller can fill the disk. */
 export class RefusalLog {
   /** Since this instance started. */
   readonly totals = new Map<ErrorCode, number>();
@@ -28,7 +28,7 @@ export class RefusalLog {
     this.#store = store;
   }
 
-  /** The refusal stands even if its entry cannot be written. */
+  /** Never throws: the refusal holds even if its entry cannot be written. */
   async record(type: AuditEvent, attempt: EntryFields, code: ErrorCode): Promise<void> {
     this.totals.set(code, (this.totals.get(code) ?? 0) + 1);
     if (code === "unavailable") return;

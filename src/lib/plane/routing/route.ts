@@ -67,7 +67,7 @@ type Handler<State, Key, E, Caller> = (
   call: Call<Key, E, Caller>,
 ) => Promise<E extends { stream: string } ? Streamed : Received<E, "reply">>;
 
-/** How a request comes by the state that it works on. */
+/** Runs a handler with a reader or a transaction. */
 type Entrance<State> = <T>(request: Request, work: (state: State) => Promise<T>) => Promise<T>;
 
 /** Builders for the routes of one contract. */
@@ -78,7 +78,7 @@ export function routesOf<Api extends Endpoints>(api: Api) {
       key: Key,
       access: Access<Caller, State>,
       handler: Handler<State, Key, Api[Key], Caller>,
-      /** Adds to the reply once the state is let go, so that slow reading holds up no freeze. */
+      /** Adds to the reply after the transaction, so that a slow read does not hold the write lock. */
       finish?: (plane: Plane, reply: Received<Api[Key], "reply">) => Promise<Received<Api[Key], "reply">>,
     ): Route => {
       const endpoint = api[key] as Endpoint;
@@ -98,13 +98,13 @@ export function routesOf<Api extends Endpoints>(api: Api) {
     };
 
   return {
-    /** Shows committed state and changes nothing. */
+    /** Reads committed state, and changes nothing. */
     reads: builder<Reader>(({ plane }, work) => work(plane.store.reader())),
     /** For a handler that calls `Store.write` itself, because it prepares its write or waits between two. */
     ownTransactions: builder<Reader>(({ plane }, work) => work(plane.store.reader())),
     /** Runs under the write lock, as everything that changes or allows something must. */
     writes: builder<Tx>(({ plane }, work) => plane.store.write(work)),
-    /** The same, for a write that takes its turn in a way of its own. */
+    /** The same, for a write that is queued in its own way, as a freeze is. */
     writesBy: (enter: Entrance<Tx>) => builder(enter),
   };
 }

@@ -14,13 +14,16 @@ export interface Asked {
   origin: Effect["origin"];
 }
 
-/** A kind's part of an effect. It must depend on the request and the state alone, never on the time. */
+/** The part of an effect that its kind derives. It must depend on the request and the state alone, never on the time. */
 export interface Derived<Replaces = unknown, Becomes = unknown> {
   replaces?: Replaces;
   becomes?: Becomes;
   safety?: SafetyNote[];
   diff?: FileDiff[];
-  /** One holder of the kind's authority, unless given. The first requirement of a way is its proposer's. */
+  /**
+   * Who must sign: any one of these lists, met in full. A list's first requirement applies to the proposer.
+   * By default it is one holder of the kind's authority.
+   */
   signers?: Requirement[][];
   /** It changes the whole plane and not one workspace. */
   planeWide?: boolean;
@@ -44,7 +47,7 @@ export interface Applying<Change = unknown, Replaces = unknown, Becomes = unknow
   last: Signer;
 }
 
-/** The plane's side of one kind of signed thing. Everything else about signing is the engine's. */
+/** The plane's implementation of one kind of signed change, such as adding an agent. */
 export interface Kind<
   Request = unknown,
   Change = unknown,
@@ -75,11 +78,11 @@ export interface Kind<
     person: Person,
     fingerprint?: string,
   ): Promise<Refusal | undefined>;
-  /** What its entry holds in place of the effect, which its hash then stands for. */
+  /** What its audit entry holds in place of the whole effect. The entry always has the effect's hash. */
   recorded?(effect: Effect<Change, Replaces, Becomes>): object;
   /** The agent that its entries name, where a person asked and the change is about one. */
   agentNamedIn?(effect: Effect<Change, Replaces, Becomes>): string;
-  /** What the card shows apart from the effect, because it moves by itself. */
+  /** What the card shows apart from the effect, because it changes over time. */
   context?(reader: Reader, subject: SubjectRow, effect: Effect<Change, Replaces, Becomes>): Promise<object>;
   /** More context, which takes too long to work out under the lock. */
   history?(reader: Reader, workspaceId: string, effect: Effect<Change, Replaces, Becomes>): Promise<object>;

@@ -81,7 +81,7 @@ export async function requireRoomInSession(reader: Reader, sessionId: string): P
   );
 }
 
-/** Saying no takes only a token: the asker's, a possible signer's, or one with `access:revoke`. */
+/** Rejecting needs no signature. The proposer, a possible signer or a holder of `access:revoke` may do it. */
 export async function rejectSubject(
   plane: Plane,
   tx: Tx,

@@ -16,24 +16,25 @@ import { countedSigners, objectionTo, remainingSignatures, signableUntil } from 
 import { effectOf, requestOf } from "./subject-bodies.ts";
 import { deriveEffect, hashOfEffect, kindOf, outlineOf, settleSubject, stateOf } from "./subjects.ts";
 
-/** The one mechanism for every yes: check a signature, count it, and on the last one apply. */
+/** The signing engine: it checks a signature, counts it, and applies the change when the last one arrives. */
 
 const signatureRequired = (cause: string): Refusal =>
   new Refusal(
     "signature_required",
-    `${cause} Only a person's own key can say yes, through the outturn command.`,
+    `${cause} Only a person's own key can approve this, through the outturn command.`,
   );
 
 export function requireSignature(signature: string | null | undefined): string {
-  if (!signature) throw signatureRequired("No signature came with this.");
+  if (!signature) throw signatureRequired("The request has no signature.");
   return signature;
 }
 
 export function requireCarrier(carrier: Caller): void {
-  if (carrier.use !== "login") throw signatureRequired("A service token can propose, and never confirm.");
+  if (carrier.use !== "login")
+    throw signatureRequired("A service token can propose a change, but cannot confirm one.");
 }
 
-/** Who signed a decision that says what is `expected`, with a key that is theirs now. */
+/** Verifies a signed statement against what is `expected`, and finds the person whose current key signed it. */
 export async function keyHolderOf(
   plane: Plane,
   reader: Reader,
@@ -68,11 +69,11 @@ export async function requirePending(reader: Reader, subject: SubjectRow): Promi
   }
   if (subject.agent_id !== null) await refuseIfFrozen(reader, subject.workspace_id, subject.agent_id);
   if (state === "expired") {
-    throw new Refusal("expired", "That ran out of time, or a freeze ended it. It must be asked for again.");
+    throw new Refusal("expired", "That has expired, or a freeze ended it. Request it again.");
   }
 }
 
-/** Derives the effect again, and refuses with what moved unless it is still the one with that hash. */
+/** Derives the effect again. If its hash is no longer the subject's, it refuses and says what changed. */
 export async function requireCurrent(plane: Plane, tx: Tx, subject: SubjectRow) {
   const stale = (cause: string) =>
     new Refusal(
@@ -117,7 +118,7 @@ export async function requireSignable(
   await requireCurrent(plane, tx, subject);
 }
 
-/** The signer is whoever owns the key that verifies. The carrier only brought the decision here. */
+/** Counts one signature. The signer is whoever owns the key that verifies, who need not be the submitter. */
 export async function submitDecision(
   plane: Plane,
   tx: Tx,
@@ -142,7 +143,7 @@ export async function submitDecision(
   if (kind.secretResult && signer.person.id !== carrier.person.id) {
     throw new Refusal(
       "forbidden",
-      `This makes a token, so ${signer.person.name} must hand it in themselves.`,
+      `This makes a token, so ${signer.person.name} must submit the signature themselves.`,
     );
   }
   const { asked, request, effect } = await requireCurrent(plane, tx, subject);
@@ -163,7 +164,7 @@ export async function submitDecision(
   }
 
   const result = await kind.apply(tx, request, { ...asked, subject, effect, signers, last: signer });
-  // Every reader was told of a freeze on everything, and so is told of its end.
+  // A global freeze is visible to everyone, so its lift is too.
   const liftsAll = subject.decision === "lift" && effect.workspace === null;
   const visible_to = changesKeys(subject.kind) || liftsAll ? EVERYONE : subject.level;
   const what = kind.recorded?.(effect) ?? { effect };
@@ -176,7 +177,7 @@ export async function submitDecision(
   return { subject: await settleSubject(tx, subject, "confirmed"), result };
 }
 
-/** One row a person. Handing in an old decision again does not make it fresh. */
+/** Stores one signature for each person. Submitting an old signature again does not renew it. */
 async function storeSignature(
   tx: Tx,
   subject: SubjectRow,

@@ -10,7 +10,7 @@ import type { Reader, Tx } from "../../store/transaction.ts";
 /** Longer than any seal, so that wiping one from `subject_bodies` leaves no copy. */
 const PIECE = 256 * 1024;
 
-/** Stands for a long string, as the key of its pieces' range. No key from outside holds a NUL. */
+/** The key that replaces a long string in the JSON, with the range of its pieces as its value. No key from outside holds a NUL. */
 const PIECES = "\0pieces";
 
 export async function storeBody(tx: Tx, subject_id: string, request: unknown, effect: Effect): Promise<void> {

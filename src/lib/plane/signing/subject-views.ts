@@ -21,7 +21,7 @@ import { kindOf, outlineOf, stateOf } from "./subjects.ts";
 export function subjectsVisibleTo(reader: Reader, caller: Caller, decisions: DecisionKind[]) {
   const { person, workspace } = caller;
   const readable = [workspace.id, PLANE_LEVEL].filter((level) => holds(caller, "workspace:read", level));
-  // A token made only to freeze or to seal is no window on what its maker asked for.
+  // A token that may only freeze or seal must not reveal its creator's proposals.
   const seesOwn = caller.use !== "service" || holds(caller, "proposals:create");
   return reader.db
     .selectFrom("subjects")
@@ -42,7 +42,7 @@ export function inState(query: SubjectQuery, state: SubjectRow["state"] | "any",
   if (state === "any") return query;
   if (state === "pending") return query.where("state", "=", sql.lit(state)).where("expires_at", ">", now);
   if (state === "confirmed") return query.where("state", "=", state);
-  // Said outright for the index of the few that were never confirmed.
+  // This redundant condition lets the database use the partial index on unconfirmed subjects.
   const unconfirmed = query.where("state", "!=", sql.lit("confirmed"));
   if (state !== "expired") return unconfirmed.where("state", "=", state);
   return unconfirmed.where(({ or, and, eb }) =>
@@ -88,7 +88,7 @@ export async function viewSubject(
   };
 }
 
-/** A view with the slow part of its context, for a route to finish with. */
+/** Adds the part of a view's context that is slow to compute. A route calls it after its transaction. */
 export async function withHistory(plane: Plane, view: SubjectView): Promise<SubjectView> {
   const { effect, state, kind } = view;
   if (state !== "pending" || !effect.workspace) return view;

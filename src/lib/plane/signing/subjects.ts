@@ -9,7 +9,10 @@ import { runTaskFrom } from "../worker/run-task.ts";
 import { type Asked, findKind, type Kind, oneHolding } from "./kind.ts";
 import { storeBody } from "./subject-bodies.ts";
 
-/** The part of an effect that lists and signature counts need. */
+/**
+ * A subject is anything that waits for signatures: a proposal, an approval request, a lift or a consent.
+ * This is the part of its effect that lists and signature counts need.
+ */
 export interface Outline extends Pick<Effect, "origin" | "signers" | "workspace"> {
   title: string;
   loosens: boolean;
@@ -89,7 +92,7 @@ export async function draftSubject(
   };
 }
 
-/** Stores a subject, or gives a stored one a new effect, under which earlier signatures lapse. */
+/** Stores a subject, or gives a stored one a new effect, which voids its earlier signatures. */
 export async function storeSubject(
   tx: Tx,
   subject: SubjectRow,
@@ -119,7 +122,7 @@ export async function settleSubject(
   return { ...subject, ...settled };
 }
 
-/** Ends pending subjects before their time. The caller says which. */
+/** A query that expires pending subjects early. The caller adds a `where` to say which. */
 export const expireSubjects = ({ db, now }: Tx) =>
   db
     .updateTable("subjects")

@@ -1,7 +1,7 @@
 import { Refusal } from "../../base/errors.ts";
 import type { Reader } from "../../store/transaction.ts";
 
-/** Before an agent makes the plane write anything. */
+/** Called before an agent makes the plane write anything, so that people always have disk space to freeze. */
 export function requireRoom(reader: Reader): void {
   if (!reader.lowOnRoom) return;
   throw new Refusal(

@@ -4,7 +4,7 @@ import type { FreezeRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { PLANE_LEVEL } from "./person-roles.ts";
 
-/** By the id of what each covers. */
+/** The active freezes, by the id of the workspace or agent that each covers, or by `PLANE_LEVEL`. */
 export const activeFreezes = (reader: Reader): Promise<Map<string, FreezeRow>> =>
   reader.cached("freezes", async () => {
     const rows = await reader.db.selectFrom("freezes").selectAll().where("lifted_at", "is", null).execute();

@@ -27,7 +27,7 @@ export const stretches: Migration = {
         and agent is not null and ${WHOLE_STRETCHES}
       group by 2, 1, 3
       order by 2, 1`,
-    // The stretches find a period now, and every commit paid for this.
+    // The new table finds a period, and this index slowed down every commit.
     "drop index audit_at",
   ],
 };

@@ -58,13 +58,13 @@ export interface NamedTurnRow {
   stopped_at: number | null;
 }
 
-/** A yes that the hook has spent, kept for the proxy that the same call is about to reach. */
+/** An approval that the hook has used, kept for the proxy that the same call is about to reach. */
 export interface HandoverRow {
   id: string;
   fingerprint: string;
   /** The hook's turn, which it does not outlive. */
   session_id: string;
-  /** JSON: how the yes came. */
+  /** JSON: how it was approved. */
   yes: string;
   expires_at: number;
 }

@@ -1,6 +1,6 @@
 import type { PolicyState } from "../../protocol/kinds/policies.ts";
 
-/** A write that needed a yes, and what came of it. One that was put to a person has its subject's id. */
+/** An approval request, or a write that passed without one. A request has the same id as its subject. */
 export interface IntentRow {
   id: string;
   workspace_id: string;
@@ -17,10 +17,10 @@ export interface IntentRow {
   bound: string;
   /** JSON: some names of what else the call holds that its gates do not list as free. Empty if nothing. */
   unlisted: string;
-  /** JSON: the units that a yes can be extended to. */
+  /** JSON: the units that an approval can be extended to. */
   units: string;
   gist: string;
-  /** A no, or the way in which the yes came. */
+  /** How it was approved, or that it was denied or is unanswered. */
   outcome: "unanswered" | "denied" | "watcher" | "token" | "chat" | "policy";
   answered_by: string | null;
   reason: string | null;
@@ -30,7 +30,7 @@ export interface IntentRow {
   used_at: number | null;
 }
 
-/** A signed yes that an agent can spend. It has the id of the subject that was signed. */
+/** A signed approval that an agent can still use. It has the id of the subject that was signed. */
 export interface AllowanceRow {
   id: string;
   workspace_id: string;
@@ -65,7 +65,7 @@ export interface PolicyRow {
   enabled_by: string | null;
 }
 
-/** A call that a policy passed. The totals run on, so any span's use is the difference of two rows. */
+/** A call that a policy passed. The totals are cumulative, so any period's use is the difference of two rows. */
 export interface PolicyUseRow {
   policy_id: string;
   number: number;

@@ -12,7 +12,7 @@ export interface AuditRow {
 }
 
 export interface RecordTables {
-  /** One row: where the chain ends, and the change counter that caches hang on. */
+  /** One row: where the chain ends, and the change counter that invalidates caches. */
   head: { seq: number; hash: string; changes: number };
   audit: AuditRow;
 }
@@ -31,9 +31,9 @@ export interface ArchiveTables {
   archived_links: ArchivedLinksRow;
 }
 
-/** See `store/stretches.ts`. */
+/** One row for each full block of audit entries; see `store/audit-blocks.ts`. */
 export interface StretchTables {
   stretches: { number: number; earliest: number; latest: number };
-  /** How many of an agent's calls went ahead in a stretch. */
+  /** How many of an agent's calls were allowed in a block. */
   stretch_calls: { visible_to: string; stretch: number; agent: string; reads: number; writes: number };
 }

@@ -4,7 +4,7 @@ export interface SkillRow {
   /** The newest. Numbers go on rising after a removal, so none names two sets of files. */
   version: number;
   writes: "on" | "off";
-  /** How many writes a yes in chat may pass in a turn. Zero where that is off. */
+  /** How many writes may be confirmed in chat in a turn. Zero where that is off. */
   chat_per_turn: number;
   /** JSON: its description, hosts and tools. */
   outline: string;
@@ -19,7 +19,7 @@ export interface SkillTables {
     name: string;
     version: number;
     files: string;
-    /** JSON: the files as they were understood when a person signed for them. */
+    /** JSON: the files as they were parsed when a person signed for them. */
     parsed: string;
     published_at: number;
   };

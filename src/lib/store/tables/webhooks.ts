@@ -7,7 +7,7 @@ export interface WebhookRow {
   /** Base64: the URL's path and the signing secret. Null once it is removed. */
   sealed: string | null;
   key_id: string;
-  /** The last entry of the record that has been put in its outbox. */
+  /** The last audit entry that has been put in its outbox. */
   queued_through: number;
   /** An instance is calling it, or its receiver has asked for a pause. */
   busy_until: number;
@@ -26,7 +26,7 @@ export interface WebhookRow {
 export interface MessageRow {
   id: string;
   webhook_id: string;
-  /** The entry that it tells of; null for a test. */
+  /** The audit entry that it reports; null for a test. */
   seq: number | null;
   /** Lower goes first. */
   urgency: number;
