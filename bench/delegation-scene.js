@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
+import { signToken } from "../src/lib/crypto/jwt.ts";
 import { BOOKS, EXCHANGE, grantRequest, newClientKey, READ, WRITE } from "../test/support/delegation.js";
-import { sourceCode, withSigner } from "./signing.js";
+import { withSigner } from "./signing.js";
 import { benchPlane } from "./support.js";
 
 /** `count` results of `make(index)`, 25 at a time. */
@@ -25,7 +26,6 @@ export const tokensFrom = (url, count, tokenBody) =>
 
 /** A plane with many agents, each with its own key and ten grants, all made through signed changes. */
 export async function delegationScene({ quick }, given) {
-  const { signJws } = await sourceCode("protocol/jws");
   const { url, pid, recorded, json, login, api, change } = given ?? (await withSigner(await benchPlane()));
   const post = (path, body = {}) => api(path, body);
 
@@ -54,7 +54,7 @@ export async function delegationScene({ quick }, given) {
     const claims = { iss: id, sub: id, aud, jti: randomUUID(), exp: Math.floor(Date.now() / 1000) + 600 };
     return {
       client_assertion_type: "urn:ietf:params:oauth:client-assertion-type:jwt-bearer",
-      client_assertion: await signJws(key, { typ: "JWT" }, claims),
+      client_assertion: await signToken(key, { typ: "JWT" }, claims),
     };
   }
 

@@ -1,17 +1,7 @@
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { build } from "esbuild";
-import { ROOT, scratchFolder } from "../test/support/command.js";
-import { newKeyPair } from "../test/support/key-pair.js";
-
-/** Node 20 cannot load TypeScript, so what is needed of `src/lib` is bundled. */
-export async function sourceCode(...names) {
-  const outfile = join(scratchFolder(), "source.mjs");
-  const contents = names.map((name) => `export * from "./${name}.ts";`).join("");
-  const stdin = { contents, resolveDir: join(ROOT, "src/lib") };
-  await build({ stdin, outfile, bundle: true, format: "esm", platform: "node" });
-  return import(pathToFileURL(outfile));
-}
+import { newPrivateKey } from "../src/lib/crypto/new-key.ts";
+import { publicKeyOf } from "../src/lib/crypto/ssh-keys.ts";
+import { signSshsig } from "../src/lib/crypto/sshsig.ts";
+import { signDecision } from "../src/lib/protocol/formats/statement.ts";
 
 /** A GET, or a POST if there is a body. A call that must wait for a yes is no failure. */
 export async function ask(url, token, body) {
@@ -31,9 +21,8 @@ export async function ask(url, token, body) {
 
 /** Lets `ops` sign through the API, as a command for each of a thousand changes would take minutes. */
 export async function withSigner(plane) {
-  const code = await sourceCode("protocol/ssh-keys", "protocol/sshsig", "protocol/statement");
-  const { privateKey } = newKeyPair("ed25519");
-  await plane.signed(["people", "keys", "add", "ops", code.publicKeyOf(privateKey).line]);
+  const privateKey = newPrivateKey("ed25519");
+  await plane.signed(["people", "keys", "add", "ops", publicKeyOf(privateKey).line]);
   const { token: login } = await plane.json(["token"]);
   const api = (path, body) => ask(plane.url + path, login, body);
 
@@ -41,7 +30,7 @@ export async function withSigner(plane) {
     const statement = { plane: plane.plane_fingerprint, kind, subject: id, hash, person: "ops", expires_at };
     return {
       hash,
-      signature: await code.signDecision(statement, async (text) => code.signSshsig(privateKey, text)),
+      signature: await signDecision(statement, async (text) => signSshsig(privateKey, text)),
     };
   }
 

@@ -3,8 +3,10 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { v7 as uuid } from "uuid";
+import { canonical } from "../../src/lib/base/canonical.ts";
+import { bodyDigest, linkHash } from "../../src/lib/protocol/formats/audit-chain.ts";
+import { stretches } from "../../src/lib/store/migrations/022-stretches.ts";
 import { connectTo } from "../../test/support/postgres.js";
-import { sourceCode } from "../signing.js";
 
 const LARGE = {
   entries: 1_000_000,
@@ -50,11 +52,6 @@ async function openDatabase({ database, home }) {
  * hours to make by signing. The entries are linked as the plane links them, so the record verifies.
  */
 export async function grow(plane, size) {
-  const { bodyDigest, linkHash, canonical, stretches } = await sourceCode(
-    "protocol/audit-chain",
-    "protocol/canonical",
-    "store/migrations/022-stretches",
-  );
   await plane.json(["plane", "stop"]);
   const database = await openDatabase(plane);
   const now = Date.now();

@@ -1,5 +1,11 @@
 // Every route that writes and every signed change, in orders that leave the plane as it was found.
+
 import { randomUUID } from "node:crypto";
+import { prepareRotation, prepareSeal } from "../../src/lib/client/sealing.ts";
+import { sealWebhook } from "../../src/lib/client/webhook-seal.ts";
+import { signToken } from "../../src/lib/crypto/jwt.ts";
+import { manageApi } from "../../src/lib/protocol/api/manage.ts";
+import { loginStatement } from "../../src/lib/protocol/formats/statement.ts";
 import { BOOKS, EXCHANGE, grantRequest, newClientKey, READ, WRITE } from "../../test/support/delegation.js";
 import { booksSkill } from "../../test/support/gates.js";
 import { newKeyPair } from "../../test/support/key-pair.js";
@@ -7,7 +13,7 @@ import { POLICY } from "./scene.js";
 
 const newKey = ({ publicKeyOf }) => publicKeyOf(newKeyPair("ed25519").privateKey);
 
-async function people({ name, code, plane, call, change }) {
+async function people({ name, plane, call, change }) {
   const [first, second] = [newKey(code), newKey(code)];
   await change("role.set", { name, authorities: [READ] });
   await change("person.add", { name, key: first.line, roles: ["viewer"] });
@@ -26,7 +32,7 @@ async function people({ name, code, plane, call, change }) {
 
   const { challenge } = await call("POST /v1/login/challenge", { body: { nonce: randomUUID() } });
   const claims = JSON.parse(Buffer.from(challenge.split(".")[1], "base64url"));
-  const { subject, kind, ...rest } = code.loginStatement(plane.plane_fingerprint, challenge, claims);
+  const { subject, kind, ...rest } = loginStatement(plane.plane_fingerprint, challenge, claims);
   const { signature } = await plane.decide({ ...rest, id: subject }, kind);
   const { token } = await call("POST /v1/login", { body: { challenge, signature } });
   await call("POST /v1/logout", { token });
@@ -71,7 +77,7 @@ async function freezes({ plane, call }) {
   }
 }
 
-async function delegation({ name, code, plane, call, change }) {
+async function delegation({ name, plane, call, change }) {
   const { jwk, privateKey } = newClientKey();
   const register = (key) => call("POST /oauth/register", { token: null, body: { jwks: { keys: [key] } } });
   await call("POST /v1/agents/{name}/reject", { name: (await register(newClientKey().jwk)).client_id });
@@ -80,7 +86,7 @@ async function delegation({ name, code, plane, call, change }) {
   const grant = await change("grant.create", grantRequest({ name }), "consent");
   const { subject_token } = await call("POST /v1/grants/{id}/subject-token", { name: grant.id });
 
-  const sign = (claims) => code.signJws(privateKey, { typ: "JWT" }, { jti: randomUUID(), ...claims });
+  const sign = (claims) => signToken(privateKey, { typ: "JWT" }, { jti: randomUUID(), ...claims });
   const asClient = async (key, form) => {
     const client_assertion = await sign({
       iss: id,
@@ -112,18 +118,17 @@ async function delegation({ name, code, plane, call, change }) {
   await change("signing_key.rotate", {});
 }
 
-async function credentials({ name, code, plane, call, change }) {
+async function credentials({ name, plane, call, change }) {
   const [{ public_key }, { id }] = [
     await plane.api("/v1/credentials/seal-key"),
     await plane.api("/v1/workspace"),
   ];
   const host = `${name}.test`;
-  const seal = (name) =>
-    code.prepareSeal(public_key, { name, hosts: [host], workspaces: [id] })("a-first-secret");
+  const seal = (name) => prepareSeal(public_key, { name, hosts: [host], workspaces: [id] })("a-first-secret");
   await call("POST /v1/credentials", { body: await seal(name) });
   await call("POST /v1/credentials/import", { body: { credentials: [await seal(`${name}-imported`)] } });
   const { items } = await call("POST /v1/credentials/lookup", { body: { names: [name] } });
-  const rotated = await code.prepareRotation(public_key, items[0], {})("a-second-secret");
+  const rotated = await prepareRotation(public_key, items[0], {})("a-second-secret");
   await change("credential.rotate", { credentials: [rotated] });
   const rule = await change("egress.add", { agent: "clerk", host, port: 443, credentials: [name] });
   await call("POST /v1/egress-rules/{rule}/remove", { name: rule.id });
@@ -132,7 +137,7 @@ async function credentials({ name, code, plane, call, change }) {
   await call("GET /metrics");
 
   // Nothing raises this event meanwhile, so nothing is sent.
-  const { request } = await code.sealWebhook(public_key, id, new URL(`https://${host}`), {
+  const { request } = await sealWebhook(public_key, id, new URL(`https://${host}`), {
     events: ["freezes"],
   });
   await change("webhook.add", { ...request, name });
@@ -187,7 +192,7 @@ async function gates({ name, plane, call, change }) {
   await call("POST /v1/approvals/{id}/revoke", { name: issued.id });
 }
 
-async function adminAgent({ name, plane, code, call }) {
+async function adminAgent({ name, plane, call }) {
   const turn = await call("POST /v1/sessions", { body: { agent: "admin" } });
   const manage = (key, options) => call(key, { token: turn.turn_token, ...options });
   const proposals = {
@@ -203,7 +208,7 @@ async function adminAgent({ name, plane, code, call }) {
     await call("POST /v1/proposals/{id}/reject", { name: proposal.id });
   }
   const names = { skills: "books", policies: POLICY.name, "action-items": plane.item.id };
-  for (const key of Object.keys(code.manageApi).filter((key) => /^GET (?!.*proposals)/.test(key)))
+  for (const key of Object.keys(manageApi).filter((key) => /^GET (?!.*proposals)/.test(key)))
     await manage(key, { name: names[key.split("/")[3]] });
   await call("POST /v1/sessions/{id}/renew", { name: turn.id });
   await call("POST /v1/sessions/{id}/end", { name: turn.id });

@@ -2,12 +2,12 @@ import { randomBytes } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "../../test/support/command.js";
-import { ask, sourceCode } from "../signing.js";
+import { ask } from "../signing.js";
 import { median } from "../support.js";
 import { STORIES } from "./stories.js";
 
 const modulesIn = (folder) =>
-  readdirSync(join(ROOT, "src/lib", folder)).map((file) => `${folder}/${file.replace(/\.ts$/, "")}`);
+  readdirSync(join(ROOT, "src/lib", folder)).map((file) => import(`../../src/lib/${folder}/${file}`));
 
 const WAITS = "it is a stream that never ends";
 const GOES_OUT = "it waits for another server";
@@ -34,9 +34,8 @@ const WHY_NOT = {
 
 /** Each route and kind of change in the contract that none of `labels` is of, with the reason. */
 export async function untimed(labels) {
-  const contract = Object.values(
-    await sourceCode(...modulesIn("protocol/api"), ...modulesIn("protocol/kinds")),
-  );
+  const modules = await Promise.all(["protocol/api", "protocol/kinds"].flatMap(modulesIn));
+  const contract = modules.flatMap((module) => Object.values(module));
   const all = contract.flatMap((each) =>
     each?.request && each.kind ? each.kind : Object.keys(each ?? {}).filter((key) => /^[A-Z]+ \//.test(key)),
   );
@@ -53,10 +52,6 @@ function originOf({ url, gateway_url }, path) {
 
 /** The median ms of each step of each story. A signed change is timed as its card, and then as its yes. */
 export async function timeWrites(plane, rounds, stories = STORIES) {
-  const code = await sourceCode(
-    ...["ssh-keys", "jws", "login", "api/manage"].map((name) => `protocol/${name}`),
-    ...["client/sealing", "client/webhook-seal"],
-  );
   const times = new Map();
   async function timing(label, work) {
     const started = performance.now();
@@ -82,7 +77,7 @@ export async function timeWrites(plane, rounds, stories = STORIES) {
 
   for (let round = 0; round < rounds; round += 1) {
     for (const story of stories)
-      await story({ name: `n${randomBytes(5).toString("hex")}`, code, plane, call, change });
+      await story({ name: `n${randomBytes(5).toString("hex")}`, plane, call, change });
   }
   return new Map([...times].map(([label, taken]) => [label, median(taken)]));
 }
