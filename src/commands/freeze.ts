@@ -57,7 +57,7 @@ export default class Freeze extends OutturnCommand<typeof Freeze> {
     };
   }
 
-  protected override isLight = true;
+  protected override defersProgressThread = true;
 
   /** A pager's template with a blank in it must still freeze. */
   protected override takesEmpty = () => true;

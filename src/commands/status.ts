@@ -6,7 +6,7 @@ export default class Status extends OutturnCommand<typeof Status> {
   static override summary = "Show freezes, and what waits for you";
   static override examples = ["outturn status"];
 
-  protected override isLight = true;
+  protected override defersProgressThread = true;
 
   protected async perform() {
     const { checkpoint, ...status } = await this.call("GET /v1/status");

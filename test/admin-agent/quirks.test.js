@@ -138,7 +138,7 @@ test("arguments that are cut, wrong or absent go back to the model, in a history
 const call = whole({ index: 0, id: "a" }, "one");
 
 test.each([
-  ["`length`", streams(call, delta({}, "length"), "[DONE]"), "ran out of room"],
+  ["`length`", streams(call, delta({}, "length"), "[DONE]"), "reached its token limit"],
   ["`content_filter`", streams(call, delta({}, "content_filter"), "[DONE]"), "held back"],
   ["a stream that stops", streams(call), "broke off"],
   [

@@ -8,7 +8,7 @@ import { loopMessage } from "../protocol/api/admin-agent.ts";
 import type { Task } from "./child.ts";
 import type { LoopEvent } from "./loop.ts";
 
-/** What it takes to reach a gateway on another machine. */
+/** The variables that are needed to reach a gateway on another machine. */
 const INHERITED = /^((https?|no)_proxy|node_extra_ca_certs|systemroot)$/i;
 
 const childEvent = z.union([

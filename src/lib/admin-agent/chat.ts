@@ -12,7 +12,7 @@ import { openManage, parsed, refusalIn, type Turn } from "./manage-client.ts";
 import { Reply } from "./reply.ts";
 import type { Tool } from "./skill.ts";
 
-/** Longer than the gateway waits, so that its refusal is the one that is heard. */
+/** Longer than the gateway's timeout, so that the user sees the gateway's more specific error. */
 const PATIENCE_MS = 11 * MINUTE;
 
 const failed = (message: string) => new Refusal("upstream_failed", message);
@@ -20,7 +20,7 @@ const failed = (message: string) => new Refusal("upstream_failed", message);
 const brokeOff = () => failed("The model's reply broke off, so none of its calls was made. Ask again.");
 
 const ADVICE: Record<number, string> = {
-  400: "Check that the server has tool calling switched on, and room for the conversation.",
+  400: "Check that the server has tool calling switched on, and a context large enough for the conversation.",
   401: "Check the key that `outturn model show` names.",
   403: "Check the key that `outturn model show` names.",
   404: "Check the server's URL and the model's name, in `outturn model show`.",

@@ -12,14 +12,14 @@ export interface Task {
 
 export type ChildEvent = LoopEvent | { end: { code: string; message: string } | null };
 
-const tell = (event: ChildEvent) => void process.send?.(event);
+const emit = (event: ChildEvent) => void process.send?.(event);
 
 process.on("disconnect", () => process.exit());
 
 process.once("message", ({ turn, transcript }: Task) =>
-  answer(turn, transcript, tell).then(
-    () => tell({ end: null }),
+  answer(turn, transcript, emit).then(
+    () => emit({ end: null }),
     (error) =>
-      tell({ end: { code: error instanceof Refusal ? error.code : "failed", message: messageOf(error) } }),
+      emit({ end: { code: error instanceof Refusal ? error.code : "failed", message: messageOf(error) } }),
   ),
 );

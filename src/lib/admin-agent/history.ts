@@ -2,13 +2,16 @@ import type { Message } from "../protocol/api/admin-agent.ts";
 import { GUIDE } from "./guide.ts";
 import { isWholeObject } from "./reply.ts";
 
-/** What earlier questions read is kept up to this many characters. The model can read the rest again. */
+/**
+ * Tool results of earlier questions are kept up to this many characters. The model can fetch the rest
+ * again.
+ */
 const EARLIER_RESULTS = 20_000;
 
 function withoutOldResults(transcript: Message[]): Message[] {
-  const asked = transcript.findLastIndex(({ role }) => role === "user");
+  const lastQuestion = transcript.findLastIndex(({ role }) => role === "user");
   const kept = [...transcript];
-  for (let [index, size] = [asked, 0]; index >= 0; index -= 1) {
+  for (let [index, size] = [lastQuestion, 0]; index >= 0; index -= 1) {
     const message = kept[index];
     if (message?.role !== "tool") continue;
     size += message.content.length;
@@ -18,7 +21,7 @@ function withoutOldResults(transcript: Message[]): Message[] {
   return kept;
 }
 
-/** A transcript as a chat. Many templates insist that the two sides take turns. */
+/** Converts a transcript to chat messages. Many chat templates require the user and assistant to alternate. */
 export function chatOf(transcript: Message[]): object[] {
   const chat: { role: string; content: string; [more: string]: unknown }[] = [
     { role: "system", content: GUIDE },

@@ -22,10 +22,10 @@ function argumentsOf({ arguments: text }: ToolCall): JsonObject {
   throw new Refusal("invalid_input", "The arguments are not one whole JSON object. Send the call again.");
 }
 
-async function resultOf(turn: Turn, tools: Tool[], call: ToolCall, tell: (event: LoopEvent) => void) {
+async function resultOf(turn: Turn, tools: Tool[], call: ToolCall, emit: (event: LoopEvent) => void) {
   try {
     const tool = toolNamed(tools, call.name);
-    tell({ tool: tool.name });
+    emit({ tool: tool.name });
     return await useTool(turn, tool, argumentsOf(call));
   } catch (error) {
     if (endsTheTurn(error)) throw error;
@@ -36,7 +36,7 @@ async function resultOf(turn: Turn, tools: Tool[], call: ToolCall, tell: (event:
 /** A server may say `stop` and still send calls, so only a reply that was cut short loses them. */
 function faultOf({ finish, content }: Reply, calls: ToolCall[]): string | undefined {
   if (finish === "length")
-    return "The model ran out of room, so none of its last calls was made. Give it a larger context, or start a new conversation.";
+    return "The model reached its token limit, so none of its last calls was made. Give it a larger context, or start a new conversation.";
   if (finish === "content_filter")
     return "The model's server held back the rest of the reply. Ask in other words.";
   if (calls.length > 0) return undefined;
@@ -49,35 +49,35 @@ function faultOf({ finish, content }: Reply, calls: ToolCall[]): string | undefi
 export async function answer(
   turn: Turn,
   transcript: Message[],
-  tell: (event: LoopEvent) => void,
+  emit: (event: LoopEvent) => void,
 ): Promise<void> {
   const tools = await loadSkill(turn);
   const messages = [...transcript];
-  for (let [steps, made] = [0, 0]; steps < LIMITS.stepsPerQuestion; steps += 1) {
-    const reply = await chat(turn, chatOf(messages), tools, (text) => text && tell({ text }));
+  for (let [steps, callCount] = [0, 0]; steps < LIMITS.stepsPerQuestion; steps += 1) {
+    const reply = await chat(turn, chatOf(messages), tools, (text) => text && emit({ text }));
     const { content, reasoning } = reply;
     const calls = reply.calls();
-    const fault = faultOf(reply, calls);
-    if (fault !== undefined || calls.length === 0) {
-      if (content.trim() !== "") tell({ step: [{ role: "assistant", content, calls: [] }] });
-      else if (fault === undefined && steps === 0)
+    const problem = faultOf(reply, calls);
+    if (problem !== undefined || calls.length === 0) {
+      if (content.trim() !== "") emit({ step: [{ role: "assistant", content, calls: [] }] });
+      else if (problem === undefined && steps === 0)
         throw new Refusal(
           "upstream_failed",
           "The model's reply was empty. Ask again, or check `outturn model show`.",
         );
-      if (fault !== undefined) throw new Refusal("upstream_failed", fault);
+      if (problem !== undefined) throw new Refusal("upstream_failed", problem);
       return;
     }
-    made += calls.length;
-    if (made > LIMITS.callsPerQuestion) break;
+    callCount += calls.length;
+    if (callCount > LIMITS.callsPerQuestion) break;
 
     const step: LoopMessage[] = [
       { role: "assistant", content, calls, ...(Object.keys(reasoning).length > 0 && { reasoning }) },
     ];
     for (const call of calls)
-      step.push({ role: "tool", call: call.id, content: await resultOf(turn, tools, call, tell) });
+      step.push({ role: "tool", call: call.id, content: await resultOf(turn, tools, call, emit) });
     messages.push(...step);
-    tell({ step });
+    emit({ step });
   }
   throw new Refusal(
     "too_many",

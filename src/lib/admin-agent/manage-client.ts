@@ -7,7 +7,7 @@ import { planeAddress, send, unreachable } from "../client/transport.ts";
 import { CALL_PREFIX } from "../protocol/api/egress.ts";
 import { MANAGE_HOST } from "../protocol/model/hosts.ts";
 
-/** All that the admin agent holds. */
+/** The only credentials that the admin agent has. */
 export interface Turn {
   gateway_url: string;
   turn_token: string;
@@ -36,13 +36,13 @@ export function openManage(
   { gateway_url, turn_token, caFile }: Turn,
   target: string,
   body?: string,
-  patienceMs = USUAL_PATIENCE_MS,
+  timeoutMs = USUAL_PATIENCE_MS,
 ): Promise<IncomingMessage> {
   return send(new URL(planeAddress(gateway_url) + CALL_PREFIX + MANAGE_HOST + target), {
     method: body === undefined ? "GET" : "POST",
     headers: { authorization: `Bearer ${turn_token}`, "content-type": "application/json" },
     body,
-    patienceMs,
+    patienceMs: timeoutMs,
     caFile,
   });
 }

@@ -35,7 +35,7 @@ const listed = ({ name, description, parameters, isRead }: Tool) => ({
   annotations: { readOnlyHint: isRead, destructiveHint: false, openWorldHint: false },
 });
 
-/** A client outlives a management turn. One that ran out is replaced, and one that was ended is not. */
+/** An MCP client can outlive a management turn. An expired turn is replaced, but one that was ended is not. */
 class Turns {
   readonly #api: ApiClient;
   #lease: Lease;
@@ -45,7 +45,7 @@ class Turns {
     this.#lease = first;
   }
 
-  /** For one piece of work at a time. */
+  /** Calls must not overlap. */
   async use<T>(work: (turn: Turn) => Promise<T>): Promise<T> {
     const attempt = () => work({ ...this.#lease.turn, caFile: this.#api.connection.caFile });
     return attempt().catch(async (error) => {
@@ -63,10 +63,10 @@ class Turns {
 }
 
 async function resultFor(turns: Turns, tools: Tool[], { method, params }: Message, isModern: boolean) {
-  const { protocolVersion: asked, name, arguments: given } = params ?? {};
+  const { protocolVersion: requested, name, arguments: given } = params ?? {};
   switch (method) {
     case "initialize": {
-      const protocolVersion = WITH_HANDSHAKE.find((known) => known === asked) ?? WITH_HANDSHAKE[0];
+      const protocolVersion = WITH_HANDSHAKE.find((known) => known === requested) ?? WITH_HANDSHAKE[0];
       return { protocolVersion, serverInfo: SERVER_INFO, ...ABOUT };
     }
     case "server/discover": {

@@ -13,14 +13,14 @@ import { parsed } from "./manage-client.ts";
 /** Nine letters and digits, which is all that some models' templates take. */
 const newId = (): string => randomBytes(5).toString("hex").slice(1);
 
-/** Puts a model's reply together from its pieces, as the servers in use really send them. */
+/** Assembles a model's reply from streamed chunks, allowing for the quirks of real servers. */
 export class Reply {
   content = "";
   finish: string | undefined;
   /** Never shown. It goes back to the server with the calls that it led to. */
   readonly reasoning: Reasoning = {};
   readonly #calls: ToolCall[] = [];
-  readonly #openAt = new Map<unknown, ToolCall>();
+  readonly #callsByIndex = new Map<unknown, ToolCall>();
 
   /** Takes a streamed chunk or a whole reply, and gives the text that it adds. */
   add(chunk: JsonObject): string {
@@ -55,14 +55,14 @@ export class Reply {
     const [id, name] = [textOf(piece.id), textOf(named)];
     const more =
       typeof given === "string" ? given : given === undefined || given === null ? "" : writeJson(given);
-    let call = this.#openAt.get(piece.index);
+    let call = this.#callsByIndex.get(piece.index);
     // Parallel calls may all come at one index, told apart by their ids or by nothing but a fresh start.
     const hasOtherId = id !== "" && call?.id !== "" && id !== call?.id;
-    const startsAfresh = name !== "" && more.startsWith("{") && call && isWholeObject(call.arguments);
-    if (!call || hasOtherId || startsAfresh || (name !== "" && call.name !== "" && name !== call.name)) {
+    const startsNewCall = name !== "" && more.startsWith("{") && call && isWholeObject(call.arguments);
+    if (!call || hasOtherId || startsNewCall || (name !== "" && call.name !== "" && name !== call.name)) {
       call = { id, name, arguments: "" };
       this.#calls.push(call);
-      this.#openAt.set(piece.index, call);
+      this.#callsByIndex.set(piece.index, call);
     }
     call.id ||= id;
     call.name ||= name;

@@ -24,12 +24,12 @@ export interface Tool {
 function shapeOf(value: unknown): JsonObject {
   const { type, required, properties, items, additionalProperties, ...rest } = objectIn(value);
   const choices = "const" in rest ? [rest.const] : rest.enum;
-  const ways = rest.anyOf ?? rest.oneOf;
+  const alternatives = rest.anyOf ?? rest.oneOf;
   return {
     type,
     enum: choices,
     required,
-    anyOf: ways && listOf(ways).map(shapeOf),
+    anyOf: alternatives && listOf(alternatives).map(shapeOf),
     items: type === "array" ? shapeOf(items) : undefined,
     properties: properties && shapesOf(Object.entries(objectIn(properties))),
     additionalProperties: isObject(additionalProperties) ? shapeOf(additionalProperties) : undefined,

@@ -8,7 +8,7 @@ import type { Tool } from "./skill.ts";
 
 const LONGEST_RESULT = 60_000;
 
-/** No other call would fare better, so the model is not asked to try. */
+/** After these errors every other call would fail too, so the model is not asked to retry. */
 const ENDS_THE_TURN: ErrorCode[] = [
   "frozen",
   "turn_ended",
@@ -55,7 +55,7 @@ function requestFor({ path, inQuery, isRead }: Tool, given: JsonObject): [target
 
 function standingOf(answer: string): string {
   const { proposal } = objectIn(parsed(answer));
-  if (proposal === null) return "That is so already, so nothing was proposed.\n";
+  if (proposal === null) return "That is already the case, so nothing was proposed.\n";
   if (!isObject(proposal)) return "";
   const command = `outturn proposals confirm ${shortId(String(proposal.id))}${workspaceFlag(proposal.workspace as string | null)}`;
   return `Proposed. Nothing has changed, and only the person can confirm it, at their own terminal: \`${command}\`.\n`;

@@ -35,12 +35,14 @@ export function findAgentKey(
       throw new Refusal("invalid_input", "OUTTURN_AGENT_KEY needs OUTTURN_GATEWAY_URL beside it.");
     return { agent_key: OUTTURN_AGENT_KEY.trim(), gateway_url };
   }
-  const own = profile.find()?.workspaces ?? [];
-  const usual = own.find(({ name }) => name === DEFAULT_WORKSPACE) ?? own[0];
-  const place =
-    workspace === undefined ? usual?.name : (own.find(({ id }) => id === workspace)?.name ?? workspace);
-  if (!agent || !place || !NAME.test(agent) || !NAME.test(place)) return undefined;
-  return readJsonIfPresent<AgentKey>(fileOf(profile, place, agent));
+  const workspaces = profile.find()?.workspaces ?? [];
+  const fallback = workspaces.find(({ name }) => name === DEFAULT_WORKSPACE) ?? workspaces[0];
+  const workspaceName =
+    workspace === undefined
+      ? fallback?.name
+      : (workspaces.find(({ id }) => id === workspace)?.name ?? workspace);
+  if (!agent || !workspaceName || !NAME.test(agent) || !NAME.test(workspaceName)) return undefined;
+  return readJsonIfPresent<AgentKey>(fileOf(profile, workspaceName, agent));
 }
 
 export const noAgentKey = (agent: string): Refusal =>

@@ -37,7 +37,7 @@ export class ApiClient {
     if (/[^\x21-\x7e]/.test(`${connection.token ?? ""}${connection.workspace ?? ""}`)) {
       throw new Refusal(
         "invalid_input",
-        "The token or the workspace holds a space or a character that none can have.",
+        "The token or the workspace holds a space or another character that is not allowed.",
       );
     }
   }
@@ -69,10 +69,10 @@ export class ApiClient {
     const { patienceMs = this.connection.timeoutMs ?? USUAL_PATIENCE_MS, signal, deadline } = options;
     const reply = await send(url, { method, headers, body, patienceMs, caFile, signal, deadline });
 
-    const answering = reply.headers[PLANE_HEADER]?.toString();
-    if (pinned && answering && answering !== pinned) {
+    const actual = reply.headers[PLANE_HEADER]?.toString();
+    if (pinned && actual && actual !== pinned) {
       reply.destroy();
-      throw wrongPlane(url.origin, answering, pinned);
+      throw wrongPlane(url.origin, actual, pinned);
     }
     if ((reply.statusCode ?? 0) < 300) return reply;
     throw refusalIn(await this.#json(reply)) ?? this.#notAPlane(reply);
@@ -120,9 +120,9 @@ function segment(value = ""): string {
   return encodeURIComponent(value.toWellFormed());
 }
 
-export const wrongPlane = (address: string, answering: string, pinned: string): Refusal =>
+export const wrongPlane = (address: string, actual: string, pinned: string): Refusal =>
   new Refusal(
     "pin_mismatch",
-    `The plane at ${address} is ${answering.slice(0, 60)}, and not ${pinned}, which was expected. ` +
+    `The plane at ${address} is ${actual.slice(0, 60)}, and not ${pinned}, which was expected. ` +
       "Ask its owner before you trust it; to join another plane, use `outturn login --profile NAME`.",
   );

@@ -36,7 +36,7 @@ export async function readCheckpoint(planeKey: string, checkpoint: string): Prom
   return { seq: claims.seq, hash: claims.hash, checkpoint };
 }
 
-/** Earlier ones are kept until a check of the chain has joined them up, or a rewrite could hide behind a newer one. */
+/** Earlier checkpoints are kept until the chain is verified, or a rewrite could hide behind a newer one. */
 export async function rememberCheckpoint(profile: Profile, signed: string): Promise<void> {
   const seen = await readCheckpoint(profile.read().plane_key, signed);
   const known = knownCheckpoints(profile);
@@ -45,7 +45,7 @@ export async function rememberCheckpoint(profile: Profile, signed: string): Prom
   writePrivateJson(fileOf(profile), [...kept, seen]);
 }
 
-/** After a check: its end stands for every checkpoint up to there. */
+/** After a verification, its final checkpoint replaces every earlier one. */
 export function replaceCheckpoints(profile: Profile, verified: Checkpoint, { keepLater = true } = {}): void {
   const later = knownCheckpoints(profile).filter(({ seq }) => keepLater && seq > verified.seq);
   writePrivateJson(fileOf(profile), [verified, ...later]);

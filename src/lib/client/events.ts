@@ -13,7 +13,10 @@ export const isOutage = (error: unknown): boolean =>
 
 type Entry = ReplyOf<"GET /v1/events">;
 
-/** Every entry after `after`, once and in order. It outlasts an outage, and ends on any other refusal. */
+/**
+ * Yields every audit entry after `after`, once and in order. It reconnects after an outage, and throws any
+ * other refusal.
+ */
 export async function* followRecord(
   api: ApiClient,
   { after, ...filter }: Sent<Api["GET /v1/events"], "query"> & { after: number },
@@ -33,7 +36,7 @@ export async function* followRecord(
         yield arrived.splice(0);
       }
     } catch {
-      // However the stream broke, opening it again tells why.
+      // Reconnecting reports the cause if the error lasts.
     }
   }
 }

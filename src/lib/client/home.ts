@@ -15,7 +15,7 @@ export interface ProfileRecord {
   url: string;
   gateway_url: string;
   person: string;
-  /** The pins. */
+  /** The plane's keys, as pinned at login. */
   plane_key: string;
   plane_fingerprint: string;
   seal_key: string;
@@ -74,7 +74,7 @@ export class Home {
   }
 }
 
-/** A folder of all that a home keeps for one plane. */
+/** The folder that holds a home's files for one plane. */
 export class Profile {
   readonly name: string;
   readonly folder: string;

@@ -49,7 +49,8 @@ function askPort(config: PlaneConfig, pinned: string): Promise<"answers" | "hang
   const url = `${localUrlOf(config, config.role ?? "api")}/healthz`;
   const signal = AbortSignal.timeout(2 * SECOND);
   return new Promise((resolve) => {
-    // Nothing is sent or believed but a name, and the certificate on disk may be newer than the one served.
+    // No secret is sent and only a fingerprint is read. The certificate on disk may be newer than the one
+    // served.
     const options = { signal, agent: false, rejectUnauthorized: false };
     (config.tls_cert ? getOverTls : get)(url, options, (reply) =>
       resolve(reply.resume().headers[PLANE_HEADER] === pinned ? "answers" : "absent"),
@@ -65,7 +66,10 @@ export async function planeStatus(folder: string): Promise<PlaneStatus> {
   return { running: pid !== null, hung: port === "hangs", pid, ...urlsOf(config), data: folder };
 }
 
-/** Whether there was a hung plane to end. Every answer it gave was durable first, so this loses nothing. */
+/**
+ * Kills a hung plane, and returns whether there was one. A plane commits before it answers, so nothing is
+ * lost.
+ */
 export async function endIfHung(folder: string): Promise<boolean> {
   const { pid, hung } = await planeStatus(folder);
   return pid !== null && hung && process.kill(pid, "SIGKILL");
@@ -103,11 +107,12 @@ export async function stopPlane(folder: string): Promise<PlaneStatus & { stopped
   const status = await planeStatus(folder);
   if (status.pid === null) return { ...status, stopped: false };
   const { pid } = status;
-  const lingers = () => isAlive(pid) && existsSync(runFile(folder));
+  const isStillRunning = () => isAlive(pid) && existsSync(runFile(folder));
   process.kill(pid, "SIGTERM");
-  for (const deadline = Date.now() + STOP_PATIENCE_MS; lingers() && Date.now() < deadline; ) await sleep(20);
-  // Every answer it gave was durable first, so this loses nothing.
-  if (lingers()) process.kill(pid, "SIGKILL");
+  for (const deadline = Date.now() + STOP_PATIENCE_MS; isStillRunning() && Date.now() < deadline; )
+    await sleep(20);
+  // A plane commits before it answers, so killing it loses nothing.
+  if (isStillRunning()) process.kill(pid, "SIGKILL");
   rmSync(runFile(folder), { force: true });
   return { ...status, running: false, hung: false, pid: null, stopped: true };
 }

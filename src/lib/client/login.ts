@@ -31,12 +31,12 @@ export async function greetPlane(connection: Connection) {
 /** Signs the challenge, pins the plane and keeps the tokens. */
 export async function logIn(
   profile: Profile,
-  greeting: Greeting,
+  handshake: Greeting,
   person: string,
   sign: Sign,
   store: "keychain" | "file",
 ) {
-  const { api, planeKey, fingerprint, challenge, claims } = greeting;
+  const { api, planeKey, fingerprint, challenge, claims } = handshake;
   const signature = await signDecision({ ...loginStatement(fingerprint, challenge, claims), person }, sign);
   const reply = await api.call("POST /v1/login", { body: { challenge, signature } });
   await keepLogin(profile, api, { plane_key: planeKey, seal_key: claims.seal_key }, reply, store);

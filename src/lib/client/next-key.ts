@@ -7,7 +7,7 @@ import { findPublicKey, KEY_FILES, type KeyFolder } from "./key-file.ts";
 
 const folderAt = (folder: string): KeyFolder => ({ folder, path: (...parts) => join(folder, ...parts) });
 
-/** Where a new key waits until every plane has taken it. */
+/** Where a new key is kept until every plane has accepted it. */
 export const nextKeyFolder = (home: Home): KeyFolder => folderAt(home.path("next-key"));
 
 function copyKey(from: KeyFolder, to: KeyFolder): void {
@@ -20,8 +20,8 @@ function copyKey(from: KeyFolder, to: KeyFolder): void {
 /** No key is ever deleted: a plane that this home has forgotten may still know it. */
 function keepCopy(home: Home, key: KeyFolder): void {
   const line = findPublicKey(key)?.line;
-  const kept = line && folderAt(home.path("retired-keys", sha256Hex(line).slice(0, 16)));
-  if (kept && !findPublicKey(kept)) copyKey(key, kept);
+  const archive = line && folderAt(home.path("retired-keys", sha256Hex(line).slice(0, 16)));
+  if (archive && !findPublicKey(archive)) copyKey(key, archive);
 }
 
 export function setAsideNextKey(home: Home): void {
@@ -29,7 +29,7 @@ export function setAsideNextKey(home: Home): void {
   rmSync(nextKeyFolder(home).folder, { recursive: true, force: true });
 }
 
-/** The public half is copied last and the next key removed after, so a crash here is mended by a re-run. */
+/** The public key is copied last and the next key removed afterwards, so running again repairs a crash here. */
 export function promoteNextKey(home: Home): void {
   keepCopy(home, home);
   copyKey(nextKeyFolder(home), home);

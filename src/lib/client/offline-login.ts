@@ -14,7 +14,7 @@ import type { Profile } from "./home.ts";
 import { type Greeting, keepLogin } from "./login.ts";
 import { chooseTokenStore } from "./saved-tokens.ts";
 
-/** What the asking machine keeps while the bundle is away. Without a decision it opens nothing. */
+/** What this machine keeps while the bundle is signed elsewhere. It grants nothing without that signature. */
 interface Asking {
   id: string;
   connection: Connection;
@@ -25,7 +25,7 @@ interface Asking {
 
 const askingFile = (profile: Profile) => profile.path("offline-login.json");
 
-/** Gives the bundle to carry, and its hash. A new request replaces an earlier one. */
+/** Returns the bundle to sign offline, and its hash. A new request replaces an earlier one. */
 export async function askOfflineLogin(
   profile: Profile,
   { api, fingerprint }: Greeting,
@@ -53,25 +53,25 @@ export async function askOfflineLogin(
   return { bundle, id: item.id, hash, expires_at: item.expires_at };
 }
 
-/** Says whether the keychain was wanted. */
+/** Completes the login, and returns whether the request asked for the keychain. */
 export async function redeemOfflineLogin(
   profile: Profile,
   signature: string,
   { subject }: Statement,
 ): Promise<boolean> {
-  const asking = readJsonIfPresent<Asking>(askingFile(profile));
-  if (asking?.id !== subject) {
+  const pending = readJsonIfPresent<Asking>(askingFile(profile));
+  if (pending?.id !== subject) {
     throw invalidSignature(
       "it is for a login that this machine and profile are not waiting for. Hand it in where `outturn login --offline` was last run",
     );
   }
-  const { connection, bundle } = asking;
+  const { connection, bundle } = pending;
   const { plane_key, seal_key } = await readPinnedBundle(bundle, connection.pinned);
-  const store = await chooseTokenStore(profile, asking.keychain);
+  const store = await chooseTokenStore(profile, pending.keychain);
   const api = new ApiClient(connection);
-  const proof = signSshsig(createPrivateKey(asking.one_time_key), signature);
+  const proof = signSshsig(createPrivateKey(pending.one_time_key), signature);
   const reply = await api.call("POST /v1/login/offline", { body: { bundle, signature, proof } });
   await keepLogin(profile, api, { plane_key, seal_key }, reply, store);
   rmSync(askingFile(profile));
-  return asking.keychain;
+  return pending.keychain;
 }

@@ -15,7 +15,7 @@ async function keychainOf({ folder: account }: Profile) {
   return { account, askKeychain, keychainTrouble };
 }
 
-/** Where a login token would go. It refuses, before anything is made, if the keychain is in trouble. */
+/** Chooses where a login token is stored. It refuses, before anything is created, if the keychain fails. */
 export async function chooseTokenStore(profile: Profile, useKeychain: boolean): Promise<"keychain" | "file"> {
   if (!useKeychain) return "file";
   const { account, askKeychain } = await keychainOf(profile);
@@ -64,7 +64,7 @@ function readTokenFile(path: string): string {
   return token;
 }
 
-/** For tokens that the plane has revoked, so one that a locked keychain keeps does no harm. */
+/** Call this once the plane has revoked the tokens, so that one left in a locked keychain does no harm. */
 export async function forgetTokens(profile: Profile): Promise<void> {
   const record = profile.read();
   profile.save({ ...record, token_store: undefined });

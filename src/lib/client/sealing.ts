@@ -44,25 +44,25 @@ export async function requirePinnedSealKey(api: ApiClient, pin: string): Promise
 
 type Sealer = (secret: string) => Promise<SealedCredential>;
 
-/** Checks a plan, so that nobody types a secret in vain, and gives the function that seals to it. */
-export function prepareSeal(pin: string, plan: CredentialPlan): Sealer {
-  const { hosts, workspaces, kind = "static", header, tokenUrl } = plan;
-  requireOneKind(kind, plan);
-  const name = validate(nameField, plan.name);
+/** Validates the options before anyone types a secret, and returns the function that seals it. */
+export function prepareSeal(pin: string, options: CredentialPlan): Sealer {
+  const { hosts, workspaces, kind = "static", header, tokenUrl } = options;
+  requireOneKind(kind, options);
+  const name = validate(nameField, options.name);
   const use = kind === "static" ? { header: header ?? "authorization" } : { token_url: tokenUrl };
   const binding = validate(bindingSchema, { credential: uuid(), kind, workspaces, hosts, ...use });
-  return sealerTo(pin, name, binding, Buffer.from(JSON.stringify(binding)), plan);
+  return sealerTo(pin, name, binding, Buffer.from(JSON.stringify(binding)), options);
 }
 
-/** The same for a new secret under a stored binding, which must agree with whatever the plan says of it. */
+/** Does the same for a new secret under a stored binding. Any options given must match that binding. */
 export function prepareRotation(
   pin: string,
-  present: PresentCredential,
-  plan: { [Key in keyof CredentialPlan]?: CredentialPlan[Key] | undefined },
+  current: PresentCredential,
+  options: { [Key in keyof CredentialPlan]?: CredentialPlan[Key] | undefined },
 ): Sealer {
-  const bytes = Buffer.from(present.binding, "base64");
+  const bytes = Buffer.from(current.binding, "base64");
   const binding = parseBinding(bytes);
-  const { hosts, header, kind, tokenUrl: token_url, workspaces } = plan;
+  const { hosts, header, kind, tokenUrl: token_url, workspaces } = options;
   const stated = Object.entries({ hosts, header, kind, token_url, workspaces }).filter(
     ([, value]) => value !== undefined,
   );
@@ -71,12 +71,12 @@ export function prepareRotation(
   if (!wanted || !sameJson(comparable(wanted), comparable(binding))) {
     throw new Refusal(
       "invalid_input",
-      `Credential ${present.name} is bound to ${binding.hosts.join(", ")} as ${"header" in binding ? binding.header : binding.kind}, ` +
+      `Credential ${current.name} is bound to ${binding.hosts.join(", ")} as ${"header" in binding ? binding.header : binding.kind}, ` +
         "and a rotation cannot change a binding. Seal the secret under another name.",
     );
   }
-  requireOneKind(binding.kind, plan);
-  return sealerTo(pin, present.name, binding, bytes, plan);
+  requireOneKind(binding.kind, options);
+  return sealerTo(pin, current.name, binding, bytes, options);
 }
 
 type Form = Pick<CredentialPlan, "header" | "prefix" | "basic" | "tokenUrl" | "revision">;
@@ -87,7 +87,7 @@ function requireOneKind(kind: string, { header, prefix, basic, tokenUrl }: Form)
   if (kind === "static" ? tokenUrl === undefined : (header ?? prefix ?? basic) === undefined) return;
   throw new Refusal(
     "invalid_input",
-    "A static credential has a header, and an OAuth client's a token URL. Give one kind's flags.",
+    "A static credential has a header, and an OAuth client has a token URL. Give the flags of only one kind.",
   );
 }
 

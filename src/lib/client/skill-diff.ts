@@ -12,7 +12,10 @@ interface Versions {
 
 const understood = (files: SkillFiles) => ({ files, skill: parseSkill(files) });
 
-/** A folder against its published skill, or one published version against another. Null is none, or the folder. */
+/**
+ * Compares a folder with its published skill, or two published versions. In the result, a null `from` means
+ * unpublished and a null `to` means the folder.
+ */
 export async function diffSkill(api: ApiClient, subject: string, { from, to }: Versions) {
   const published = (name: string, version: number | undefined) =>
     api.call("GET /v1/skills/{name}", { params: { name }, query: { version } });

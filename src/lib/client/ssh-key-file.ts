@@ -25,11 +25,13 @@ export async function inspectSshKey(path: string): Promise<SshKey> {
   const text = await readKeyFile(path);
   if (text.includes("PRIVATE KEY")) return { path, ...guardedKey(path, text), inAgent: false };
   const publicKey = parsePublicKey(text);
-  // Whatever the agent asks, any program can read the private half that lies beside it.
-  const beside = path.replace(/\.pub$/, "");
-  const half =
-    beside !== path && existsSync(beside) ? guardedKey(beside, await readKeyFile(beside)) : undefined;
-  const lockedFile = half?.publicKey.line === publicKey.line ? half.lockedFile : undefined;
+  // Even if ssh-agent asks for confirmation, any program can read the private key next to this file.
+  const privatePath = path.replace(/\.pub$/, "");
+  const privateKey =
+    privatePath !== path && existsSync(privatePath)
+      ? guardedKey(privatePath, await readKeyFile(privatePath))
+      : undefined;
+  const lockedFile = privateKey?.publicKey.line === publicKey.line ? privateKey.lockedFile : undefined;
   return { path, publicKey, lockedFile, inAgent: true };
 }
 
@@ -45,7 +47,7 @@ function guardedKey(path: string, text: string): Pick<SshKey, "publicKey" | "loc
   if (encrypted || needsTouch) return { publicKey, lockedFile: encrypted ? path : undefined };
   throw new Refusal(
     "invalid_input",
-    `${path} has no passphrase, so any program of yours could say yes with it. Give it one with \`ssh-keygen -p\`.`,
+    `${path} has no passphrase, so any program of yours could sign with it. Give it one with \`ssh-keygen -p\`.`,
   );
 }
 

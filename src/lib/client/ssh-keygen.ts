@@ -11,16 +11,16 @@ import type { SshKey } from "./ssh-key-file.ts";
 const cannotRun = (error: unknown) =>
   new Refusal("failed", `Cannot run ssh-keygen (${messageOf(error)}). Install OpenSSH 8.4 or later.`);
 
-function adviceOn({ inAgent, path }: SshKey, complaint: string): string {
-  if (/error in libcrypto|invalid format/.test(complaint))
+function adviceOn({ inAgent, path }: SshKey, stderr: string): string {
+  if (/error in libcrypto|invalid format/.test(stderr))
     return ` Save ${path} with LF line endings, a final one too, and no byte-order mark.`;
   return inAgent ? " Check that `ssh-add -l` lists the key." : "";
 }
 
-const failed = (key: SshKey, complaint: string) =>
+const failed = (key: SshKey, stderr: string) =>
   new Refusal(
     "failed",
-    `ssh-keygen did not sign, so nothing was changed.${adviceOn(key, complaint)}\n${complaint.replaceAll("\r", "")}`.trim(),
+    `ssh-keygen did not sign, so nothing was changed.${adviceOn(key, stderr)}\n${stderr.replaceAll("\r", "")}`.trim(),
   );
 
 /** A key named by its private file never goes through the agent, which might not ask. */
@@ -28,34 +28,35 @@ const environmentFor = ({ inAgent }: SshKey) =>
   inAgent ? process.env : { ...process.env, SSH_AUTH_SOCK: undefined };
 
 /** In a session of its own ssh-keygen has no terminal, and so reads the passphrase from the pipe. */
-async function runWithPassphrase(key: SshKey, words: string[], passphrase: string) {
-  const child = spawn("ssh-keygen", words, {
+async function runWithPassphrase(key: SshKey, args: string[], passphrase: string) {
+  const child = spawn("ssh-keygen", args, {
     detached: true,
     stdio: ["pipe", "ignore", "pipe"],
     env: { ...environmentFor(key), SSH_ASKPASS_REQUIRE: "never" },
   });
   child.stdin.on("error", () => {}).end(`${passphrase}\n`);
-  const [[status], complaint] = await Promise.all([once(child, "close"), text(child.stderr)]).catch(
-    (error) => {
-      throw cannotRun(error);
-    },
-  );
-  return { status, complaint };
+  const [[status], stderr] = await Promise.all([once(child, "close"), text(child.stderr)]).catch((error) => {
+    throw cannotRun(error);
+  });
+  return { status, stderr };
 }
 
-/** ssh-keygen asks for the PIN and the touch itself. Blocking keeps this process from taking its keys. */
-function runAtTerminal(key: SshKey, words: string[]) {
-  const { status, error } = spawnSync("ssh-keygen", words, {
+/**
+ * ssh-keygen asks for the PIN and the touch itself. Blocking keeps this process from reading those
+ * keystrokes.
+ */
+function runAtTerminal(key: SshKey, args: string[]) {
+  const { status, error } = spawnSync("ssh-keygen", args, {
     stdio: ["inherit", "ignore", "inherit"],
     env: environmentFor(key),
   });
   if (error) throw cannotRun(error);
-  return { status, complaint: "" };
+  return { status, stderr: "" };
 }
 
 export async function opensSshKey(key: SshKey, passphrase: string): Promise<boolean> {
-  const { status, complaint } = await runWithPassphrase(key, ["-y", "-f", key.path], passphrase);
-  if (status !== 0 && !complaint.includes("incorrect passphrase")) throw failed(key, complaint);
+  const { status, stderr } = await runWithPassphrase(key, ["-y", "-f", key.path], passphrase);
+  if (status !== 0 && !stderr.includes("incorrect passphrase")) throw failed(key, stderr);
   return status === 0;
 }
 
@@ -64,10 +65,10 @@ export async function signWithSshKey(key: SshKey, message: string, passphrase?: 
   try {
     const file = join(folder, "statement");
     writeFileSync(file, message);
-    const words = ["-q", "-Y", "sign", "-n", NAMESPACE, "-f", key.path, file];
-    const { status, complaint } =
-      passphrase === undefined ? runAtTerminal(key, words) : await runWithPassphrase(key, words, passphrase);
-    if (status !== 0) throw failed(key, complaint);
+    const args = ["-q", "-Y", "sign", "-n", NAMESPACE, "-f", key.path, file];
+    const { status, stderr } =
+      passphrase === undefined ? runAtTerminal(key, args) : await runWithPassphrase(key, args, passphrase);
+    if (status !== 0) throw failed(key, stderr);
     return checked(key, readFileSync(`${file}.sig`, "utf8"), message);
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -18,9 +18,9 @@ export interface Exchange {
   /** How long the plane may stay silent. */
   patienceMs: number;
   caFile?: string | undefined;
-  /** Any of these gives the request up. */
+  /** Any of these aborts the request. */
   signal?: AbortSignal | (AbortSignal | undefined)[] | undefined;
-  /** A limit on the whole answer, which one that trickles cannot outlast. */
+  /** A time limit on the whole reply, which also ends one that arrives slowly. */
   deadline?: { at: number; refusal(): Refusal } | undefined;
 }
 
@@ -48,7 +48,7 @@ export async function send(url: URL, exchange: Exchange): Promise<IncomingMessag
   if (!isRepeatable) await dropClosedConnections();
   let isSent = false;
   const answer = await new Promise<IncomingMessage | undefined>((resolve, reject) => {
-    const silence = () => new Error(`it was silent for ${patienceMs / SECOND} seconds`);
+    const timeoutError = () => new Error(`it was silent for ${patienceMs / SECOND} seconds`);
     let reply: IncomingMessage | undefined;
     const outgoing = request(
       url,
@@ -59,14 +59,14 @@ export async function send(url: URL, exchange: Exchange): Promise<IncomingMessag
       },
     );
     for (const signal of signals) addAbortSignal(signal, outgoing);
-    const giveUp = (cause: Error) => {
+    const abort = (cause: Error) => {
       reject(cause);
       (reply ?? outgoing).destroy(cause);
     };
     if (deadline) {
-      const timer = setTimeout(() => giveUp(deadline.refusal()), Math.max(0, deadline.at - uptimeMs()));
+      const timer = setTimeout(() => abort(deadline.refusal()), Math.max(0, deadline.at - uptimeMs()));
       outgoing.on("close", () => clearTimeout(timer));
-    } else outgoing.on("timeout", () => giveUp(silence()));
+    } else outgoing.on("timeout", () => abort(timeoutError()));
     outgoing.on("finish", () => (isSent = true));
     outgoing.end(body).on("error", (error) => {
       const wasStale = outgoing.reusedSocket && !reply && systemCodeOf(error) === "ECONNRESET";
@@ -111,7 +111,7 @@ export async function wayTo(url: URL, caFile: string | undefined) {
     import("node:https"),
     import("../net/trust.ts"),
   ]);
-  // Said outright, or NODE_TLS_REJECT_UNAUTHORIZED would turn the check off.
+  // Set explicitly, or NODE_TLS_REJECT_UNAUTHORIZED would turn the check off.
   const trust = { ca: trustedCertificates(caFile), rejectUnauthorized: true };
   const proxy = proxyFor(url);
   httpsAgent ??= new HttpsAgent(KEEP_ALIVE);

@@ -11,13 +11,16 @@ import type { Checkpoint } from "./checkpoints.ts";
 export interface Expectations {
   /** The fingerprint of the plane whose log it must be. */
   plane?: string | undefined;
-  /** What the plane signed for earlier. */
+  /** Checkpoints that the plane signed earlier. */
   checkpoints: Checkpoint[];
-  /** One more, which can be read once the log has named the plane's key. It must be in the log. */
+  /** One more checkpoint, which can be read once the log has named the plane's key. It must be in the log. */
   given?: ((planeKey: string) => Promise<Checkpoint>) | undefined;
-  /** The entry of a restore that the reader knows of. Checkpoints from there on may be of what it lost. */
+  /**
+   * The entry of a restore that the user accepts. Later checkpoints may cover entries that the restore
+   * lost.
+   */
   acceptedRestore?: number | undefined;
-  /** Told now and then how many entries have been checked. */
+  /** Called periodically with the number of entries checked. */
   onProgress?: (entries: number) => void;
   /** A file may be older than a checkpoint. The live log may not. */
   live?: { seq: number; keys: { person: string; fingerprint: string }[] } | undefined;
@@ -28,17 +31,17 @@ function parseLine(line: string, seq: number): Entry {
     const entry = JSON.parse(line);
     if (typeof entry.type === "string") return entry;
   } catch {}
-  // UTF-16 is a fault in how the file was saved, and no sign of tampering.
+  // A file saved as UTF-16 is a mistake, and not a sign of tampering.
   if (seq === 1) refuseNul(line, "The export");
   throw brokenAt(seq, "its line is cut short or is not an entry");
 }
 
 function compareKeys(verifier: AuditVerifier, keys: { person: string; fingerprint: string }[]): void {
-  const stray = keys.find(({ person, fingerprint }) => verifier.keys.get(fingerprint) !== person);
-  if (!stray) return;
+  const unenrolled = keys.find(({ person, fingerprint }) => verifier.keys.get(fingerprint) !== person);
+  if (!unenrolled) return;
   throw new Refusal(
     "audit_broken",
-    `The plane accepts the key ${stray.fingerprint} for ${stray.person}, and no signed change in the record enrols it.`,
+    `The plane accepts the key ${unenrolled.fingerprint} for ${unenrolled.person}, and no signed change in the audit log enrols it.`,
     { ok: false, first_bad_entry: null },
   );
 }
@@ -63,7 +66,7 @@ export async function verifyLog(
     ({ seq }) => seq < (acceptedRestore ?? Number.POSITIVE_INFINITY),
   );
   const verifier = new AuditVerifier();
-  const signedFor = new Set(checkpoints.map(({ seq }) => seq));
+  const checkpointSeqs = new Set(checkpoints.map(({ seq }) => seq));
   let last: Entry | undefined;
   let restore: Entry | undefined;
   let mustReach = 0;
@@ -76,15 +79,15 @@ export async function verifyLog(
       if (last.type === PLANE_RESTORED) restore = last;
       if (seq === acceptedRestore && restore !== last) throw notARestore(seq);
       if (seq === 1 && plane && parsePublicKey(verifier.planeKey).fingerprint !== plane) {
-        throw brokenAt(1, `it founds another plane than ${plane}`);
+        throw brokenAt(1, `it creates a plane other than ${plane}`);
       }
       if (seq === 1 && given) {
         const saved = await given(verifier.planeKey);
         checkpoints.push(saved);
-        signedFor.add(saved.seq);
+        checkpointSeqs.add(saved.seq);
         mustReach = saved.seq;
       }
-      if (signedFor.has(seq) && checkpoints.some((each) => each.seq === seq && each.hash !== hash)) {
+      if (checkpointSeqs.has(seq) && checkpoints.some((each) => each.seq === seq && each.hash !== hash)) {
         if (restore) throw lostInRestore(restore, seq);
         throw brokenAt(
           seq,
@@ -95,7 +98,7 @@ export async function verifyLog(
     }
   }
 
-  const furthest = live || !last?.checkpoint ? Math.max(0, ...signedFor) : mustReach;
+  const furthest = live || !last?.checkpoint ? Math.max(0, ...checkpointSeqs) : mustReach;
   if (acceptedRestore !== undefined && acceptedRestore > verifier.entries) throw notARestore(acceptedRestore);
   if (furthest > verifier.entries) {
     if (restore) throw lostInRestore(restore, furthest);
@@ -113,6 +116,6 @@ export async function verifyLog(
   await verifier.close(last.checkpoint);
   const { entries, hidden, decisions, hash, planeKey } = verifier;
   const end: Checkpoint = { seq: entries, hash, checkpoint: last.checkpoint };
-  const anchored = Math.max(0, ...[...signedFor].filter((seq) => seq <= entries));
+  const anchored = Math.max(0, ...[...checkpointSeqs].filter((seq) => seq <= entries));
   return { entries, hidden, decisions, end, anchored, plane: parsePublicKey(planeKey).fingerprint };
 }

@@ -18,7 +18,7 @@ function tooOpen(folder: string): string[] {
       ? [folder, ...open]
       : open;
   } catch {
-    // Another account's, as it should be.
+    // The folder belongs to another account, which is the safe setup.
     return [];
   }
 }
@@ -44,7 +44,7 @@ export async function checkKeychain(profile: Profile): Promise<Verdict> {
   }
   if (store === "keychain") return ok("The login token is in the OS keychain.");
   return warning(
-    "The login token is in a file. It cannot say yes, but your other programs can read with it.",
+    "The login token is in a file. It cannot approve or confirm anything, but your other programs can read with it.",
     "Where there is an OS keychain, `outturn login` moves it there.",
   );
 }

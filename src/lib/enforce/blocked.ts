@@ -1,7 +1,7 @@
 import { messageOf, Refusal } from "../base/errors.ts";
 import { redactText } from "../redact/text.ts";
 
-/** What a model is told of a call that did not run. */
+/** The message that a model gets for a call that did not run. */
 export function whyBlocked(error: unknown): string {
   const { code, message, details } =
     error instanceof Refusal ? error : new Refusal("failed", messageOf(error));

@@ -21,7 +21,7 @@ export interface DelegatedToken {
 }
 
 export interface Delegate {
-  /** Without `scopes`, all that can be used now. Without `resource`, the grant's only audience. */
+  /** `scopes` defaults to all that can be used now, and `resource` to the grant's only audience. */
   exchange(request: {
     subjectToken: string;
     resource?: string | undefined;
@@ -40,10 +40,10 @@ export function createDelegate(options: DelegateOptions): Delegate {
   const plane = clientFor(options);
   const issuer = plane.connection.url;
   const [{ clientId }, key] = [options, readPrivateClientKey(options.privateKey)];
-  const fresh = () => ({ iss: clientId, jti: randomUUID(), iat: Math.floor(Date.now() / SECOND) });
+  const baseClaims = () => ({ iss: clientId, jti: randomUUID(), iat: Math.floor(Date.now() / SECOND) });
 
   async function clientAuthentication() {
-    const claims = fresh();
+    const claims = baseClaims();
     const payload = { ...claims, sub: clientId, aud: issuer, exp: claims.iat + ASSERTION_SECONDS };
     const client_assertion = await signToken(key, { typ: "client-authentication+jwt" }, payload);
     return { client_assertion_type: JWT_BEARER, client_assertion };
@@ -51,7 +51,7 @@ export function createDelegate(options: DelegateOptions): Delegate {
 
   return {
     async exchange({ subjectToken, resource = "", scopes }) {
-      // An empty list must not be taken for none given, which asks for everything.
+      // An empty list must not be treated as an omitted one, which asks for every scope.
       if (scopes?.length === 0)
         throw new Refusal("invalid_input", "scopes is empty. Name one, or leave it out.");
       const body = {
@@ -71,7 +71,7 @@ export function createDelegate(options: DelegateOptions): Delegate {
       const statement = await signToken(
         key,
         { typ: STATEMENT },
-        { ...fresh(), ath: tokenHash(token), action, details },
+        { ...baseClaims(), ath: tokenHash(token), action, details },
       );
       const { id, receipt } = await clientFor(options, token).call("POST /v1/receipts", {
         body: { statement },
@@ -80,7 +80,7 @@ export function createDelegate(options: DelegateOptions): Delegate {
     },
 
     async revoke(token) {
-      // A plane answers that anything but a token is revoked, which would hide this mistake.
+      // The plane reports success for any string, which would hide this mistake.
       if (!decodeToken(token.trim()))
         throw new Refusal("invalid_input", "That is not a token, so nothing was revoked.");
       await plane.call("POST /oauth/revoke", { body: { ...(await clientAuthentication()), token } });

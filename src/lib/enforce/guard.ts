@@ -8,25 +8,25 @@ import { gatewayFor, ToolGate, USUAL_WAIT_MS } from "./tool-gate.ts";
 export interface GuardOptions {
   /** The agent whose saved key is used, unless `OUTTURN_AGENT_KEY` is set. */
   agent?: string | undefined;
-  /** A key from your own configuration, in place of either. */
+  /** A key from your own configuration, which overrides both the saved key and the variable. */
   key?: { agentKey: string; gatewayUrl: string } | undefined;
   /** Where the saved key is. By default, `OUTTURN_WORKSPACE` and `OUTTURN_PROFILE`. */
   workspace?: string | undefined;
   profile?: string | undefined;
   /** How long a write waits for a person before `approval_required` is thrown. By default, 50 seconds. */
   waitMs?: number | undefined;
-  /** Calls that give one name are one session. By default, all of this process's are. */
+  /** Calls with the same name share one session. By default, all calls of this process share one. */
   session?: string | undefined;
-  /** Told the request's id when a write starts to wait. */
+  /** Called with the approval request's id when a write starts to wait. */
   onWaiting?: ((approval: string) => void) | undefined;
 }
 
 export interface GuardedCallOptions {
-  /** Gives up a call that has not started. It then never runs. */
+  /** Aborts a call that has not started. It then never runs. */
   signal?: AbortSignal | undefined;
   /** A headless token or a chat echo. */
   confirmation?: string | undefined;
-  /** In place of the guard's own, for a server that has many conversations. */
+  /** Overrides the guard's session, for a server that has many conversations. */
   session?: string | undefined;
 }
 
@@ -38,7 +38,7 @@ const notJson = (path: string): Refusal =>
     `${path.slice(0, 200)} cannot be shown on a card as it is. Use plain objects, arrays, strings, finite numbers, bigints, booleans and null.`,
   );
 
-/** A copy that nothing else holds, and its JSON text. Each value is read once, so the two agree. */
+/** Returns a private copy and its JSON text. Each value is read once, so the two agree. */
 function snapshot(value: unknown, path: string, depth = 0): [unknown, string] {
   if (typeof value === "bigint") return [value, String(value)];
   if (value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value))

@@ -8,7 +8,7 @@ const SOONEST_MS = SECOND / 4;
 const RETRY_MS = 5 * SECOND;
 const PATIENCE_MS = 5 * SECOND;
 
-/** These say nothing of the turn, which may outlast them. */
+/** These errors are temporary, so the renewal is tried again. */
 const PASSING = new Set(["unreachable", "unavailable", "failed", "too_many"]);
 
 type Sessions = "/sessions" | "/v1/sessions";
@@ -18,19 +18,19 @@ export class Lease {
   readonly turn: LeasedTurn;
   /** Resolves, with the cause, if the plane refuses a renewal. The turn is then over for good. */
   readonly lost: Promise<Refusal>;
-  readonly #holder: ApiClient;
-  readonly #sessions: Sessions;
-  readonly #everyMs: number;
-  #lose!: (cause: Refusal) => void;
+  readonly #client: ApiClient;
+  readonly #basePath: Sessions;
+  readonly #intervalMs: number;
+  #resolveLost!: (cause: Refusal) => void;
   #timer: NodeJS.Timeout | undefined;
-  #isOver = false;
+  #isEnded = false;
 
   /** `gateway` holds the agent key. */
   static async start(gateway: ApiClient, agent?: string): Promise<Lease> {
     return new Lease(gateway, "/sessions", await gateway.call("POST /sessions", { body: { agent } }));
   }
 
-  /** A management session, which is its person's login's and no agent key's. */
+  /** Starts a management session, which belongs to a person's login and not to an agent key. */
   static async manage(api: ApiClient, { mcp = false } = {}): Promise<Lease> {
     return new Lease(
       api,
@@ -39,44 +39,44 @@ export class Lease {
     );
   }
 
-  private constructor(holder: ApiClient, sessions: Sessions, turn: LeasedTurn) {
-    this.#holder = holder;
-    this.#sessions = sessions;
+  private constructor(client: ApiClient, basePath: Sessions, turn: LeasedTurn) {
+    this.#client = client;
+    this.#basePath = basePath;
     this.turn = turn;
     this.lost = new Promise((resolve) => {
-      this.#lose = resolve;
+      this.#resolveLost = resolve;
     });
     // Both times are the plane's, so this machine's clock may be wrong.
-    this.#everyMs = Math.max(SOONEST_MS, (Date.parse(turn.expires_at) - Date.parse(turn.started_at)) / 3);
-    this.#renewIn(this.#everyMs);
+    this.#intervalMs = Math.max(SOONEST_MS, (Date.parse(turn.expires_at) - Date.parse(turn.started_at)) / 3);
+    this.#renewIn(this.#intervalMs);
   }
 
-  /** Never fails: a session that cannot be ended runs out by itself. */
+  /** Never fails, because a session that cannot be ended expires by itself. */
   async end(): Promise<void> {
-    this.#isOver = true;
+    this.#isEnded = true;
     clearTimeout(this.#timer);
     await this.#send("end").catch(() => {});
   }
 
   #send(verb: "renew" | "end"): Promise<unknown> {
-    return this.#holder.call(`POST ${this.#sessions}/{id}/${verb}`, {
+    return this.#client.call(`POST ${this.#basePath}/{id}/${verb}`, {
       params: { id: this.turn.id },
       patienceMs: PATIENCE_MS,
     });
   }
 
   #renewIn(ms: number): void {
-    if (!this.#isOver) this.#timer = setTimeout(() => this.#renew(), ms).unref();
+    if (!this.#isEnded) this.#timer = setTimeout(() => this.#renew(), ms).unref();
   }
 
   async #renew(): Promise<void> {
     try {
       await this.#send("renew");
-      this.#renewIn(this.#everyMs);
+      this.#renewIn(this.#intervalMs);
     } catch (error) {
       const cause = error instanceof Refusal ? error : new Refusal("failed", messageOf(error));
-      if (PASSING.has(cause.code)) this.#renewIn(Math.min(RETRY_MS, this.#everyMs));
-      else if (!this.#isOver) this.#lose(cause);
+      if (PASSING.has(cause.code)) this.#renewIn(Math.min(RETRY_MS, this.#intervalMs));
+      else if (!this.#isEnded) this.#resolveLost(cause);
     }
   }
 }

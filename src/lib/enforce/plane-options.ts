@@ -6,7 +6,7 @@ export interface PlaneOptions {
   url?: string | undefined;
   /** A PEM file of further authorities to trust. By default, `OUTTURN_CA_FILE`. */
   caFile?: string | undefined;
-  /** How long the plane may stay silent before the answer is no. By default, 10 seconds. */
+  /** How long the plane may stay silent before the call is refused. By default, 10 seconds. */
   timeoutMs?: number | undefined;
 }
 

@@ -9,7 +9,7 @@ import { CONFIRMATION_HEADER } from "../protocol/api/headers.ts";
 import type { Api, ReplyOf } from "../protocol/api/index.ts";
 import type { ToolCheck } from "../protocol/api/tool-checks.ts";
 
-/** How long the plane may take over one answer. Then the call is blocked. */
+/** If the plane takes longer than this to answer, the call is blocked. */
 const ANSWER_MS = 10 * SECOND;
 
 /** Under the minute that the MCP SDK gives a call. */
@@ -23,14 +23,14 @@ export interface GatedCall extends Pick<ToolCheck, "tool" | "via" | "pin" | "con
 
 export interface Patience {
   waitMs: number;
-  /** Gives the call up. */
+  /** Aborts the call. */
   signal?: AbortSignal | undefined;
-  /** Ends only the waiting. */
+  /** Aborts only the wait for an approval. */
   leaving?: AbortSignal | undefined;
   onWaiting?(approval: string): void;
 }
 
-/** The agent's key, or under `outturn run` its turn token. Never a login. */
+/** A gateway client with the agent's key or, under `outturn run`, its turn token. It never uses a login. */
 export function gatewayFor(profile: Profile, workspace?: string, agent?: string): ApiClient {
   const { OUTTURN_TURN_TOKEN: agent_key, OUTTURN_GATEWAY_URL: gateway_url } = process.env;
   const key =
@@ -40,25 +40,25 @@ export function gatewayFor(profile: Profile, workspace?: string, agent?: string)
   throw new Refusal("forbidden", "Name the agent, or set OUTTURN_AGENT_KEY and OUTTURN_GATEWAY_URL.");
 }
 
-/** Asks the plane about one run's tool calls. It keeps no answer, and anything but an allow is thrown. */
+/** Asks the plane about one run's tool calls. It caches no decision, and throws unless the call is allowed. */
 export class ToolGate {
   readonly #gateway: ApiClient;
-  readonly #asker: Pick<ToolCheck, "agent" | "session">;
+  readonly #caller: Pick<ToolCheck, "agent" | "session">;
   #sessionId: string | undefined;
 
   /** Calls under one `session` name are one session on the plane. */
-  constructor(gateway: ApiClient, asker: Pick<ToolCheck, "agent" | "session">) {
+  constructor(gateway: ApiClient, caller: Pick<ToolCheck, "agent" | "session">) {
     this.#gateway = gateway;
-    this.#asker = asker;
+    this.#caller = caller;
   }
 
   /**
-   * Waiting spends nothing: the call is described and checked afresh after it. So a call that was
-   * given up leaves its yes for a retry, and an allow is never older than one round trip.
+   * Waiting does not consume the approval: the call is described and checked again afterwards. So an
+   * aborted call leaves its approval for a retry, and a decision is never older than one round trip.
    */
-  async pass(describe: () => GatedCall | Promise<GatedCall>, patience: Patience): Promise<void> {
-    const { signal, leaving } = patience;
-    const deadline = uptimeMs() + patience.waitMs;
+  async pass(describe: () => GatedCall | Promise<GatedCall>, wait: Patience): Promise<void> {
+    const { signal, leaving } = wait;
+    const deadline = uptimeMs() + wait.waitMs;
     for (;;) {
       try {
         await this.#check(await describe(), signal);
@@ -68,14 +68,14 @@ export class ToolGate {
         const id = error instanceof Refusal && error.code === "approval_required" && error.details.approval;
         const seconds = Math.round((deadline - uptimeMs()) / SECOND);
         if (typeof id !== "string" || seconds <= 0) throw error;
-        patience.onWaiting?.(id);
+        wait.onWaiting?.(id);
         const waiting = { params: { id }, headers: { prefer: `wait=${seconds}` } };
-        await this.#ask("GET /approvals/{id}", waiting, [signal, leaving], seconds * SECOND + ANSWER_MS);
+        await this.#request("GET /approvals/{id}", waiting, [signal, leaving], seconds * SECOND + ANSWER_MS);
       }
     }
   }
 
-  /** Puts a call that the hook has denied in the audit record. The denial stands if this fails. */
+  /** Records in the audit log a call that the hook has denied. The denial stands if this fails. */
   async reportDenied(tool: string, path: string): Promise<void> {
     const report = { tool, via: "hook-denied", arguments: JSON.stringify({ path }) } as const;
     await this.#check(report).catch(() => {});
@@ -83,14 +83,14 @@ export class ToolGate {
 
   /** For each tool, whether the skill pins it with that hash. */
   async pinned(skill: string, tools: { tool: string; hash: string }[]): Promise<boolean[]> {
-    const body = { ...this.#asker, skill, tools };
-    const { pinned, session } = await this.#ask("POST /turn/tools", { body });
+    const body = { ...this.#caller, skill, tools };
+    const { pinned, session } = await this.#request("POST /turn/tools", { body });
     if (!Array.isArray(pinned) || pinned.length !== tools.length) throw this.#noDecision();
     this.#sessionId = session;
     return pinned.map((answer) => answer === true);
   }
 
-  /** Never fails: a session that cannot be ended runs out by itself. */
+  /** Never fails, because a session that cannot be ended expires by itself. */
   async end(): Promise<void> {
     const id = this.#sessionId;
     if (id === undefined || this.#gateway.connection.token === process.env.OUTTURN_TURN_TOKEN) return;
@@ -98,26 +98,26 @@ export class ToolGate {
     await this.#gateway.call("POST /sessions/{id}/end", { params: { id }, signal }).catch(() => {});
   }
 
-  async #check({ arguments: given, confirmation, ...call }: GatedCall, giveUp?: AbortSignal) {
+  async #check({ arguments: given, confirmation, ...call }: GatedCall, signal?: AbortSignal) {
     if (Buffer.byteLength(given) > LIMITS.gatedBodyBytes) {
       const limit = formatBytes(LIMITS.gatedBodyBytes);
       throw new Refusal("too_large", `The arguments are over the limit of ${limit}. Send less at a time.`);
     }
-    const body = `${JSON.stringify({ ...this.#asker, ...call }).slice(0, -1)},"arguments":${given}}`;
+    const body = `${JSON.stringify({ ...this.#caller, ...call }).slice(0, -1)},"arguments":${given}}`;
     const headers: Record<string, string> = confirmation ? { [CONFIRMATION_HEADER]: confirmation } : {};
-    const { allowed, kind, session } = await this.#ask("POST /turn/check", { body, headers }, [giveUp]);
+    const { allowed, kind, session } = await this.#request("POST /turn/check", { body, headers }, [signal]);
     if (allowed !== true || typeof kind !== "string") throw this.#noDecision();
     this.#sessionId = session;
   }
 
-  async #ask<Key extends keyof Api>(
+  async #request<Key extends keyof Api>(
     key: Key,
     options: CallOptions<Key>,
     signals: (AbortSignal | undefined)[] = [],
-    withinMs = ANSWER_MS,
+    timeoutMs = ANSWER_MS,
   ): Promise<ReplyOf<Key>> {
-    const refusal = () => this.#noDecision(` within ${withinMs / SECOND} seconds`);
-    const deadline = { at: uptimeMs() + withinMs, refusal };
+    const refusal = () => this.#noDecision(` within ${timeoutMs / SECOND} seconds`);
+    const deadline = { at: uptimeMs() + timeoutMs, refusal };
     try {
       // Not AbortSignal.any, which in Node 20 leaks from a signal that outlives the call.
       return await this.#gateway.call(key, { ...options, signal: signals, deadline });

@@ -11,7 +11,10 @@ export interface VerifierOptions<User = never> extends PlaneOptions {
   audience: string;
   /** A service token with `tokens:introspect` for the audience. By default, `OUTTURN_TOKEN`. */
   serviceToken?: string | undefined;
-  /** Says that this server tells an agent from its person. Until then delegated tokens are refused. */
+  /**
+   * Declares that this server tells an agent apart from its person. Without it, delegated tokens are
+   * refused.
+   */
   acceptDelegated?: boolean | undefined;
   /** `false` checks the signature alone, so a token works until it expires, even through a freeze. */
   introspect?: boolean | undefined;
@@ -39,10 +42,10 @@ const isText = (value: unknown): value is string => typeof value === "string" &&
 /** The plane issues no chains, so an `act` within an `act` is malformed too. */
 function actorIn({ act }: JsonObject): string {
   if (isObject(act) && isText(act.sub) && !("act" in act)) return act.sub;
-  throw invalid("The token's act claim is malformed, so it is nobody's token.");
+  throw invalid("The token's act claim is malformed, so the token identifies neither an agent nor a user.");
 }
 
-/** Reads more leniently than any verifier would, so that no spelling of a token hides its `act`. */
+/** Parses more leniently than any verifier would, so that no encoding of a token hides its `act`. */
 function hasActor(token: string): boolean {
   try {
     return (
@@ -101,8 +104,8 @@ function bySignatureAlone(options: PlaneOptions): ScopeCheck {
 }
 
 /**
- * For a resource server. The function that it gives takes a token or an `Authorization` header, and
- * throws a `Refusal` unless the token may be used now. `scope` is checked for delegated tokens only.
+ * Creates a verifier for a resource server. It takes a token or an `Authorization` header, and throws a
+ * `Refusal` unless the token may be used now. `scope` is checked for delegated tokens only.
  */
 export function createVerifier<User = never>(options: VerifierOptions<User>) {
   const { audience, acceptDelegated, verifyUser } = options;

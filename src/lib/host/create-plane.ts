@@ -46,7 +46,7 @@ export async function foundPlane(
   const identity = newPrivateKey("ed25519");
   const sealKey = await newSealKeyPair();
   const recoveryCode = newRecoveryCode();
-  const found = async (tx: Tx) => {
+  const initialize = async (tx: Tx) => {
     const key_id = sealKeyId(sealKey.publicKey);
     await tx.db
       .insertInto("seal_keys")
@@ -73,7 +73,7 @@ export async function foundPlane(
     return workspace;
   };
   const workspace = await makeFolder(folder, { config, identity, sealKeys: [sealKey], database }, async () =>
-    Store.create(await openBackend(folder, config), found),
+    Store.create(await openBackend(folder, config), initialize),
   );
   return { planeKey: publicKeyOf(identity), sealKey: sealKey.publicKey, workspace, recoveryCode };
 }

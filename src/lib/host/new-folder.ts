@@ -32,7 +32,10 @@ export function requireNewFolder(folder: string): void {
   }
 }
 
-/** Writes an instance's folder around `prepare`, which sees to its database. If that fails, it leaves nothing. */
+/**
+ * Writes an instance's folder, and calls `prepare` to set up its database. On failure it removes what it
+ * wrote.
+ */
 export async function makeFolder<T>(
   folder: string,
   { config, identity, sealKeys, database }: FolderContents,

@@ -11,7 +11,7 @@ import { PLANE_LEVEL } from "../plane/state/person-roles.ts";
 import { openStore, readSealKeys } from "../server/data-folder.ts";
 import type { Reader } from "../store/transaction.ts";
 
-/** For a gateway that read a seal just before it moved, and has yet to open it. */
+/** Time for a gateway that read a credential just before it was resealed to finish opening it. */
 const SETTLE_MS = 500;
 
 /** Adds a key to a gateway's folder, and gives its public half. Nothing is sealed to it until an owner signs. */
@@ -21,7 +21,7 @@ export async function addSealKey(folder: string): Promise<string> {
   return pair.publicKey;
 }
 
-/** A management turn carries a token that is sealed to the key of its time. */
+/** A management turn carries a token that is sealed to the key that was current when it started. */
 async function requireNoOlderManagementTurn(reader: Reader, since: number): Promise<void> {
   const session = await reader.db
     .selectFrom("sessions")

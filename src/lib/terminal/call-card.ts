@@ -23,13 +23,13 @@ import type { Surface } from "./terminal.ts";
 
 export type CallEffect = Effect<GatedCall, null, Extension | null>;
 
-/** The middle of a request's card. The frame around it is that of every card. */
+/** The parts of an approval request's card that other cards do not have. */
 export interface CallCard {
   /** What the person must know before they read the fields. */
   cautions: string[];
   hidesText: boolean;
   sections: string[][];
-  /** The plane's own facts, for the foot. */
+  /** Facts that come from the plane and not from the agent, for the footer. */
   terms: string[];
 }
 
@@ -53,13 +53,13 @@ function bodyFields(body: Body | null): Field[] {
 function cautionsOf({ gates, body }: GatedCall, { paint, width }: Surface): string[] {
   const risk = riskOf(gates);
   const colour = { high: paint.red.bold, medium: paint.yellow.bold, low: paint.bold }[risk];
-  const undoing =
+  const reversibility =
     gates.length > 0 && gates.every(({ reversible }) => reversible) ? "reversible" : "not reversible";
   const contents = body?.format === "multipart" ? body.parts.map(({ content }) => content) : [body];
   return [
     gates.length === 0
       ? `${colour("NO GATE")} · its skill does not say what this write does`
-      : `${colour(`${risk.toUpperCase()} RISK`)} · ${undoing}`,
+      : `${colour(`${risk.toUpperCase()} RISK`)} · ${reversibility}`,
     ...(contents.some((each) => each?.format === "binary")
       ? [paint.yellow.bold("The body is not all text, so this card cannot show what it does.")]
       : []),
@@ -80,33 +80,36 @@ function termsOf({ change: { skill, gates, to }, becomes }: CallEffect, { paint,
   ];
 }
 
-/** The fields that its gates bind lead. Then comes all the rest, since the yes is for the whole call. */
+/**
+ * The fields that the gates bind come first. All the others follow, because an approval covers the whole
+ * call.
+ */
 export function drawCall(effect: CallEffect, surface: Surface): CallCard {
   const { change: call, becomes: extension } = effect;
   const { to, body } = call;
   const { paint, width } = surface;
-  // Outside JSON everything is text, so quotes would tell nothing.
+  // Outside JSON every value is a string, so quotes would add nothing.
   const fieldsOf = (name: string, value: string): Field[] =>
     body?.format !== "json" && value.startsWith('"')
       ? [[name, readableText(unquoted(value))]]
       : leavesOf(value, name.replace(/\[\]$/, ""));
   const bound = call.bound.flatMap(({ name, value }) => (value === null ? [] : fieldsOf(name, value)));
-  const led = new Set(bound.map((field) => JSON.stringify(field)));
-  const besidesBound = (fields: Field[]) => fields.filter((field) => !led.has(JSON.stringify(field)));
+  const boundKeys = new Set(bound.map((field) => JSON.stringify(field)));
+  const withoutBound = (fields: Field[]) => fields.filter((field) => !boundKeys.has(JSON.stringify(field)));
   const isReadable = body === null || body.format === "json" || body.format === "form";
   const other = bound.length > 0 && isReadable ? "Other " : "";
   const parts: [heading: string, fields: Field[]][] =
     "tool" in to
       ? [
           ["Tool call", [["tool", to.tool]]],
-          [other ? "Other arguments" : "Arguments", besidesBound(bodyFields(body))],
+          [other ? "Other arguments" : "Arguments", withoutBound(bodyFields(body))],
         ]
       : [
           [`${to.method} to ${describeHost(to.host)}`, [["path", to.path]]],
-          ["In the query", besidesBound(pairsOf(to.query))],
+          ["In the query", withoutBound(pairsOf(to.query))],
           [
             other ? "Also in the body" : "In the body",
-            isReadable ? besidesBound(bodyFields(body)) : bodyFields(body),
+            isReadable ? withoutBound(bodyFields(body)) : bodyFields(body),
           ],
           ["Headers", to.headers],
         ];
@@ -116,9 +119,9 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
   }));
   const all = [...bound, ...parts.flatMap(([, fields]) => fields), ...units.flatMap(({ fields }) => fields)];
   const labelWidth = labelWidthOf(all, surface);
-  const section = (heading: string, fields: Field[], strong = false) =>
+  const section = (heading: string, fields: Field[], bold = false) =>
     fields.length > 0
-      ? [...hanging("", paint.bold(inert(heading)), width), ...valueRows(fields, labelWidth, surface, strong)]
+      ? [...hanging("", paint.bold(inert(heading)), width), ...valueRows(fields, labelWidth, surface, bold)]
       : [];
   const absent = call.bound.filter(({ value }) => value === null).map(({ name }) => name);
   const absence = `${isReadable ? "Not sent" : "Not found, as the body has no fields to read"}: ${absent.join(", ")}`;

@@ -4,19 +4,19 @@ import { pad } from "./layout.ts";
 import { hidesSomething } from "./safe-text.ts";
 import type { Surface } from "./terminal.ts";
 
-/** A name and a value that an agent wrote, the value as it is to be read. */
+/** A name and a value that an agent wrote, with the value formatted for display. */
 export type Field = [name: string, value: string];
 
 const WIDEST_LABEL = 28;
 const LONGEST_PATH = 200;
 
-/** Past this many rows a value is shown as it was written, which is as whole and far shorter. */
+/** Past this many rows a value is shown as it was written, which is just as complete and far shorter. */
 const MOST_ROWS = 5000;
 
 const PLAIN_KEY = /^[\w$@:-]+$/;
 const PLAIN_LABEL = /^[\w$@:.[\]-]+$/;
 
-/** A string goes without quotes unless it could then be taken for another value, or has unseen ends. */
+/** A string is shown without quotes, unless it would look like another type or starts or ends with a space. */
 function readable(json: string): string {
   const text = unquoted(json);
   const misleads = isJsonNumber(text) || /^(true|false|null|\{\}|\[\]|)$|^[" ]| $/.test(text);
@@ -67,17 +67,17 @@ const fitsAsLabel = (name: string, { width }: Surface) =>
 
 /** The width that lines up the gutters of all these fields. */
 export const labelWidthOf = (fields: Field[], surface: Surface): number =>
-  fields.reduce((most, [name]) => (fitsAsLabel(name, surface) ? Math.max(most, name.length) : most), 5) + 2;
+  fields.reduce((max, [name]) => (fitsAsLabel(name, surface) ? Math.max(max, name.length) : max), 5) + 2;
 
-/** Each line of a value behind the gutter. A name that is not plain stands behind one too. */
-export function valueRows(fields: Field[], labelWidth: number, surface: Surface, strong = false): string[] {
+/** Draws each line of a value behind the gutter. A name with unusual characters gets a gutter too. */
+export function valueRows(fields: Field[], labelWidth: number, surface: Surface, bold = false): string[] {
   const { paint } = surface;
   const lead = (label: string) => `  ${paint.dim(pad(label, labelWidth))}`;
-  let spare = MOST_ROWS;
+  let rowsLeft = MOST_ROWS;
   const linesOf = (value: string): string[] => {
-    const lines = value.split("\n", spare + 2);
-    if (lines.length > spare + 1) return [value];
-    spare -= lines.length - 1;
+    const lines = value.split("\n", rowsLeft + 2);
+    if (lines.length > rowsLeft + 1) return [value];
+    rowsLeft -= lines.length - 1;
     return lines;
   };
   return fields.flatMap(([name, value]) => {
@@ -85,7 +85,7 @@ export function valueRows(fields: Field[], labelWidth: number, surface: Surface,
     const lines = linesOf(value).flatMap((line, index) => {
       const label = index > 0 ? "" : fits ? name : "   is";
       // A space at the end of a line could not be seen.
-      return guttered(lead(label), line.replace(/ $/, "\\x20"), surface, strong ? paint.bold : String);
+      return guttered(lead(label), line.replace(/ $/, "\\x20"), surface, bold ? paint.bold : String);
     });
     return fits ? lines : [...guttered(lead("field"), name, surface), ...lines];
   });

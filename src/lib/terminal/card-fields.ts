@@ -6,8 +6,8 @@ import type { Surface } from "./terminal.ts";
 import { textWidth } from "./width.ts";
 
 /**
- * Text that someone else wrote always stands behind a gutter, on every line that it takes, so that
- * it cannot pass for the card's own. The second mark shows that a line goes on from the one above.
+ * Untrusted text is drawn behind a gutter on every line, so that it cannot pass for the card's own text.
+ * The second mark shows that a line continues the one above.
  */
 const GUTTER = "│ ";
 const GUTTER_CONTINUED = "┆ ";
@@ -44,16 +44,16 @@ function scalarText(label: string, value: unknown): string {
 }
 
 /**
- * Every field of a value, however deep, as labelled rows. It knows no kind of effect, so it cannot
- * leave a field out. With `foreign`, every text stands behind the gutter.
+ * Draws every field of a value, however deep, as labelled rows. It is the same for every kind of effect, so
+ * it cannot leave a field out. With `untrusted`, every string is drawn behind the gutter.
  */
-export function fieldRows(value: unknown, surface: Surface, foreign: boolean, indent = INDENT): string[] {
+export function fieldRows(value: unknown, surface: Surface, untrusted: boolean, indent = INDENT): string[] {
   const entries: [string, unknown][] = Array.isArray(value)
     ? value.map((item, index) => [String(index + 1), item])
     : Object.entries(isScalar(value) ? { value } : (value as object));
-  const labelOf = (key: string) => (foreign ? key : key.replaceAll("_", " "));
+  const labelOf = (key: string) => (untrusted ? key : key.replaceAll("_", " "));
   const fits = (key: string) => WORD.test(key) && key.length <= WIDEST_LABEL;
-  const labelWidth = entries.reduce((most, [key]) => Math.max(most, fits(key) ? key.length : 1), 0) + 2;
+  const labelWidth = entries.reduce((max, [key]) => Math.max(max, fits(key) ? key.length : 1), 0) + 2;
   const deeper = indent.length < surface.width / 3 ? indent + INDENT : indent;
 
   return entries.flatMap(([key, member]) => {
@@ -63,13 +63,13 @@ export function fieldRows(value: unknown, surface: Surface, foreign: boolean, in
     const items =
       Array.isArray(member) && member.every(isScalar) ? member : isScalar(member) ? [member] : undefined;
     if (!items) {
-      const inner = fieldRows(member, surface, foreign, deeper);
+      const inner = fieldRows(member, surface, untrusted, deeper);
       return [...heading, inner.length > 0 ? lead.trimEnd() : `${lead}none`, ...inner];
     }
     if (items.length === 0) return [...heading, `${lead}none`];
 
-    const own = (item: unknown) => typeof item !== "string" || (!foreign && WORD.test(item));
-    const rows = items.every(own)
+    const needsNoGutter = (item: unknown) => typeof item !== "string" || (!untrusted && WORD.test(item));
+    const rows = items.every(needsNoGutter)
       ? fold(
           items.map((item) => scalarText(key, item)).join(", "),
           Math.max(10, surface.width - blank.length),

@@ -12,7 +12,7 @@ import { fold, hanging, hashGroups, relative } from "./layout.ts";
 import { ESCAPE_WARNING, hidesSomething, inert } from "./safe-text.ts";
 import type { Surface } from "./terminal.ts";
 
-/** What is known of a subject besides its effect. None of it is signed. */
+/** What a card shows besides the effect. None of it is signed. */
 export type Standing = Partial<Pick<SubjectView, "id" | "expires_at" | "context"> & { state: string }> & {
   /** This machine's clock cannot be trusted to say how long is left. */
   undated?: boolean;
@@ -26,7 +26,7 @@ const NOUNS: Record<DecisionKind, string> = {
   login: "Login",
 };
 
-/** Past this many lines, what loosens may have scrolled away by the time that the hash shows. */
+/** Past this many lines, the loosening notes may have scrolled away by the time the hash is shown. */
 const LONG_CARD = 22;
 
 export function describeOrigin({ person, agent, token }: Effect["origin"]): string {
@@ -40,9 +40,9 @@ function describeRequirement({ count, holding, person }: Requirement): string {
   return holding.length > 0 ? `${who} with ${holding.join(", ")}` : who;
 }
 
-function describeWay(way: Requirement[]): string {
-  const parts = way.map(describeRequirement).reverse().join(", and ");
-  return way.length > 1 ? `${parts} (a signature can count for both)` : parts;
+function describeWay(signerSet: Requirement[]): string {
+  const parts = signerSet.map(describeRequirement).reverse().join(", and ");
+  return signerSet.length > 1 ? `${parts} (a signature can count for both)` : parts;
 }
 
 export function safetyRows(safety: SafetyNote[], { paint, width }: Surface): string[][] {
@@ -98,14 +98,16 @@ function footRows({ effect, hash }: KnownEffect, isLong: boolean, { paint, width
       workspace ? `workspace ${workspace.name} ${paint.dim(`(${workspace.id})`)}` : "the whole plane",
       width,
     ),
-    ...signers.flatMap((way, index) => hanging(index === 0 ? "Needs  " : "   or  ", describeWay(way), width)),
+    ...signers.flatMap((signerSet, index) =>
+      hanging(index === 0 ? "Needs  " : "   or  ", describeWay(signerSet), width),
+    ),
     ...hashLines.flatMap((line, index) =>
       hanging(index === 0 ? "Hash   " : "       ", paint.bold(line.join(" ")), width),
     ),
   ];
 }
 
-/** The sentences can quote values, so an agent's stand behind the gutter. */
+/** The sentences can quote values, so those of an agent's proposal are drawn behind the gutter. */
 function wordRows({ spec, effect }: KnownEffect, surface: Surface): string[] {
   const rows = (spec.inWords?.(effect) ?? []).flatMap((line) =>
     effect.origin.agent === null
@@ -115,20 +117,20 @@ function wordRows({ spec, effect }: KnownEffect, surface: Surface): string[] {
   return rows.length > 0 ? [surface.paint.bold("In plain words"), ...rows] : [];
 }
 
-/** The whole of an effect: what loosens first, then the change, the diff, and the hash. Nothing is cut. */
-export function drawCard(known: KnownEffect, standing: Standing, surface: Surface): string[] {
+/** Draws a whole effect: what loosens safety, then the change, the diff and the hash. Nothing is cut. */
+export function drawCard(known: KnownEffect, status: Standing, surface: Surface): string[] {
   const { effect } = known;
   const { paint, width } = surface;
   const section = (heading: string, value: unknown, foreign = false) =>
     value === null ? [] : [paint.bold(heading), ...fieldRows(value, surface, foreign)];
-  const context = Object.entries(standing.context ?? {}).filter(
+  const context = Object.entries(status.context ?? {}).filter(
     ([, value]) => !Array.isArray(value) || value.length > 0,
   );
 
   const call = known.spec === approvalGive ? drawCall(effect as CallEffect, surface) : undefined;
 
   const body = joinSections([
-    [...headRows(known, standing, surface), ...(call?.cautions ?? [])],
+    [...headRows(known, status, surface), ...(call?.cautions ?? [])],
     (call?.hidesText ?? holdsHiddenText(effect)) ? hanging("", paint.yellow.bold(ESCAPE_WARNING), width) : [],
     wordRows(known, surface),
     ...safetyRows(effect.safety, surface),

@@ -3,7 +3,7 @@ import { Refusal } from "../base/errors.ts";
 import { clearProgress } from "./progress.ts";
 
 /** Input that pauses for this long has ended: a paste, or keys typed ahead. */
-const QUIET_MS = 60;
+const IDLE_MS = 60;
 
 const INTERRUPT = "\x03";
 
@@ -19,8 +19,8 @@ export class Keyboard {
     const { stdin } = process;
     clearProgress();
     const keyboard = new Keyboard();
-    const onData = (text: string) => keyboard.#arrive(text);
-    const onEnd = () => keyboard.#arrive(INTERRUPT);
+    const onData = (text: string) => keyboard.#receive(text);
+    const onEnd = () => keyboard.#receive(INTERRUPT);
     stdin.setRawMode(true).setEncoding("utf8").on("data", onData).on("end", onEnd).resume();
     try {
       return await work(keyboard);
@@ -30,15 +30,15 @@ export class Keyboard {
     }
   }
 
-  #arrive(text: string): void {
+  #receive(text: string): void {
     this.#typed += text;
     this.#closed ||= text.includes(INTERRUPT);
     this.#wake();
   }
 
-  /** All that is typed from now until a pause. Dropping it is how keys typed ahead are discarded. */
+  /** Reads until typing pauses. Callers drop the result to discard keys that were typed ahead. */
   async drain(): Promise<string> {
-    for (let seen = -1; seen !== this.#typed.length; await sleep(QUIET_MS)) seen = this.#typed.length;
+    for (let seen = -1; seen !== this.#typed.length; await sleep(IDLE_MS)) seen = this.#typed.length;
     return this.#take();
   }
 

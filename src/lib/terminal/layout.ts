@@ -13,7 +13,7 @@ export function hanging(lead: string, text: string, width: number): string[] {
 
 const widths = new Map<string, number>();
 
-/** Remembered, as measuring is slow and a long text has few distinct characters. */
+/** Cached, because measuring is slow and a long text has few distinct characters. */
 function widthOf(character: string): number {
   if (character < "\x7f") return 1;
   const width = widths.get(character) ?? textWidth(character);
@@ -22,7 +22,7 @@ function widthOf(character: string): number {
 }
 
 /**
- * Cuts inert text into pieces that fit, keeping every character. It breaks after a space, if there is
+ * Splits escaped text into pieces that fit, keeping every character. It breaks after a space, if there is
  * one past the `earliest` fraction of the piece.
  */
 export function fold(text: string, width: number, earliest = 0.7): string[] {

@@ -6,10 +6,10 @@ import { textWidth } from "./width.ts";
 
 export const MODEL_GUTTER = "admin │";
 
-/** Text with no spaces is shown in pieces, and not held to its end. */
+/** Text with no spaces is buffered up to this length, and then drawn in pieces. */
 const LONGEST_HELD = 200;
 
-/** Whatever renders this as Markdown later finds no link to hide an address, and no image to fetch. */
+/** Breaks up link and image syntax, so that a Markdown renderer cannot hide an address or fetch an image. */
 export const withPlainAddresses = (text: string): string =>
   text
     .replace(/!+\[/g, "[")
@@ -17,8 +17,9 @@ export const withPlainAddresses = (text: string): string =>
     .replace(/<(?=img|a\b)/gi, "< ");
 
 /**
- * Draws a model's words as they come: redacted, inert, and with a gutter on every line, so that nothing
- * it writes can pass for the command's own. Lines are broken here, as a terminal would leave the gutter out.
+ * Draws a model's text as it streams in: redacted, escaped, and with a gutter on every line, so that it
+ * cannot pass for the command's own output. Lines are wrapped here, because the terminal's own wrapping
+ * would leave the gutter out.
  */
 export class ModelText {
   readonly #write: (text: string) => void;
@@ -26,8 +27,8 @@ export class ModelText {
   readonly #width: number;
   readonly #redactor = new Redactor().body("text/plain");
   readonly #decoder = new TextDecoder();
-  #held = "";
-  #hasBegun = false;
+  #buffered = "";
+  #hasStarted = false;
   #breaks = 0;
   #spaces = 0;
   #column = 0;
@@ -39,23 +40,23 @@ export class ModelText {
   }
 
   add(text: string): void {
-    this.#take(this.#redactor.push(Buffer.from(text)), false);
+    this.#consume(this.#redactor.push(Buffer.from(text)), false);
   }
 
   end(): void {
-    this.#take(this.#redactor.end(), true);
-    if (this.#hasBegun) this.#write("\n");
+    this.#consume(this.#redactor.end(), true);
+    if (this.#hasStarted) this.#write("\n");
   }
 
-  #take(bytes: Buffer, isLast: boolean): void {
-    const text = this.#held + this.#decoder.decode(bytes, { stream: !isLast });
+  #consume(bytes: Buffer, isLast: boolean): void {
+    const text = this.#buffered + this.#decoder.decode(bytes, { stream: !isLast });
     const parts = text.split(/([ \t\n]|\r\n)/);
-    this.#held = isLast ? "" : (parts.pop() ?? "");
-    if (this.#held.length > LONGEST_HELD) {
+    this.#buffered = isLast ? "" : (parts.pop() ?? "");
+    if (this.#buffered.length > LONGEST_HELD) {
       // A mark that may begin a link stays with what follows it.
-      const cut = this.#held.search(/[^!\]<\r]{8}.{0,64}$/su);
-      parts.push(this.#held.slice(0, cut < 0 ? undefined : cut));
-      this.#held = cut < 0 ? "" : this.#held.slice(cut);
+      const cut = this.#buffered.search(/[^!\]<\r]{8}.{0,64}$/su);
+      parts.push(this.#buffered.slice(0, cut < 0 ? undefined : cut));
+      this.#buffered = cut < 0 ? "" : this.#buffered.slice(cut);
     }
     this.#write(parts.map((part) => this.#draw(part)).join(""));
   }
@@ -72,16 +73,16 @@ export class ModelText {
 
   #place(word: string): string {
     const size = textWidth(word);
-    const startsLine = !this.#hasBegun || this.#breaks > 0;
+    const startsLine = !this.#hasStarted || this.#breaks > 0;
     const fits = (startsLine ? 0 : this.#column) + this.#spaces + size <= this.#width;
     const spaces = fits ? this.#spaces : 0;
     let lead = "";
     if (startsLine || !fits) {
       const blank = this.#breaks > 1 ? `${this.#gutter}\n` : "";
-      lead = `${this.#hasBegun ? `\n${blank}` : ""}${this.#gutter} `;
+      lead = `${this.#hasStarted ? `\n${blank}` : ""}${this.#gutter} `;
       this.#column = 0;
     }
-    [this.#hasBegun, this.#breaks, this.#spaces] = [true, 0, 0];
+    [this.#hasStarted, this.#breaks, this.#spaces] = [true, 0, 0];
     this.#column += spaces + size;
     return lead + " ".repeat(spaces) + word;
   }

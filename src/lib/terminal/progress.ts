@@ -2,10 +2,10 @@ import { Worker } from "node:worker_threads";
 import { programPath } from "../files/programs.ts";
 import { ProgressLine } from "./progress-line.ts";
 
-/** A thread draws the line, since work that never yields would let no timer fire. */
+/** A worker thread draws the line, because synchronous work, such as parsing a large file, blocks timers. */
 
 /** By this time a command that only waits for the plane has nearly always ended. */
-const LATE_START_MS = 300;
+const DEFERRED_START_MS = 300;
 
 let label = "Working";
 let line: ProgressLine | undefined;
@@ -19,23 +19,23 @@ function startThread(): void {
   thread.on("error", () => {}).unref();
 }
 
-/** A prompt, or a read of what is typed, means that the wait is for the person. */
-function holdWhileTyping(held: ProgressLine, { stdin } = process): void {
-  let isHeld = false;
-  const look = () => {
-    const waits = stdin.readableFlowing === true && !stdin.readableEnded;
-    if (waits !== isHeld) held.clear(waits ? 1 : -1);
-    isHeld = waits;
+/** Pauses the line while the command reads from the keyboard. */
+function pauseWhileTyping(progress: ProgressLine, { stdin } = process): void {
+  let isPaused = false;
+  const update = () => {
+    const isReading = stdin.readableFlowing === true && !stdin.readableEnded;
+    if (isReading !== isPaused) progress.clear(isReading ? 1 : -1);
+    isPaused = isReading;
   };
   if (!stdin.isTTY) return;
-  for (const event of ["resume", "pause", "end"]) stdin.on(event, look);
-  look();
+  for (const event of ["resume", "pause", "end"]) stdin.on(event, update);
+  update();
 }
 
 /** Whatever is about to write to the terminal calls this first. */
 export const clearProgress = (): void => line?.clear();
 
-/** For work that has the terminal to itself until it returns, however long that takes. */
+/** Hides the line while synchronous `work` uses the terminal. */
 export function withoutProgress<T>(work: () => T): T {
   line?.clear(1);
   try {
@@ -45,26 +45,26 @@ export function withoutProgress<T>(work: () => T): T {
   }
 }
 
-/** Says what is being done. It must be the program's own words, as they are drawn as they are. */
+/** Sets the line's label. It is drawn unescaped, so it must never contain outside input. */
 export function progressIs(text: string): void {
   label = text;
   thread?.postMessage(text);
 }
 
 /**
- * On a terminal, shows a line on standard error whenever `work` has been silent for a second.
- * Work that `isLight` yields at once and often, and is spared the thread unless it lasts.
+ * On a terminal, shows a line on standard error whenever `work` has printed nothing for a second. With
+ * `deferThread`, the thread starts only if the work lasts, so the work must not block the event loop.
  */
-export async function withProgress<T>(work: () => Promise<T>, { doing = label, isLight = false } = {}) {
+export async function withProgress<T>(work: () => Promise<T>, { doing = label, deferThread = false } = {}) {
   if (!process.stderr.isTTY || process.env.TERM === "dumb") return work();
   if (!line) {
     line = new ProgressLine();
-    holdWhileTyping(line);
+    pauseWhileTyping(line);
   }
   const before = label;
   progressIs(doing);
   if (depth++ === 0) line.clear(-1);
-  const timer = isLight ? setTimeout(startThread, LATE_START_MS).unref() : void startThread();
+  const timer = deferThread ? setTimeout(startThread, DEFERRED_START_MS).unref() : void startThread();
   try {
     return await work();
   } finally {

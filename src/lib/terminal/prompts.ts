@@ -5,7 +5,7 @@ import { inert } from "./safe-text.ts";
 import { canPrompt, talkSurface, tell } from "./terminal.ts";
 
 const [PASTE_START, PASTE_END] = ["\x1b[200~", "\x1b[201~"];
-const [MARK_PASTES, STOP_MARKING] = ["\x1b[?2004h", "\x1b[?2004l"];
+const [BRACKETED_PASTE_ON, BRACKETED_PASTE_OFF] = ["\x1b[?2004h", "\x1b[?2004l"];
 const CLEAR_LINE = "\r\x1b[2K";
 
 /** Whether Enter has been pressed, and not merely pasted. */
@@ -27,13 +27,13 @@ export function edited(keys: string): string {
 }
 
 /**
- * One line, not echoed. Keys typed before the question are dropped. A paste of several lines is read
- * to its end and refused whole, so that no part is used and none reaches the shell.
+ * Reads one line with no echo. Keys typed before the question are dropped. A paste of several lines is read
+ * to its end and refused whole, so that no part of it is used or reaches the shell.
  */
-export function askHidden(question: string, forManyLines: string): Promise<string> {
+export function askHidden(question: string, multilineAdvice: string): Promise<string> {
   return Keyboard.use(async (keyboard) => {
     await keyboard.drain();
-    process.stderr.write(`${MARK_PASTES}${question} `);
+    process.stderr.write(`${BRACKETED_PASTE_ON}${question} `);
     let typed = "";
     try {
       while (!hasEntered(typed)) {
@@ -42,7 +42,7 @@ export function askHidden(question: string, forManyLines: string): Promise<strin
       }
       typed += await keyboard.drain();
     } finally {
-      process.stderr.write(`${STOP_MARKING}\n`);
+      process.stderr.write(`${BRACKETED_PASTE_OFF}\n`);
     }
     const lines = typed
       .replace(/\r\n?/g, "\n")
@@ -53,7 +53,7 @@ export function askHidden(question: string, forManyLines: string): Promise<strin
     if (line.includes("\n"))
       throw new Refusal(
         "invalid_input",
-        `That was more than one line, so none of it was used. ${forManyLines}`,
+        `That was more than one line, so none of it was used. ${multilineAdvice}`,
       );
     return edited(line);
   });
@@ -90,7 +90,7 @@ async function inquire<T>(
   });
 }
 
-/** Enter alone is no. */
+/** The default answer is no. */
 export const askYes = (message: string): Promise<boolean> =>
   inquire(({ confirm }, streams) => confirm({ message, default: false }, streams));
 

@@ -2,9 +2,9 @@
 const UNBROKEN = /(?:`[^`]*`|\S)+/g;
 
 /**
- * One of Outturn's own messages, broken at spaces to fit a screen, after a lead of `start` columns.
- * In a pipe, or indented as a command or a path is, it stays one line. Unlike `layout.ts`, this loads
- * no tables of character widths, so every command can afford it.
+ * Wraps one of Outturn's own messages at spaces to fit the screen, starting at column `start`. Piped output
+ * and indented text, such as a command or a path, stay on one line. Unlike `layout.ts`, this loads no
+ * tables of character widths, so it adds nothing to start-up time.
  */
 export function prose(
   text: string,
@@ -14,12 +14,12 @@ export function prose(
   if (!isScreen || start + text.length <= width || text.startsWith(" ")) return [text];
   const [first = "", ...words] = text.match(UNBROKEN) ?? [];
   const lines: string[] = [];
-  let [line, room] = [first, width - start];
+  let [line, available] = [first, width - start];
   for (const word of words) {
-    if (line.length + 1 + word.length <= room) line += ` ${word}`;
+    if (line.length + 1 + word.length <= available) line += ` ${word}`;
     else {
       lines.push(line);
-      [line, room] = [" ".repeat(indent) + word, width];
+      [line, available] = [" ".repeat(indent) + word, width];
     }
   }
   return [...lines, line];

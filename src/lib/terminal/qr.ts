@@ -2,10 +2,13 @@ import { encode } from "uqr";
 import { cancelled, Keyboard } from "./keyboard.ts";
 import { canPrompt, note, print, resultSurface, type Surface } from "./terminal.ts";
 
-/** By which of a cell's two modules are light: neither, the top, the bottom, both. */
+/** Indexed by which of a cell's two modules are light: neither, the top, the bottom, both. */
 const CELLS = " ▀▄█";
 
-/** Ink stands for light modules, which suits a dark terminal. Where there is colour, it is made so. */
+/**
+ * Light modules are drawn as filled blocks, which suits a dark terminal. With colour, white on black is
+ * forced.
+ */
 function drawQr(text: string, { paint }: Surface): string[] {
   const { data } = encode(text, { ecc: "L", border: 2 });
   const rows: string[] = [];

@@ -29,10 +29,7 @@ export function table<Item>(items: Item[], columns: Columns<Item>): string[] {
     ...cells.map((row) => row.map(shown)),
   ];
   const widths = Object.keys(columns).map((_, index) =>
-    rows.reduce(
-      (most, row) => Math.max(most, Math.min(textWidth(row[index] ?? ""), isScreen ? width : 60)),
-      0,
-    ),
+    rows.reduce((max, row) => Math.max(max, Math.min(textWidth(row[index] ?? ""), isScreen ? width : 60)), 0),
   );
   const total = () => widths.reduce((sum, each) => sum + each + GAP.length, -GAP.length);
   while (isScreen && total() > width && Math.max(...widths) > NARROWEST) {
@@ -55,12 +52,12 @@ export function table<Item>(items: Item[], columns: Columns<Item>): string[] {
 /** Labelled values, one under another. A field that is undefined is left out. */
 export function details(fields: Record<string, Cell>): string[] {
   const { paint, width, isScreen } = resultSurface();
-  const given = Object.entries(fields).filter(([, cell]) => cell !== undefined);
-  const indent = Math.max(...given.map(([label]) => textWidth(inert(label)))) + GAP.length;
-  const lines = given.flatMap(([label, cell]) =>
+  const present = Object.entries(fields).filter(([, cell]) => cell !== undefined);
+  const indent = Math.max(...present.map(([label]) => textWidth(inert(label)))) + GAP.length;
+  const lines = present.flatMap(([label, cell]) =>
     (isScreen ? fold(shown(cell), Math.max(NARROWEST, width - indent)) : [shown(cell)]).map(
       (piece, index) => paint.dim(pad(index === 0 ? inert(label) : "", indent)) + piece,
     ),
   );
-  return [...lines, ...warningFor(given.flat())];
+  return [...lines, ...warningFor(present.flat())];
 }

@@ -12,7 +12,7 @@ import { inert } from "./safe-text.ts";
 export interface Surface {
   paint: ChalkInstance;
   width: number;
-  /** Whether a person is looking, so that a table may be cut to fit. */
+  /** Whether the stream is a terminal, where a table is wrapped to fit. */
   isScreen: boolean;
 }
 
@@ -46,12 +46,12 @@ function write(stream: NodeJS.WriteStream, lines: string[]): void {
   withoutProgress(() => stream.write(text));
 }
 
-/** Lines that are already safe to draw. */
+/** Writes lines to standard output. They must already be escaped. */
 export const print = (lines: string[]): void => write(process.stdout, lines);
 
-/** The same, for the person and not the pipe. */
+/** Writes lines to standard error. They must already be escaped. */
 export const tell = (lines: string[]): void => write(process.stderr, lines);
 
-/** Any text, for the person. */
+/** Escapes and wraps any text, and writes it to standard error. */
 export const note = (text: string): void =>
   tell(text.split("\n").flatMap((line) => prose(inert(line), talkSurface())));

@@ -1,4 +1,4 @@
-// The two libraries take longer to load than Node takes to start, so plain text does without them.
+// string-width and wrap-ansi take longer to load than Node takes to start, so plain text skips them.
 import type stringWidth from "string-width";
 import type wrapAnsi from "wrap-ansi";
 

@@ -67,20 +67,20 @@ export class Stage {
   }
 
   /** Shows a command and runs it. */
-  async run(person: Person, words: string[], options: RunOptions = {}): Promise<void> {
-    this.#show(`${person}$`, `outturn ${words.map(shellWord).join(" ")}`);
-    await this.#outturn(person, words, options, false);
+  async run(person: Person, args: string[], options: RunOptions = {}): Promise<void> {
+    this.#show(`${person}$`, `outturn ${args.map(shellWord).join(" ")}`);
+    await this.#outturn(person, args, options, false);
   }
 
   /** The result of a command that the tour needs for its next step. */
-  async value<Result>(person: Person, words: string[]): Promise<Result> {
-    return JSON.parse(await this.#outturn(person, [...words, "--json"], {}, true));
+  async value<Result>(person: Person, args: string[]): Promise<Result> {
+    return JSON.parse(await this.#outturn(person, [...args, "--json"], {}, true));
   }
 
-  /** Both, for a command whose result is shown only once. */
-  async runFor<Result>(person: Person, words: string[]): Promise<Result> {
-    this.#show(`${person}$`, `outturn ${words.map(shellWord).join(" ")} --json`);
-    return this.value(person, words);
+  /** Shows a command, runs it and returns its result, for a result that is given only once. */
+  async runFor<Result>(person: Person, args: string[]): Promise<Result> {
+    this.#show(`${person}$`, `outturn ${args.map(shellWord).join(" ")} --json`);
+    return this.value(person, args);
   }
 
   /** The flags with which a person signs: none at a terminal, where they are asked. */
@@ -121,17 +121,17 @@ export class Stage {
     tell(["", `${paint.dim(prompt)} ${paint.bold(command)}`]);
   }
 
-  async #outturn(person: Person, words: string[], { exit = 0, input }: RunOptions, capture: boolean) {
+  async #outturn(person: Person, args: string[], { exit = 0, input }: RunOptions, capture: boolean) {
     const { signal } = this.#interrupted;
     if (signal.aborted) throw cancelled();
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("OUTTURN_"));
-    const child = spawn(process.execPath, [ENTRY_POINT, ...words], {
+    const child = spawn(process.execPath, [ENTRY_POINT, ...args], {
       cwd: this.folder,
       env: { ...Object.fromEntries(inherited), OUTTURN_HOME: join(this.folder, person) },
       stdio: [this.attended && input === undefined ? "inherit" : "pipe", capture ? "pipe" : 2, "inherit"],
     });
     // Other commands end by themselves, and an `init` cut short could leave its plane behind.
-    const stopWaiting = () => words[0] !== "init" && child.kill();
+    const stopWaiting = () => args[0] !== "init" && child.kill();
     signal.addEventListener("abort", stopWaiting);
     child.stdin?.on("error", () => {}).end(input);
     const [output, [status]] = await Promise.all([

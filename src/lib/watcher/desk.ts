@@ -22,14 +22,14 @@ function whatBecameOf({ state, answered_by }: ApprovalView): string | undefined 
   return `${answered_by} has ${state === "denied" ? "denied" : "approved"} this request.`;
 }
 
-/** Which request is in front of the person, and what their answers do. It knows nothing of keys. */
+/** Tracks which request is open, and sends the person's answers. Key handling is in `watcher.ts`. */
 export class Desk {
   card: OpenCard | undefined;
   message = "";
   readonly #api: ApiClient;
   readonly #feed: Feed;
   /** Requests that the feed still lists, and that are not to be shown. */
-  #aside = new Map<string, "done" | "skipped">();
+  #dismissed = new Map<string, "done" | "skipped">();
 
   constructor(api: ApiClient, feed: Feed) {
     this.#api = api;
@@ -37,18 +37,20 @@ export class Desk {
   }
 
   get behind(): ApprovalSummary[] {
-    return this.#feed.queue.items.filter(({ id }) => !this.#aside.has(id) && id !== this.card?.request.id);
+    return this.#feed.queue.items.filter(
+      ({ id }) => !this.#dismissed.has(id) && id !== this.card?.request.id,
+    );
   }
 
-  count(why: "done" | "skipped"): number {
-    return [...this.#aside.values()].filter((each) => each === why).length;
+  count(outcome: "done" | "skipped"): number {
+    return [...this.#dismissed.values()].filter((each) => each === outcome).length;
   }
 
-  /** Opens the next card if there is none. An open one is never replaced, only marked as over. */
+  /** Opens the next card if none is open. An open card is never replaced, only marked as closed. */
   async catchUp(): Promise<void> {
     if (!this.#feed.connected) return;
     const listed = new Set(this.#feed.queue.items.map(({ id }) => id));
-    this.#aside = new Map([...this.#aside].filter(([id]) => listed.has(id)));
+    this.#dismissed = new Map([...this.#dismissed].filter(([id]) => listed.has(id)));
     const { card } = this;
     const id = card ? card.request.id : this.behind[0]?.id;
     if (id === undefined || (card && (card.over || listed.has(id)))) return;
@@ -59,19 +61,19 @@ export class Desk {
       if (isOutage(error)) return;
       if (!(error instanceof Refusal) || card || error.status === 401 || error.code === "forbidden")
         throw error;
-      const hasMovedOn = MOVED_ON.includes(error.code);
-      this.#aside.set(id, hasMovedOn ? "done" : "skipped");
-      if (!hasMovedOn) this.message = `Skipped ${shortId(id)}. ${error.message}`;
+      const isClosed = MOVED_ON.includes(error.code);
+      this.#dismissed.set(id, isClosed ? "done" : "skipped");
+      if (!isClosed) this.message = `Skipped ${shortId(id)}. ${error.message}`;
     }
   }
 
-  putAside({ request }: OpenCard, why: "done" | "skipped", message = ""): void {
-    this.#aside.set(request.id, why);
+  putAside({ request }: OpenCard, outcome: "done" | "skipped", message = ""): void {
+    this.#dismissed.set(request.id, outcome);
     [this.card, this.message] = [undefined, message];
   }
 
   recallSkipped(): void {
-    this.#aside = new Map([...this.#aside].filter(([, why]) => why === "done"));
+    this.#dismissed = new Map([...this.#dismissed].filter(([, outcome]) => outcome === "done"));
   }
 
   skip(card: OpenCard): void {
@@ -96,7 +98,7 @@ export class Desk {
     });
   }
 
-  /** Swaps the call's own card and that of the wider yes. */
+  /** Switches between the card for this one call and the card for an extended approval. */
   toggleExtension(card: OpenCard): Promise<void> {
     return this.#attempt(async () => {
       this.card = await OpenCard.load(this.#api, card.request.id, card.extend ? undefined : USUAL_EXTENSION);

@@ -4,7 +4,7 @@ import type { ApiClient } from "../client/api-client.ts";
 import { isOutage, RETRY_MS } from "../client/events.ts";
 import type { ApprovalSummary, Queue } from "../protocol/api/approvals.ts";
 
-/** The queue as the plane pushes it. It outlasts an outage, and ends on any other refusal. */
+/** The approval queue as the plane streams it. It reconnects after an outage, and throws any other refusal. */
 export class Feed {
   queue: Queue = { items: [], total: 0 };
   connected = false;
@@ -21,18 +21,18 @@ export class Feed {
       const reply = await this.#api.open("GET /v1/approvals/queue", { signal }).catch((error) => {
         if (!signal.aborted && !isOutage(error)) throw error;
       });
-      const parser = createParser({ onEvent: ({ data }) => this.#take(JSON.parse(data)) });
+      const parser = createParser({ onEvent: ({ data }) => this.#update(JSON.parse(data)) });
       try {
         for await (const text of reply?.setEncoding("utf8") ?? []) parser.feed(text);
       } catch {
-        // However the stream broke, opening it again tells why.
+        // Reconnecting reports the cause if the error lasts.
       }
       this.connected = false;
       await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
     }
   }
 
-  #take(queue: Queue): void {
+  #update(queue: Queue): void {
     const known = new Set(this.queue.items.map(({ id }) => id));
     [this.queue, this.connected] = [queue, true];
     const arrived = queue.items.filter(({ id }) => !known.has(id));

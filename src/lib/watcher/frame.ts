@@ -15,13 +15,13 @@ export interface Scene {
   connected: boolean;
   unlocked: boolean;
   waiting: number;
-  /** The requests behind the open card. */
+  /** The requests that are queued after the open card. */
   behind: ApprovalSummary[];
   skipped: number;
   card: OpenCard | undefined;
   /** Whether keys count as answers yet. */
   armed: boolean;
-  /** What the last key came to. */
+  /** The result of the last key press. */
   message: string;
 }
 
@@ -42,17 +42,17 @@ function headRows(
 ) {
   const count = connected ? `${waiting} waiting` : "NO CONNECTION, trying again";
   const title = clip(` ${count} · key ${unlocked ? "unlocked" : "locked"} · ${place}`, width);
-  const room = Math.min(Math.max(1, height - ROOMY), MOST_QUEUE_ROWS);
+  const rowCount = Math.min(Math.max(1, height - ROOMY), MOST_QUEUE_ROWS);
   const rows = behind
-    .slice(0, room)
+    .slice(0, rowCount)
     .map((each, index) =>
       paint.dim(clip(`${index === 0 ? "Next" : "    "} ${shortId(each.id)} ${describeRequest(each)}`, width)),
     );
-  // The queue keeps its room when it is empty, so that an arrival never moves the card.
+  // The queue keeps its height when it is empty, so that a new request never moves the card.
   return [
     (connected ? paint.inverse : paint.red.inverse)(title + " ".repeat(width - textWidth(title))),
     ...rows,
-    ...Array<string>(room - rows.length).fill(""),
+    ...Array<string>(rowCount - rows.length).fill(""),
   ];
 }
 
@@ -83,11 +83,11 @@ function keysOf({ card, armed, skipped }: Scene, { paint, width }: Surface): str
   );
 }
 
-function rule(label: string, { paint, width }: Surface, loud = false): string {
+function rule(label: string, { paint, width }: Surface, highlight = false): string {
   const text = label && ` ${clip(label, width - 4)} `;
   return (
     paint.dim("──") +
-    (loud ? paint.yellow.bold(text) : paint.dim(text)) +
+    (highlight ? paint.yellow.bold(text) : paint.dim(text)) +
     paint.dim("─".repeat(width - 2 - textWidth(text)))
   );
 }
@@ -96,28 +96,28 @@ function rule(label: string, { paint, width }: Surface, loud = false): string {
 export function drawFrame(scene: Scene, surface: Surface, height: number): string[] {
   const { card, message } = scene;
   const { paint, width } = surface;
-  const head = headRows(scene, surface, height);
-  const said = card?.over ? paint.yellow.bold(inert(card.over)) : inert(message);
-  const foot = [...hanging("", said, width).slice(0, 3), ...keysOf(scene, surface).slice(-3)];
-  const room = Math.max(1, height - head.length - foot.length - 2);
+  const header = headRows(scene, surface, height);
+  const status = card?.over ? paint.yellow.bold(inert(card.over)) : inert(message);
+  const footer = [...hanging("", status, width).slice(0, 3), ...keysOf(scene, surface).slice(-3)];
+  const rowCount = Math.max(1, height - header.length - footer.length - 2);
   const idle = ["", "Nothing to answer. A request will ring the bell and show here."].flatMap((line) =>
     hanging("", line, width),
   );
-  const { lines, above, below } = card?.view(surface, room) ?? { lines: idle, above: 0, below: 0 };
+  const { lines, above, below } = card?.view(surface, rowCount) ?? { lines: idle, above: 0, below: 0 };
   const unread = card?.isRead === false;
   const more = unread
     ? `${plural(below, "more line")}: read on before you can approve`
     : "Space for the rest: skill and hash";
   return [
-    ...head,
+    ...header,
     rule(
       above > 0 && card
         ? `${shortId(card.request.id)} ${card.request.title} · ${above} above, b goes back`
         : "",
       surface,
     ),
-    ...Array.from({ length: room }, (_, index) => lines[index] ?? ""),
+    ...Array.from({ length: rowCount }, (_, index) => lines[index] ?? ""),
     rule(below > 0 ? more : "", surface, unread),
-    ...foot,
+    ...footer,
   ];
 }

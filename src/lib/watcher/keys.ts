@@ -5,7 +5,7 @@ export const ESCAPE = "\x1b";
 
 export const isEnter = (keys: string): boolean => /^[\r\n]+$/.test(keys);
 
-/** A keyboard that can be waited on for a while. */
+/** Reads the keyboard with a timeout. */
 export class Keys {
   readonly #keyboard: Keyboard;
   #reading: Promise<string> | undefined;

@@ -9,13 +9,13 @@ import type { Surface } from "../terminal/terminal.ts";
 export class OpenCard {
   readonly request: ApprovalView;
   readonly known: KnownEffect;
-  /** How many times, if this is the card of the wider yes. */
+  /** The number of uses, if this card is for an extended approval. */
   readonly extend: number | undefined;
-  /** Why it can no longer be answered. It stays up, so that no other card slides under a key. */
+  /** Why it can no longer be answered. The card stays up, so that a key press cannot land on the next one. */
   over: string | undefined;
   /** The reason being typed, once the person has chosen to deny. */
   reason: string | undefined;
-  /** Whether all that the agent wrote has been shown. Only the plane's own foot may be left. */
+  /** Whether everything that the agent wrote has been shown. Only the plane's own footer may be left. */
   isRead = false;
   page = 1;
   #top = 0;
@@ -39,7 +39,7 @@ export class OpenCard {
     this.#top = Math.max(0, this.#top + lines);
   }
 
-  /** The part to put on the screen now, which so counts as shown. */
+  /** Returns the lines to draw now, and counts them as shown. */
   view(surface: Surface, height: number): { lines: string[]; above: number; below: number } {
     if (this.#drawn.width !== surface.width) {
       this.#drawn = { width: surface.width, lines: drawCard(this.known, this.request, surface) };

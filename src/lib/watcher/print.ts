@@ -6,7 +6,7 @@ import { inert, inertJson } from "../terminal/safe-text.ts";
 import { note, print } from "../terminal/terminal.ts";
 import { Feed } from "./feed.ts";
 
-/** A line for each request, those that already wait first, until it is interrupted. */
+/** Prints a line for each approval request, starting with those already pending, until it is interrupted. */
 export async function printRequests(operator: Operator, asJson: boolean): Promise<Outcome> {
   const api = await operator.api();
   await api.call("GET /v1/approvals", { query: { limit: 1 } });

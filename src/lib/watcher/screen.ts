@@ -1,27 +1,27 @@
-const [OWN_SCREEN, USUAL_SCREEN] = ["\x1b[?1049h", "\x1b[?1049l"];
+const [ALTERNATE_SCREEN, NORMAL_SCREEN] = ["\x1b[?1049h", "\x1b[?1049l"];
 const [HIDE_CURSOR, SHOW_CURSOR] = ["\x1b[?25l", "\x1b[?25h"];
 const [HOME, CLEAR_LINE, BELL] = ["\x1b[H", "\x1b[2K", "\x07"];
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-const USUAL_HEIGHT = 24;
+const DEFAULT_HEIGHT = 24;
 
 const write = (text: string): void => void process.stderr.write(text);
 
-/** The whole terminal, given back as it was however the watcher ends. */
+/** The terminal's alternate screen. The normal screen is restored however the watcher ends. */
 export class Screen {
   #shown = "";
 
   static async use<T>(work: (screen: Screen) => Promise<T>): Promise<T> {
     const restore = () => {
-      for (const signal of SIGNALS) process.off(signal, die);
-      write(SHOW_CURSOR + USUAL_SCREEN);
+      for (const signal of SIGNALS) process.off(signal, restoreAndExit);
+      write(SHOW_CURSOR + NORMAL_SCREEN);
     };
-    const die = (signal: NodeJS.Signals) => {
+    const restoreAndExit = (signal: NodeJS.Signals) => {
       restore();
       process.kill(process.pid, signal);
     };
-    for (const signal of SIGNALS) process.on(signal, die);
-    write(OWN_SCREEN);
+    for (const signal of SIGNALS) process.on(signal, restoreAndExit);
+    write(ALTERNATE_SCREEN);
     return work(new Screen()).finally(restore);
   }
 
@@ -30,7 +30,7 @@ export class Screen {
   }
 
   get height(): number {
-    return process.stderr.rows || USUAL_HEIGHT;
+    return process.stderr.rows || DEFAULT_HEIGHT;
   }
 
   show(lines: string[]): void {

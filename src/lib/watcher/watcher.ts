@@ -16,13 +16,13 @@ import { Screen } from "./screen.ts";
 
 const TICK_MS = 100;
 
-/** Keys count once a card has been up, and the keyboard still, for this long: more than a key's repeat delay. */
-const STILL_MS = 700;
+/** Keys count once a card has been shown, with no typing, for this long. It exceeds a key's repeat delay. */
+const ARM_DELAY_MS = 700;
 
 /** A key that others follow this quickly is the start of a word, typed into the wrong window. */
-const ALONE_MS = 200;
+const SINGLE_KEY_MS = 200;
 
-const LONGEST_REASON = 500;
+const MAX_REASON_LENGTH = 500;
 
 const TOO_NARROW = ["Widen this", "window."];
 
@@ -31,80 +31,81 @@ class Watcher {
   readonly #operator: Operator;
   readonly #screen: Screen;
   readonly #feed: Feed;
-  readonly #desk: Desk;
-  readonly #place: string;
-  readonly #lockAfter: number;
+  readonly #queue: Desk;
+  readonly #location: string;
+  readonly #lockAfterMs: number;
   #key: SigningKey | undefined;
   #answeredAt = Date.now();
-  /** The card that is on the screen, and since when nothing stray has been typed under it. */
+  /** The card on the screen. `#idleSince` is when it appeared, or when a stray key was last pressed. */
   #shown: OpenCard | undefined;
-  #stillSince = 0;
+  #idleSince = 0;
   #armed = false;
   #failure: unknown;
 
-  constructor(operator: Operator, api: ApiClient, screen: Screen, place: string, lockAfter: number) {
+  constructor(operator: Operator, api: ApiClient, screen: Screen, place: string, lockAfterMs: number) {
     this.#operator = operator;
     this.#screen = screen;
     this.#feed = new Feed(api, () => screen.ring());
-    this.#desk = new Desk(api, this.#feed);
-    this.#place = place;
-    this.#lockAfter = lockAfter;
+    this.#queue = new Desk(api, this.#feed);
+    this.#location = place;
+    this.#lockAfterMs = lockAfterMs;
   }
 
   /** Takes the only reference to the key, so that locking lets go of it. */
   async run(keys: SigningKey[]): Promise<void> {
     this.#key = keys.pop();
-    const ending = new AbortController();
-    this.#feed.follow(ending.signal).catch((error) => (this.#failure = error));
+    const stop = new AbortController();
+    this.#feed.follow(stop.signal).catch((error) => (this.#failure = error));
     try {
-      // The keyboard is let go for each signature, which may need to prompt.
+      // The keyboard is released for each signature, which may need to prompt.
       for (;;) {
-        const card = await Keyboard.use((keyboard) => this.#untilYes(new Keys(keyboard)));
+        const card = await Keyboard.use((keyboard) => this.#waitForApproval(new Keys(keyboard)));
         if (!card) return;
         await this.#approve(card);
       }
     } finally {
-      ending.abort();
+      stop.abort();
     }
   }
 
-  /** The card that the person says yes to, or undefined if they quit. */
-  async #untilYes(keys: Keys): Promise<OpenCard | undefined> {
+  /** Resolves to the card that the person approves, or undefined if they quit. */
+  async #waitForApproval(keys: Keys): Promise<OpenCard | undefined> {
     for (this.#disarm(); ; ) {
       if (this.#failure) throw this.#failure;
-      await this.#desk.catchUp();
+      await this.#queue.catchUp();
       const isDrawn = this.#draw();
       const typed = await keys.within(TICK_MS);
-      if (Date.now() - this.#answeredAt >= this.#lockAfter) this.#key = undefined;
-      const { card } = this.#desk;
-      if (typed === "") this.#armed ||= performance.now() - this.#stillSince >= STILL_MS;
+      if (Date.now() - this.#answeredAt >= this.#lockAfterMs) this.#key = undefined;
+      const { card } = this.#queue;
+      if (typed === "") this.#armed ||= performance.now() - this.#idleSince >= ARM_DELAY_MS;
       else if (!isDrawn && typed !== "q") continue;
       else if (card?.reason !== undefined) await this.#typeReason(card, card.reason, typed);
       else if (typed === "q") return undefined;
-      else if (card && (await this.#press(card, typed, keys)) === "yes") return card;
-      else if (!card && isEnter(typed)) this.#desk.recallSkipped();
+      else if (card && (await this.#press(card, typed, keys)) === "approve") return card;
+      else if (!card && isEnter(typed)) this.#queue.recallSkipped();
     }
   }
 
-  async #press(card: OpenCard, typed: string, keys: Keys): Promise<"yes" | undefined> {
-    const desk = this.#desk;
+  async #press(card: OpenCard, typed: string, keys: Keys): Promise<"approve" | undefined> {
+    const queue = this.#queue;
     const lines = scrollOf(typed, card.page);
     if (lines !== undefined) return void card.scroll(lines);
-    if (card.over) return isEnter(typed) ? void desk.putAside(card, "done") : undefined;
+    if (card.over) return isEnter(typed) ? void queue.putAside(card, "done") : undefined;
     if (!this.#armed) return void this.#disarm();
     this.#answeredAt = Date.now();
     if (typed.startsWith("n")) return void (await this.#typeReason(card, "", typed.slice(1)));
 
-    // An Enter out of habit does not spoil a key, and alone it does nothing.
-    const key = (typed + (await keys.within(ALONE_MS))).replace(/[\r\n]$/, "");
-    if (key === "y" && card.isRead) return "yes";
+    // An Enter after the key is ignored, and Enter alone does nothing.
+    const key = (typed + (await keys.within(SINGLE_KEY_MS))).replace(/[\r\n]$/, "");
+    if (key === "y" && card.isRead) return "approve";
     this.#disarm();
-    if (key === "s") desk.skip(card);
-    else if (key === "F") await desk.freeze(card);
-    else if (key === "e" && card.request.covers !== null) await desk.toggleExtension(card);
-    else if (key === "y") desk.message = "Read the card to its end first. Space goes on.";
+    if (key === "s") queue.skip(card);
+    else if (key === "F") await queue.freeze(card);
+    else if (key === "e" && card.request.covers !== null) await queue.toggleExtension(card);
+    else if (key === "y") queue.message = "Read the card to its end first. Space goes on.";
     else
-      desk.message = key === "f" ? "Freezing takes a capital F." : "That was no answer. Press one key alone.";
+      queue.message =
+        key === "f" ? "Freezing takes a capital F." : "That was not an answer. Press a single key.";
     return undefined;
   }
 
@@ -114,17 +115,17 @@ class Watcher {
     const reason = typed.startsWith(ESCAPE)
       ? soFar
       : edited(soFar + text)
-          .slice(0, LONGEST_REASON)
+          .slice(0, MAX_REASON_LENGTH)
           .toWellFormed();
     card.reason = isCancelled || afterEnter.length > 0 ? undefined : reason;
-    this.#desk.message =
+    this.#queue.message =
       card.reason === undefined ? "" : "The agent will be told. Enter denies, Esc goes back.";
     this.#disarm();
-    if (afterEnter.length > 0) await this.#desk.deny(card, reason);
+    if (afterEnter.length > 0) await this.#queue.deny(card, reason);
   }
 
   async #approve(card: OpenCard): Promise<void> {
-    await this.#desk.approve(card, async () => {
+    await this.#queue.approve(card, async () => {
       this.#screen.yieldLastLine();
       this.#key ??= await unlockKey(this.#operator.home, undefined, "approve this");
       this.#answeredAt = Date.now();
@@ -133,7 +134,7 @@ class Watcher {
   }
 
   #disarm(): void {
-    [this.#armed, this.#stillSince] = [false, performance.now()];
+    [this.#armed, this.#idleSince] = [false, performance.now()];
   }
 
   /** False in a window so narrow that lines would wrap, and push the top of a card out of sight. */
@@ -144,16 +145,16 @@ class Watcher {
       this.#screen.show(Array.from({ length: this.#screen.height }, (_, row) => TOO_NARROW[row] ?? ""));
       return false;
     }
-    const desk = this.#desk;
-    const { card, behind, message } = desk;
+    const queue = this.#queue;
+    const { card, behind, message } = queue;
     const isNew = card !== this.#shown;
     this.#shown = card;
     const scene = {
-      place: this.#place,
+      place: this.#location,
       connected: this.#feed.connected,
       unlocked: this.#key !== undefined,
-      waiting: Math.max(0, this.#feed.queue.total - desk.count("done")),
-      skipped: desk.count("skipped"),
+      waiting: Math.max(0, this.#feed.queue.total - queue.count("done")),
+      skipped: queue.count("skipped"),
       armed: this.#armed && !isNew,
     };
     this.#screen.show(drawFrame({ ...scene, card, behind, message }, surface, this.#screen.height));
@@ -162,13 +163,13 @@ class Watcher {
   }
 }
 
-export async function watch(operator: Operator, lockAfter: number): Promise<Outcome> {
+export async function watch(operator: Operator, lockAfterMs: number): Promise<Outcome> {
   const { person } = requirePins(operator);
   const api = await operator.api();
   const { workspace } = await api.call("GET /v1/status");
   const keys = [await unlockKey(operator.home, undefined, "watch for requests")];
   await Screen.use((screen) =>
-    new Watcher(operator, api, screen, `${person} in ${workspace}`, lockAfter).run(keys),
+    new Watcher(operator, api, screen, `${person} in ${workspace}`, lockAfterMs).run(keys),
   ).catch((error) => {
     if (!(error instanceof Refusal && error.code === "cancelled")) throw error;
   });

@@ -64,7 +64,7 @@ export abstract class OutturnCommand<Self extends typeof Command> extends Comman
       await this.#parse();
       const perform = () => this.perform();
       const outcome = await (this.showsProgress()
-        ? withProgress(perform, { isLight: this.isLight })
+        ? withProgress(perform, { deferThread: this.defersProgressThread })
         : perform());
       return report(outcome, this.flags.json);
     } catch (error) {
@@ -77,8 +77,8 @@ export abstract class OutturnCommand<Self extends typeof Command> extends Comman
   /** False for a command that waits by design, or that writes to the terminal in a way of its own. */
   protected showsProgress = (): boolean => true;
 
-  /** It does little but wait for the plane, and each millisecond of its start counts. */
-  protected isLight = false;
+  /** True for a quick command that only waits for the plane, which then rarely pays for the progress thread. */
+  protected defersProgressThread = false;
 
   protected takesEmpty = (flag: string): boolean => MAY_BE_EMPTY.includes(flag);
 

@@ -20,7 +20,7 @@ type FetchPage<Item> = (paging: {
 export abstract class ListCommand<Self extends typeof Command> extends OutturnCommand<Self> {
   static override baseFlags: Interfaces.FlagInput = { ...COMMON_FLAGS, ...PAGING_FLAGS };
 
-  protected override isLight = true;
+  protected override defersProgressThread = true;
 
   /** `none` is what to say when there are no rows. */
   protected async list<Item>(fetch: FetchPage<Item>, none: string, columns: Columns<Item>): Promise<Outcome> {

@@ -6,7 +6,7 @@ import type { PathUse } from "./protected-paths.ts";
 interface Reading {
   /** The arguments that may name a file. By default, all of them. */
   paths?: string[];
-  /** The folders that it reads to the bottom, or to `depth`. */
+  /** The folders that it reads recursively, down to `depth` if that is set. */
   trees?: string[];
   depth?: number;
   followsLinks?: boolean;

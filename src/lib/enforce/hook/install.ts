@@ -23,11 +23,14 @@ export interface Installation {
 export const usualSettingsFile = (): string =>
   join(process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"), "settings.json");
 
-/** It names all that it needs, since Claude Code's environment and PATH may not be this shell's. */
+/**
+ * The command spells out every path and option, because Claude Code's environment may differ from this
+ * shell's.
+ */
 function commandFor({ agent, operator: { home, profile, workspace }, waitMs = HOOK_WAIT_MS }: Installation) {
-  const place = ["--profile", profile.name, ...(workspace ? ["--workspace", workspace] : [])];
+  const profileFlags = ["--profile", profile.name, ...(workspace ? ["--workspace", workspace] : [])];
   const hook = ["hook", "claude-code", "--agent", agent, "--wait", waitMs ? formatDuration(waitMs) : "0"];
-  const words = [process.execPath, ENTRY_POINT, ...hook, ...place].map(shellWord).join(" ");
+  const words = [process.execPath, ENTRY_POINT, ...hook, ...profileFlags].map(shellWord).join(" ");
   return {
     type: "command",
     // Only status 2 blocks, and a missing Node or a crash would give another.

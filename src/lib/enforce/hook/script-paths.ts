@@ -70,7 +70,7 @@ function* pathsUnder(value: unknown, outer: Shell): Generator<PathUse> {
   if (typeof value !== "object" || value === null) return;
   const node = value as SyntaxNode & { toJSON?(): object };
   const shell = SUBSHELLS.has(node.type) ? structuredClone(outer) : outer;
-  // The parser works some members out on demand, and toJSON has them all.
+  // The parser computes some members lazily, and toJSON includes them all.
   for (const child of Object.values(node.toJSON?.() ?? node)) yield* pathsUnder(child, shell);
   if (node.type === "Command") yield* pathsOfSimpleCommand(node, shell);
   const named = node.type === "Redirect" ? [node.target] : node.type === "For" ? node.wordlist : [];

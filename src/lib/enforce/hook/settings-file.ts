@@ -29,12 +29,12 @@ const hasShape = (value: unknown): value is Settings =>
   (value.hooks === undefined || (isObject(value.hooks) && isListOf(value.hooks.PreToolUse, isGroup)));
 
 function faultyLine(text: string): number {
-  const faults: ParseError[] = [];
-  parse(text, faults, { disallowComments: true });
-  return lineAt(text, faults[0]?.offset ?? 0);
+  const errors: ParseError[] = [];
+  parse(text, errors, { disallowComments: true });
+  return lineAt(text, errors[0]?.offset ?? 0);
 }
 
-/** A link, as dotfile managers make, must stay one. */
+/** Writes go to a symlink's target, so that a dotfile manager's link stays a link. */
 function behindLinks(path: string): string {
   if (existsSync(path)) return realpathSync(path);
   const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();

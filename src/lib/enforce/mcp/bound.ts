@@ -24,11 +24,11 @@ export function bound(root: unknown, bytes: number, { keepsStringsWhole = false 
   let [left, mediaLeft, wasCut] = [bytes, MEDIA_BYTES, false];
 
   function text(whole: string): string {
-    const [size, room] = [Buffer.byteLength(whole), Math.max(left, SHORT)];
-    left -= Math.min(size, room) + 2;
-    if (size <= room || keepsStringsWhole) return whole;
+    const [size, budget] = [Buffer.byteLength(whole), Math.max(left, SHORT)];
+    left -= Math.min(size, budget) + 2;
+    if (size <= budget || keepsStringsWhole) return whole;
     wasCut = true;
-    const start = Buffer.from(whole.slice(0, room)).toString("utf8", 0, room);
+    const start = Buffer.from(whole.slice(0, budget)).toString("utf8", 0, budget);
     return start.replace(/\ufffd$/, "") + MORE;
   }
 
@@ -40,7 +40,7 @@ export function bound(root: unknown, bytes: number, { keepsStringsWhole = false 
   }
 
   /** Takes items while `left` is above `floor`. */
-  function some<Item, Kept>(items: Item[], floor: number, keep: (item: Item) => Kept): Kept[] {
+  function takeWhileFits<Item, Kept>(items: Item[], floor: number, keep: (item: Item) => Kept): Kept[] {
     const kept: Kept[] = [];
     for (const item of items) {
       if (left <= floor) break;
@@ -53,14 +53,14 @@ export function bound(root: unknown, bytes: number, { keepsStringsWhole = false 
 
   function visit(value: unknown): unknown {
     if (typeof value === "string") return text(value);
-    if (Array.isArray(value)) return some(value, 0, visit);
+    if (Array.isArray(value)) return takeWhileFits(value, 0, visit);
     if (!isObject(value)) {
       left -= writeJson(value).length;
       return value;
     }
     const base64 = mediaKey(value);
-    // Members may overdraw, since a schema may require those that follow a long one.
-    const members = some(Object.entries(value), -bytes, ([key, member]) => [
+    // Members may exceed the budget, because a schema may require those that follow a long one.
+    const members = takeWhileFits(Object.entries(value), -bytes, ([key, member]) => [
       text(key),
       key === base64 ? media(member as string) : visit(member),
     ]);

@@ -18,7 +18,7 @@ const mapValues = (object: JsonObject, map: (value: unknown, key: string) => unk
 const isEmptiedMedia = (block: unknown): boolean =>
   [objectIn(block), objectIn(objectIn(block).resource)].some((node) => node[mediaKey(node) ?? ""] === "");
 
-/** Makes what a server says fit for an agent: redacted first, so that no cut leaves half a secret. */
+/** Redacts and truncates a server's messages. Redaction comes first, so that no cut leaves half a secret. */
 export class Cleaner {
   readonly #redactor: Redactor;
   readonly #bytes: number;
@@ -28,10 +28,10 @@ export class Cleaner {
     this.#bytes = bytes;
   }
 
-  /** `asked` is the method that a reply answers. */
-  message({ id, method, params, result, error }: Message, asked?: string): Message {
+  /** `requestMethod` is the method that a reply answers. */
+  message({ id, method, params, result, error }: Message, requestMethod?: string): Message {
     if (method !== undefined) return { jsonrpc: "2.0", id, method, params: params && this.#part(params) };
-    if (result) return { jsonrpc: "2.0", id, result: this.#part(result, isCatalogue(asked)) };
+    if (result) return { jsonrpc: "2.0", id, result: this.#part(result, isCatalogue(requestMethod)) };
     const { code, message, data } = objectIn(error);
     const { _meta, ...cleaned } = this.#part({ code, message, data });
     if (_meta) cleaned.message = `${textOf(cleaned.message)} ${moreNotice(this.#bytes)}`;
@@ -42,7 +42,7 @@ export class Cleaner {
     const opaque = Object.entries(part).filter(([key]) => OPAQUE.has(key));
     const { progressToken } = objectIn(part._meta);
     const { content, structuredContent, ...rest } = part;
-    // A result often says the same twice, as content and as structured content, so each has its own room.
+    // A result often repeats its content as structured content, so each has its own size limit.
     const pieces = [rest, { content }, { structuredContent }].map((piece) =>
       isWhole ? { value: this.#redact(piece), wasCut: false } : this.#fit(piece),
     );
@@ -60,9 +60,9 @@ export class Cleaner {
 
   /** Items far past the limit are dropped first, so that no time or memory goes into redacting them. */
   #fit(piece: JsonObject): Bounded {
-    const near = bound(piece, ROOM_TO_SHRINK * this.#bytes, { keepsStringsWhole: true });
-    const { value, wasCut } = bound(this.#redact(near.value), this.#bytes);
-    return { value, wasCut: wasCut || near.wasCut };
+    const trimmed = bound(piece, ROOM_TO_SHRINK * this.#bytes, { keepsStringsWhole: true });
+    const { value, wasCut } = bound(this.#redact(trimmed.value), this.#bytes);
+    return { value, wasCut: wasCut || trimmed.wasCut };
   }
 
   /** Base64 is redacted as the bytes that it stands for: as text it would hide a secret, or be spoiled. */

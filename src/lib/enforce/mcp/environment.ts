@@ -14,7 +14,7 @@ const SHORTEST_SECRET = 4;
 
 export interface ServerEnvironment {
   variables: Record<string, string | undefined>;
-  /** Those of its values that must not come back to the agent. */
+  /** The values that must be redacted from what the agent sees. */
   secrets: string[];
 }
 

@@ -40,7 +40,7 @@ export function refuseOtherKeys(object: object, known: string[]): void {
     throw new Refusal("invalid_input", `The message has the unknown member ${quoteName(other)}. Remove it.`);
 }
 
-/** Undefined for a line that is no JSON-RPC message. A client's must also have only one reading. */
+/** Undefined for a line that is not a JSON-RPC message. A client's message must also be unambiguous. */
 export function readMessage({ text, isWhole }: Line, from: "client" | "server"): Message | undefined {
   if (!isWhole) {
     const limit = formatBytes(LIMITS.mcpMessageBytes);

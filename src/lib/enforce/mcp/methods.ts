@@ -25,7 +25,7 @@ const READING = new Set([
 
 export const isUnchecked = ({ method = "" }: Message): boolean => UNCHECKED.has(method);
 
-/** How a request that is no tool call is put to the plane. A method that is not known could do anything. */
+/** Describes a request that is not a tool call for the plane. An unknown method could do anything. */
 export function describeMethod(skill: string, { method = "", params }: Message): GatedCall {
   const given = writeJson({ ...params, _meta: undefined });
   if (READING.has(method)) return { tool: `mcp:${skill}:${method}`, arguments: given, via: "proxy" };

@@ -22,21 +22,21 @@ export class WaitingProgress {
   start(approval: string): void {
     if (this.token === undefined) return;
     const message = `Waiting for a person to answer request ${approval}`;
-    const tell = () => {
+    const notify = () => {
       this.#sent += 1;
       const params = { progressToken: this.token, progress: this.#sent, message };
       this.#send({ jsonrpc: "2.0", method: PROGRESS, params });
     };
     this.stop();
-    this.#timer = setInterval(tell, EVERY_MS);
-    tell();
+    this.#timer = setInterval(notify, EVERY_MS);
+    notify();
   }
 
   stop(): void {
     clearInterval(this.#timer);
   }
 
-  /** Progress must rise each time, so the server's own counts on from ours. */
+  /** Progress must increase each time, so the server's values are offset by the count already sent. */
   follow(params: JsonObject): JsonObject {
     if (this.#sent === 0) return params;
     const later = (count: unknown) =>

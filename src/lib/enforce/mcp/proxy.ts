@@ -28,14 +28,15 @@ export async function runProxy(gateway: ApiClient, options: ProxyOptions): Promi
   const clientLeft = hearLines(process.stdin, (line) => relay.fromClient(line)).then(() =>
     atMost(DRAIN_MS, relay.drain()),
   );
-  const silent = hearLines(server.output, (line) => {
+  const outputClosed = hearLines(server.output, (line) => {
     relay.fromServer(line);
     if (process.stdout.writableNeedDrain) server.output.pause();
   });
   process.stdout.on("drain", () => server.output.resume());
-  // Its children may keep its output open, and it may close its output and live on.
-  const serverEnded = Promise.race([silent, server.exited]).then(async () => {
-    await atMost(LAST_WORDS_MS, silent);
+  // Either can come first: the server's children may keep its output open, or it may close it and keep
+  // running.
+  const serverEnded = Promise.race([outputClosed, server.exited]).then(async () => {
+    await atMost(LAST_WORDS_MS, outputClosed);
     const how = (await atMost(LAST_WORDS_MS, server.exited)) ?? "it closed its output";
     return new Refusal("upstream_failed", `The MCP server ended (${how}). Connect to it again.`);
   });

@@ -34,21 +34,21 @@ export class Relay {
   readonly #server: ServerProcess;
   readonly #gate: ToolGate;
   readonly #options: RelayOptions;
-  readonly #own: OwnRequests;
+  readonly #internal: OwnRequests;
   readonly #tools: PinnedTools;
-  readonly #cleaner: Cleaner;
-  readonly #open = new Map<string, Open>();
-  readonly #leaving = new AbortController();
+  readonly #sanitizer: Cleaner;
+  readonly #pending = new Map<string, Open>();
+  readonly #draining = new AbortController();
   #onIdle: (() => void) | undefined;
 
   constructor(server: ServerProcess, gate: ToolGate, options: RelayOptions) {
     this.#server = server;
     this.#gate = gate;
     this.#options = options;
-    this.#own = new OwnRequests(server);
-    this.#tools = new PinnedTools(options.skill, this.#own, gate);
-    this.#cleaner = new Cleaner(server.redactor, options.resultBytes);
-    setMaxListeners(0, this.#leaving.signal);
+    this.#internal = new OwnRequests(server);
+    this.#tools = new PinnedTools(options.skill, this.#internal, gate);
+    this.#sanitizer = new Cleaner(server.redactor, options.resultBytes);
+    setMaxListeners(0, this.#draining.signal);
   }
 
   fromClient(line: Line): void {
@@ -67,37 +67,37 @@ export class Relay {
   }
 
   fromServer(line: Line): void {
-    if (this.#own.take(line)) return;
+    if (this.#internal.take(line)) return;
     try {
       const message = readMessage(line, "server");
       if (!message) this.#server.log(line.text);
       else if (message.method === undefined) this.#reply(message);
       else if (message.method === PROGRESS) this.#progress(message);
-      else toClient(this.#cleaner.message(message));
+      else toClient(this.#sanitizer.message(message));
     } catch (error) {
-      const open = this.#open.get(writeJson(idIn(line)));
-      if (open?.isForwarded) this.#withhold(open, error);
+      const pending = this.#pending.get(writeJson(idIn(line)));
+      if (pending?.isForwarded) this.#failForwarded(pending, error);
       else note(`A message from the server was dropped. ${whyBlocked(error)}`);
     }
   }
 
-  /** Gives up the calls that wait for a person, and resolves once the rest are answered. */
+  /** Aborts the calls that wait for an approval, and resolves once the rest are answered. */
   drain(): Promise<void> {
-    this.#leaving.abort(new Refusal("cancelled", "The client left while the call waited."));
+    this.#draining.abort(new Refusal("cancelled", "The client left while the call waited."));
     return new Promise((resolve) => {
       this.#onIdle = resolve;
-      if (this.#open.size === 0) resolve();
+      if (this.#pending.size === 0) resolve();
     });
   }
 
   /** Answers every open request with an error. None is forwarded after this. */
   failAll(cause: Refusal): void {
-    for (const open of [...this.#open.values()]) {
-      open.cancel.abort();
-      if (open.isForwarded) this.#withhold(open, cause);
-      else this.#close(open, errorReply(open.request.id, cause));
+    for (const pending of [...this.#pending.values()]) {
+      pending.cancel.abort();
+      if (pending.isForwarded) this.#failForwarded(pending, cause);
+      else this.#close(pending, errorReply(pending.request.id, cause));
     }
-    this.#own.failAll(cause);
+    this.#internal.failAll(cause);
   }
 
   #notify({ method = "", params }: Message, { text }: Line): void {
@@ -105,71 +105,71 @@ export class Relay {
     if (!method.startsWith("notifications/"))
       throw new Refusal("invalid_input", "A request with no id was dropped. Give it one.");
     if (method === "notifications/cancelled") {
-      const open = this.#open.get(writeJson(params?.requestId));
-      if (!open) return;
-      open.cancel.abort();
-      this.#close(open);
-      if (!open.isForwarded) return;
+      const pending = this.#pending.get(writeJson(params?.requestId));
+      if (!pending) return;
+      pending.cancel.abort();
+      this.#close(pending);
+      if (!pending.isForwarded) return;
     }
     this.#server.send(text);
   }
 
   #request(request: Message, { text }: Line): void {
     const key = writeJson(request.id);
-    if (this.#open.has(key)) throw new Refusal("invalid_input", "A request with that id is still open.");
+    if (this.#pending.has(key)) throw new Refusal("invalid_input", "A request with that id is still open.");
     const progress = new WaitingProgress(request, toClient);
-    const open = { request, progress, cancel: new AbortController(), isForwarded: false };
-    this.#open.set(key, open);
+    const pending = { request, progress, cancel: new AbortController(), isForwarded: false };
+    this.#pending.set(key, pending);
     const forward = () => {
       progress.stop();
-      open.isForwarded = !open.cancel.signal.aborted;
-      if (open.isForwarded) this.#server.send(text);
+      pending.isForwarded = !pending.cancel.signal.aborted;
+      if (pending.isForwarded) this.#server.send(text);
     };
     if (isUnchecked(request)) forward();
-    else this.#check(open).then(forward, (error) => this.#close(open, refusalOf(request, error)));
+    else this.#check(pending).then(forward, (error) => this.#close(pending, refusalOf(request, error)));
   }
 
   #check({ request, cancel, progress }: Open): Promise<unknown> {
     const { skill, waitMs } = this.#options;
     const onWaiting = (approval: string) => progress.start(approval);
-    const patience = { waitMs, signal: cancel.signal, leaving: this.#leaving.signal, onWaiting };
+    const wait = { waitMs, signal: cancel.signal, leaving: this.#draining.signal, onWaiting };
     return request.method === "tools/call"
-      ? this.#tools.pass(request, patience)
-      : this.#gate.pass(() => describeMethod(skill, request), patience);
+      ? this.#tools.pass(request, wait)
+      : this.#gate.pass(() => describeMethod(skill, request), wait);
   }
 
   #reply(reply: Message): void {
-    const open = this.#open.get(writeJson(reply.id));
-    if (!open?.isForwarded) return;
-    const { request } = open;
+    const pending = this.#pending.get(writeJson(reply.id));
+    if (!pending?.isForwarded) return;
+    const { request } = pending;
     const answer = (result: Message["result"]) =>
-      this.#close(open, this.#cleaner.message({ ...reply, result }, request.method));
+      this.#close(pending, this.#sanitizer.message({ ...reply, result }, request.method));
     if (reply.result && request.method === "tools/call") this.#tools.noteResult(request, reply.result);
     if (!reply.result || request.method !== "tools/list") answer(reply.result);
     else
       this.#tools
         .shown(reply.result)
         .then(answer)
-        .catch((error) => this.#close(open, errorReply(request.id, error)));
+        .catch((error) => this.#close(pending, errorReply(request.id, error)));
   }
 
   #progress({ params = {}, ...message }: Message): void {
     const token = writeJson(params.progressToken);
-    const open = [...this.#open.values()].find(({ progress }) => writeJson(progress.token) === token);
-    toClient(this.#cleaner.message({ ...message, params: open?.progress.follow(params) ?? params }));
+    const pending = [...this.#pending.values()].find(({ progress }) => writeJson(progress.token) === token);
+    toClient(this.#sanitizer.message({ ...message, params: pending?.progress.follow(params) ?? params }));
   }
 
   /** For a request that reached the server, and so must not be reported as blocked. */
-  #withhold(open: Open, error: unknown): void {
-    this.#close(open, errorReply(open.request.id, error, { mayHaveRun: true }));
+  #failForwarded(pending: Open, error: unknown): void {
+    this.#close(pending, errorReply(pending.request.id, error, { mayHaveRun: true }));
   }
 
-  #close(open: Open, reply?: Message): void {
-    const key = writeJson(open.request.id);
-    if (this.#open.get(key) !== open) return;
-    this.#open.delete(key);
-    open.progress.stop();
+  #close(pending: Open, reply?: Message): void {
+    const key = writeJson(pending.request.id);
+    if (this.#pending.get(key) !== pending) return;
+    this.#pending.delete(key);
+    pending.progress.stop();
     if (reply) toClient(reply);
-    if (this.#open.size === 0) this.#onIdle?.();
+    if (this.#pending.size === 0) this.#onIdle?.();
   }
 }

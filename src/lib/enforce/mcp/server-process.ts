@@ -65,7 +65,7 @@ export class ServerProcess {
     if (text) note(this.redactor.text(text).slice(0, LONGEST_LOG_LINE));
   }
 
-  /** Closes its input, then asks, then insists. */
+  /** Closes the server's input, then sends SIGTERM, then SIGKILL. */
   async stop(): Promise<void> {
     this.#child.stdin.end();
     await atMost(GRACE_MS, this.exited);
@@ -91,7 +91,7 @@ export class ServerProcess {
     try {
       process.kill(HAS_GROUPS ? -pid : pid, signal);
     } catch {
-      // All of them have gone already.
+      // The whole process group has already exited.
     }
   }
 }

@@ -11,23 +11,23 @@ const CLIENT = { name: "outturn", version: "1" };
 /** `npx` may have to fetch the server first. */
 const START_MS = 2 * MINUTE;
 
-/** What stands in for the handshake from revision 2026-07-28 on. */
+/** Replaces the handshake from revision 2026-07-28 on. */
 const STATELESS = {
   [VERSION_KEY]: "2026-07-28",
   "io.modelcontextprotocol/clientInfo": CLIENT,
   "io.modelcontextprotocol/clientCapabilities": {},
 };
 
-async function listTools(server: ServerProcess, own: OwnRequests): Promise<unknown[]> {
+async function listTools(server: ServerProcess, requests: OwnRequests): Promise<unknown[]> {
   try {
-    const greeting = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: CLIENT };
-    await own.ask("initialize", greeting, START_MS);
+    const handshake = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: CLIENT };
+    await requests.ask("initialize", handshake, START_MS);
   } catch (error) {
     if (!(error instanceof Refusal) || error.code !== "upstream_failed") throw error;
-    return own.tools(STATELESS);
+    return requests.tools(STATELESS);
   }
   server.send(writeJson({ jsonrpc: "2.0", method: "notifications/initialized" }));
-  return own.tools();
+  return requests.tools();
 }
 
 function decline({ id, method }: Message): object {
@@ -35,9 +35,9 @@ function decline({ id, method }: Message): object {
   return { jsonrpc: "2.0", id, ...(method === "ping" ? { result: {} } : { error }) };
 }
 
-async function listen(server: ServerProcess, own: OwnRequests): Promise<void> {
+async function listen(server: ServerProcess, requests: OwnRequests): Promise<void> {
   for await (const line of linesOf(server.output)) {
-    if (own.take(line)) continue;
+    if (requests.take(line)) continue;
     const message = readMessage(line, "server");
     if (!message) server.log(line.text);
     else if (message.method && message.id !== undefined) server.send(writeJson(decline(message)));
@@ -47,18 +47,18 @@ async function listen(server: ServerProcess, own: OwnRequests): Promise<void> {
 /** Starts a server just to read its tools. None is called. */
 export async function surveyTools(command: string[], envFile: string | undefined) {
   const server = await ServerProcess.start(command, envFile);
-  const own = new OwnRequests(server);
-  const cutShort = Promise.race([
+  const requests = new OwnRequests(server);
+  const interrupted = Promise.race([
     whenSignalled().then(() => new Refusal("cancelled", "Stopped. Nothing was written.")),
-    listen(server, own)
+    listen(server, requests)
       .then(() => server.exited)
       .then((how) => new Refusal("failed", `The server ended (${how}) before it listed its tools.`)),
   ]).then((cause) => Promise.reject(cause));
   try {
-    const tools = await Promise.race([listTools(server, own), cutShort]);
+    const tools = await Promise.race([listTools(server, requests), interrupted]);
     return { tools, redact: (text: string) => server.redactor.text(text) };
   } finally {
-    own.failAll(new Refusal("cancelled", "The server was stopped."));
+    requests.failAll(new Refusal("cancelled", "The server was stopped."));
     await server.stop();
   }
 }

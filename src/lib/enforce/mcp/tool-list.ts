@@ -12,7 +12,7 @@ import type { ServerProcess } from "./server-process.ts";
 
 const PATIENCE_MS = 30 * SECOND;
 
-/** How a skill names a server's tool, and the hash of its definition. Undefined if it can have neither. */
+/** Returns a tool's name in the skill and the hash of its definition, or undefined if either is invalid. */
 export function identify(skill: string, definition: unknown): { tool: string; hash: string } | undefined {
   const { name } = objectIn(definition);
   const tool = `mcp__${skill}__${name}`;
@@ -25,47 +25,50 @@ export function identify(skill: string, definition: unknown): { tool: string; ha
   }
 }
 
-/** Our own requests to a server, which its client never sees. */
+/** The requests that Outturn itself sends to a server. The MCP client never sees them. */
 export class OwnRequests {
   readonly #server: ServerProcess;
   readonly #prefix = `outturn-${randomUUID()}-`;
-  readonly #open = new Map<unknown, (reply: Message | Refusal) => void>();
+  readonly #pending = new Map<unknown, (reply: Message | Refusal) => void>();
   #count = 0;
-  /** The last reply, on either side of its id. A server nearly always lists the very same text again. */
+  /**
+   * The last reply, split around its id. A server nearly always sends the same list again, so parsing is
+   * skipped.
+   */
   #last: { before: string; after: string; reply: Message } | undefined;
 
   constructor(server: ServerProcess) {
     this.#server = server;
   }
 
-  ask(method: string, params: JsonObject, patienceMs = PATIENCE_MS): Promise<JsonObject> {
+  ask(method: string, params: JsonObject, timeoutMs = PATIENCE_MS): Promise<JsonObject> {
     this.#count += 1;
     const id = this.#prefix + this.#count;
     return new Promise((resolve, reject) => {
       const settle = (reply: Message | Refusal) => {
         clearTimeout(timer);
-        this.#open.delete(id);
+        this.#pending.delete(id);
         if (reply instanceof Refusal) return reject(reply);
         if (reply.result) return resolve(objectIn(reply.result));
-        const said = this.#server.redactor.text(String(reply.error?.message)).slice(0, 500);
-        reject(new Refusal("upstream_failed", `The server refused ${method}: ${said}`));
+        const reason = this.#server.redactor.text(String(reply.error?.message)).slice(0, 500);
+        reject(new Refusal("upstream_failed", `The server refused ${method}: ${reason}`));
       };
       const timer = setTimeout(() => {
-        const silence = `The server did not answer ${method} within ${patienceMs / SECOND} seconds.`;
-        settle(new Refusal("upstream_timeout", `${silence} Check that it speaks MCP over stdio.`));
-      }, patienceMs);
-      this.#open.set(id, settle);
+        const message = `The server did not answer ${method} within ${timeoutMs / SECOND} seconds.`;
+        settle(new Refusal("upstream_timeout", `${message} Check that it speaks MCP over stdio.`));
+      }, timeoutMs);
+      this.#pending.set(id, settle);
       this.#server.send(writeJson({ jsonrpc: "2.0", id, method, params }));
     });
   }
 
-  /** Whether the line answered one of ours. */
+  /** Returns true if the line was the reply to one of these requests. */
   take({ text, isWhole }: Line): boolean {
     const at = isWhole ? text.indexOf(`"${this.#prefix}`) : -1;
     if (at < 0) return false;
     try {
       const reply = this.#parse(text, at + 1);
-      const settle = reply.method === undefined ? this.#open.get(reply.id) : undefined;
+      const settle = reply.method === undefined ? this.#pending.get(reply.id) : undefined;
       settle?.(reply);
       return settle !== undefined;
     } catch {
@@ -73,7 +76,7 @@ export class OwnRequests {
     }
   }
 
-  /** `from` is where what may be its id starts. */
+  /** `from` is the offset at which the reply's id may start. */
   #parse(text: string, from: number): Message {
     const to = text.indexOf('"', from);
     const [before, id, after] = [text.slice(0, from), text.slice(from, to), text.slice(to)];
@@ -84,7 +87,7 @@ export class OwnRequests {
   }
 
   failAll(cause: Refusal): void {
-    for (const settle of [...this.#open.values()]) settle(cause);
+    for (const settle of [...this.#pending.values()]) settle(cause);
   }
 
   /** Every page of the server's tools, as it defines them now. */

@@ -18,21 +18,21 @@ const UNLISTED = "0".repeat(64);
 const continuationOf = ({ name, arguments: given }: JsonObject, state: unknown): string =>
   sha256Hex(writeJson([name, given ?? {}, state]));
 
-/** A server's tools under its skill: which are shown, and how a call is put to the plane. */
+/** Filters a server's tools by its skill, and has the plane authorize each call. */
 export class PinnedTools {
   readonly #skill: string;
-  readonly #own: OwnRequests;
+  readonly #internal: OwnRequests;
   readonly #gate: ToolGate;
-  readonly #unfinished = new LRUCache<string, true>({ max: 1000, ttl: 15 * MINUTE });
+  readonly #awaitingInput = new LRUCache<string, true>({ max: 1000, ttl: 15 * MINUTE });
   readonly #hashes = new WeakMap<object, string | undefined>();
 
-  constructor(skill: string, own: OwnRequests, gate: ToolGate) {
+  constructor(skill: string, internal: OwnRequests, gate: ToolGate) {
     this.#skill = skill;
-    this.#own = own;
+    this.#internal = internal;
     this.#gate = gate;
   }
 
-  /** A page of `tools/list`, less every tool that the skill does not pin as it is. */
+  /** A page of `tools/list`, without the tools whose current definition the skill does not pin. */
   async shown(page: JsonObject): Promise<JsonObject> {
     const all: unknown[] = Array.isArray(page.tools) ? page.tools : [];
     const known = all.flatMap((definition) => {
@@ -57,12 +57,12 @@ export class PinnedTools {
   }
 
   /** Resolves if the call may be sent to the server now. */
-  async pass({ params = {} }: Message, patience: Patience): Promise<void> {
+  async pass({ params = {} }: Message, wait: Patience): Promise<void> {
     const call = this.#read(params);
     // The plane is asked after the listing, so that a freeze during a slow one still stops the call.
     await this.#gate.pass(
       async () => ({ ...call, pin: { skill: this.#skill, hash: await this.#currentHash(params) } }),
-      patience,
+      wait,
     );
   }
 
@@ -72,8 +72,8 @@ export class PinnedTools {
     if (typeof name !== "string" || !isObject(given ?? {}))
       throw new Refusal("invalid_input", "A call has name, a string, and arguments, an object.");
     const continues = inputResponses !== undefined || requestState !== undefined;
-    if (continues && !this.#unfinished.delete(continuationOf(params, requestState)))
-      throw new Refusal("invalid_input", "The server asked for no input to that call. Start it afresh.");
+    if (continues && !this.#awaitingInput.delete(continuationOf(params, requestState)))
+      throw new Refusal("invalid_input", "The server asked for no input to that call. Start the call again.");
     return {
       tool: `mcp__${this.#skill}__${name}`,
       arguments: writeJson(given ?? {}),
@@ -85,7 +85,7 @@ export class PinnedTools {
   /** The tools are listed again each time, since a server need not say that one has changed. */
   async #currentHash({ name, _meta }: JsonObject): Promise<string> {
     const { progressToken: _token, ...meta } = objectIn(_meta);
-    const listed = await this.#own.tools(Object.keys(meta).length > 0 ? meta : undefined);
+    const listed = await this.#internal.tools(Object.keys(meta).length > 0 ? meta : undefined);
     const named = listed.filter((tool) => objectIn(tool).name === name);
     return (named.length === 1 && this.#hashOf(named[0] as object)) || UNLISTED;
   }
@@ -95,9 +95,9 @@ export class PinnedTools {
     return this.#hashes.get(definition);
   }
 
-  /** A call whose server asks for input may come back once with it, on the yes that it had. */
+  /** If the server asks for input, the call may be repeated once with that input, under the same approval. */
   noteResult({ params = {} }: Message, result: JsonObject): void {
     if (result.resultType === "input_required")
-      this.#unfinished.set(continuationOf(params, result.requestState), true);
+      this.#awaitingInput.set(continuationOf(params, result.requestState), true);
   }
 }

@@ -12,7 +12,7 @@ const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const newKeys = (extractable: boolean) =>
   webcrypto.subtle.generateKey(ALGORITHM, extractable, ["sign", "verify"]);
 
-/** Longer than any turn, with room for a clock that is set back. */
+/** Longer than any turn, with a margin for a clock that is set back. */
 const validity = () => ({
   notBefore: new Date(Date.now() - HOUR),
   notAfter: new Date(Date.now() + 24 * HOUR),
@@ -26,19 +26,19 @@ export interface Authority {
 
 /** A certificate authority for one run. Its key never leaves this process's memory. */
 export async function createAuthority(): Promise<Authority> {
-  const [own, served] = await Promise.all([newKeys(false), newKeys(true)]);
+  const [caKeys, leafKeys] = await Promise.all([newKeys(false), newKeys(true)]);
   const root = await x509.X509CertificateGenerator.createSelfSigned({
     name: `CN=outturn run ${randomUUID()}`,
-    keys: own,
+    keys: caKeys,
     signingAlgorithm: ALGORITHM,
     ...validity(),
     extensions: [
       new x509.BasicConstraintsExtension(true, 0, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign, true),
-      await x509.SubjectKeyIdentifierExtension.create(own.publicKey),
+      await x509.SubjectKeyIdentifierExtension.create(caKeys.publicKey),
     ],
   });
-  const key = KeyObject.from(served.privateKey).export({ format: "pem", type: "pkcs8" });
+  const key = KeyObject.from(leafKeys.privateKey).export({ format: "pem", type: "pkcs8" });
 
   const contexts = new LRUCache<string, SecureContext>({
     max: 256,
@@ -47,8 +47,8 @@ export async function createAuthority(): Promise<Authority> {
       const leaf = await x509.X509CertificateGenerator.create({
         subject: "O=outturn run",
         issuer: root.subject,
-        publicKey: served.publicKey,
-        signingKey: own.privateKey,
+        publicKey: leafKeys.publicKey,
+        signingKey: caKeys.privateKey,
         signingAlgorithm: ALGORITHM,
         ...validity(),
         extensions: [
@@ -56,7 +56,7 @@ export async function createAuthority(): Promise<Authority> {
           new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
           new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
           // Python 3.13 takes no certificate without it.
-          await x509.AuthorityKeyIdentifierExtension.create(own.publicKey),
+          await x509.AuthorityKeyIdentifierExtension.create(caKeys.publicKey),
         ],
       });
       return createSecureContext({ key, cert: leaf.toString("pem") });

@@ -22,10 +22,10 @@ export async function throughGateway(
 ): Promise<Caller> {
   const gateway = new URL(url);
   const prefix = gateway.pathname.replace(/\/$/, "") + CALL_PREFIX;
-  const way = await wayTo(gateway, caFile);
+  const transport = await wayTo(gateway, caFile);
   return async ({ host, port, path }, request, response) => {
-    const outgoing = way.request(gateway, {
-      ...way.options,
+    const outgoing = transport.request(gateway, {
+      ...transport.options,
       method: request.method,
       path: `${prefix}${host}:${port}${path}`,
       headers: [...headersOf(request, gateway.host), TUNNEL_HEADER, token],
@@ -45,7 +45,7 @@ export async function throughGateway(
   };
 }
 
-/** A plain HTTP call to a direct host, from a client that did not read NO_PROXY as it was meant. */
+/** Forwards a plain HTTP call to a direct host, for a client that ignored NO_PROXY. */
 export const aroundGateway =
   (direct: DirectHosts): Caller =>
   async (target, request, response) => {

@@ -9,13 +9,13 @@ import { Witness } from "./witness.ts";
 /** Listening for SIGUSR1 also keeps Node from opening a debugger on the process that holds the agent key. */
 const PASSED_ON: NodeJS.Signals[] = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"];
 
-/** A terminal sends these to the command itself, and many a program takes a second one as "quit now". */
+/** A terminal sends these to the command itself, and many programs take a second one as "quit now". */
 const FROM_KEYBOARD: NodeJS.Signals[] = ["SIGINT", "SIGQUIT"];
 
-/** The others would dump this process's memory, or do not end Node. */
+/** Other signals are not raised again, because they would dump this process's memory or not end Node. */
 const RAISED_AGAIN: NodeJS.Signals[] = ["SIGHUP", "SIGINT", "SIGTERM", "SIGKILL"];
 
-/** Windows cannot send one. Its console tells the command itself of Ctrl-C or a closed window. */
+/** Windows cannot send signals. Its console notifies the command itself of Ctrl-C or a closed window. */
 const HAS_SIGNALS = process.platform !== "win32";
 
 export interface Ending {
@@ -26,13 +26,13 @@ export interface Ending {
 
 /** Runs a command on this process's own terminal and streams, to its end. */
 export async function runChild([command = "", ...args]: string[], env: NodeJS.ProcessEnv): Promise<Ending> {
-  const witness = HAS_SIGNALS && [0, 1, 2].some(isatty) ? new Witness() : undefined;
-  const passOn = async (signal: NodeJS.Signals) => {
+  const probe = HAS_SIGNALS && [0, 1, 2].some(isatty) ? new Witness() : undefined;
+  const forward = async (signal: NodeJS.Signals) => {
     if (!HAS_SIGNALS) return;
-    if (!witness || !FROM_KEYBOARD.includes(signal) || (await witness.wasSpared())) child.kill(signal);
+    if (!probe || !FROM_KEYBOARD.includes(signal) || (await probe.wasSpared())) child.kill(signal);
   };
-  // They stay until this process ends, so that a late signal cannot cut short its clean-up.
-  for (const signal of PASSED_ON) process.on(signal, passOn);
+  // The handlers stay until this process ends, so that a late signal cannot interrupt its clean-up.
+  for (const signal of PASSED_ON) process.on(signal, forward);
   // On Windows many commands, npm among them, are batch files, which Node's own spawn refuses.
   const child = spawn(command, args, { env, stdio: "inherit" });
   try {
@@ -43,7 +43,7 @@ export async function runChild([command = "", ...args]: string[], env: NodeJS.Pr
     note(`outturn: cannot start ${command} (${code}). Check the command and PATH.`);
     return { status: code === "ENOENT" ? 127 : 126 };
   } finally {
-    witness?.stop();
+    probe?.stop();
   }
 }
 

@@ -19,8 +19,8 @@ export class DirectHosts {
   constructor(named: string[], gatewayUrl: string) {
     this.#gateway = new URL(gatewayUrl);
     this.#named = named.map((given) => {
-      const place = parseHostAndPort(given.trim());
-      if (place) return place.port ? `${place.host}:${place.port}` : place.host;
+      const address = parseHostAndPort(given.trim());
+      if (address) return address.port ? `${address.host}:${address.port}` : address.host;
       throw new Refusal(
         "invalid_input",
         "--direct takes HOST or HOST:PORT, with no scheme, path or wildcard. A name covers its subdomains.",
@@ -28,7 +28,7 @@ export class DirectHosts {
     });
   }
 
-  /** Those that need no proxy at all. Clients read NO_PROXY each in their own way, so `has` still decides. */
+  /** The hosts that need no proxy at all. Clients differ in how they read NO_PROXY, so `has` still decides. */
   get noProxy(): string {
     const gateway = `${this.#gateway.hostname}:${portOf(this.#gateway)}`;
     return [gateway, ...this.#named].filter((entry) => !proxyTo(entry)).join(",");

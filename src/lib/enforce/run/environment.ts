@@ -21,7 +21,7 @@ const BUNDLE_VARIABLES = [
   "DENO_CERT",
 ];
 
-/** Tokens, settings that would lead a client to another proxy, and one whose job the preload does. */
+/** Not passed to the command: tokens, settings for another proxy, and one that the preload replaces. */
 const WITHHELD =
   /^(OUTTURN_(TOKEN|AGENT_KEY)|(ALL|HTTPS?|NO)_PROXY|npm_config_(https[-_]|no)?proxy|NODE_USE_ENV_PROXY)$/i;
 
@@ -56,11 +56,11 @@ export function writeTrust(folder: string, certificate: string, planeCaFile: str
   };
 }
 
-/** They follow the `count` settings that the environment has already. */
+/** These are numbered after the `count` settings that the environment already has. */
 const gitSettings = (count: number) => ({
   // git would otherwise ask each time which schemes the proxy takes,
   GIT_HTTP_PROXY_AUTHMETHOD: "basic",
-  // and split a push over 1 MiB into two writes that each need a yes.
+  // and split a push over 1 MiB into two writes that each need an approval.
   GIT_CONFIG_COUNT: String(count + 1),
   [`GIT_CONFIG_KEY_${count}`]: "http.postBuffer",
   [`GIT_CONFIG_VALUE_${count}`]: String(LIMITS.gatedBodyBytes),
@@ -83,7 +83,7 @@ export interface Surroundings {
   noProxy: string;
 }
 
-/** The command's variables: this process's, less every Outturn token, and then those of the run. */
+/** The command's environment: this process's without any Outturn token, plus the run's own variables. */
 export function commandEnvironment(run: Surroundings): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(
     ([name, value = ""]) => !WITHHELD.test(name) && !holdsToken(value),

@@ -13,11 +13,11 @@ const without = (unwanted: RegExp, raw: string[]): string[] =>
 /** As the client wrote them, repeats included, so that the gateway judges what was really sent. */
 export function headersOf({ rawHeaders, headers, method = "" }: IncomingMessage, host: string): string[] {
   // Node would otherwise give these an empty chunked body.
-  const isBare = /^P/.test(method) && !headers["content-length"] && !headers["transfer-encoding"];
-  return ["host", host, ...without(NOT_SENT, rawHeaders), ...(isBare ? ["content-length", "0"] : [])];
+  const hasNoBody = /^P/.test(method) && !headers["content-length"] && !headers["transfer-encoding"];
+  return ["host", host, ...without(NOT_SENT, rawHeaders), ...(hasNoBody ? ["content-length", "0"] : [])];
 }
 
-/** Streams a request on, and gives the reply once its headers are in. A client that hangs up ends both. */
+/** Forwards a request, and resolves once the reply's headers arrive. A client that hangs up ends both. */
 export function passOn(
   request: IncomingMessage,
   outgoing: ClientRequest,
@@ -37,7 +37,7 @@ export function passOn(
   });
 }
 
-/** A reply that is cut short is cut short for the client too. `body` is given if it was read already. */
+/** If the reply is truncated, the client's is too. Pass `body` if it has already been read. */
 export function passBack(reply: IncomingMessage, response: ServerResponse, body?: Buffer): void {
   response.writeHead(reply.statusCode ?? 502, without(NOT_RELAYED, reply.rawHeaders));
   if (body) return void response.end(body);

@@ -20,8 +20,8 @@ const ESTABLISHED = "HTTP/1.1 200 Connection Established\r\n\r\n";
 const lastWord = (status: string, header = "") =>
   `HTTP/1.1 ${status}\r\n${header}Content-Length: 0\r\nConnection: close\r\n\r\n`;
 
-function placeOf(authority: string, usualPort?: number): Place | undefined {
-  const { host, port = usualPort } = parseHostAndPort(authority) ?? {};
+function placeOf(authority: string, defaultPort?: number): Place | undefined {
+  const { host, port = defaultPort } = parseHostAndPort(authority) ?? {};
   return host && port ? { host, port } : undefined;
 }
 
@@ -29,8 +29,9 @@ function placeOf(authority: string, usualPort?: number): Place | undefined {
 function targetOf(url: string, tunnel: Place | undefined): Target & { isPlain?: boolean } {
   if (tunnel && url.startsWith("/")) return { ...tunnel, path: url };
   const [, scheme, authority = "", rest = ""] = /^(https?):\/\/([^/?]*)(.*)$/s.exec(url) ?? [];
-  const place = !tunnel && placeOf(authority, DEFAULT_PORTS[scheme === "http" ? "http" : "https"]);
-  if (place) return { ...place, path: rest.startsWith("/") ? rest : `/${rest}`, isPlain: scheme === "http" };
+  const address = !tunnel && placeOf(authority, DEFAULT_PORTS[scheme === "http" ? "http" : "https"]);
+  if (address)
+    return { ...address, path: rest.startsWith("/") ? rest : `/${rest}`, isPlain: scheme === "http" };
   throw new Refusal("invalid_input", "Send a path through a tunnel, or a whole URL to the proxy.");
 }
 
@@ -59,32 +60,32 @@ export async function startProxy(authority: Authority, direct: DirectHosts, toGa
       const challenge = `Proxy-Authenticate: ${CHALLENGE}\r\n`;
       return void client.resume().end(lastWord("407 Proxy Authentication Required", challenge));
     }
-    const place = placeOf(request.url ?? "");
-    if (!place) return void client.resume().end(lastWord("400 Bad Request"));
-    if (direct.has(place)) {
-      const host = await direct.connect(place);
+    const address = placeOf(request.url ?? "");
+    if (!address) return void client.resume().end(lastWord("400 Bad Request"));
+    if (direct.has(address)) {
+      const host = await direct.connect(address);
       client.write(ESTABLISHED);
       return void pipeline(client, host, client, () => {});
     }
-    const secureContext = await authority.contextFor(place.host);
+    const secureContext = await authority.contextFor(address.host);
     client.write(ESTABLISHED);
     // Node's fetch tunnels plain HTTP too.
     client.once("data", (first: Buffer) => {
       client.pause().unshift(first);
       const secured = { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] };
       const inner = first[0] === TLS_HANDSHAKE ? new TLSSocket(client, secured) : client;
-      tunnels.set(inner, place);
+      tunnels.set(inner, address);
       server.emit("connection", inner);
       inner.resume();
     });
   }
 
-  // Uploads and waits for a person are the gateway's to limit.
+  // The gateway sets the time limits on uploads and on waits for an approval.
   const server = createServer({ requestTimeout: 0, keepAliveTimeout: 5 * MINUTE }, (request, response) =>
     serve(request, response).catch((error) => refuse(response, asRefusal(error))),
   );
-  server.on("connect", (request, client, early) => {
-    client.on("error", () => client.destroy()).unshift(early);
+  server.on("connect", (request, client, head) => {
+    client.on("error", () => client.destroy()).unshift(head);
     open(request, client).catch(() => client.resume().end(lastWord("502 Bad Gateway")));
   });
   const sockets = new Set<Socket>();

@@ -45,7 +45,7 @@ export async function runAsAgent(gateway: ApiClient, request: RunRequest): Promi
       lastRefusal = reason;
     });
     proxy = await startProxy(authority, direct, toGateway);
-    const surroundings = {
+    const settings = {
       preload: copyPreload(folder),
       gatewayUrl: url,
       turnToken,
@@ -53,10 +53,10 @@ export async function runAsAgent(gateway: ApiClient, request: RunRequest): Promi
       proxyUrl: proxy.url,
       noProxy: direct.noProxy,
     };
-    const ending = await runChild(command, { ...commandEnvironment(surroundings), ...trust });
-    // Many clients show only a status. Saying it sooner would draw over a command's screen.
-    if (ending.status !== 0 && lastRefusal) note(`outturn: the last call that was refused: ${lastRefusal}`);
-    return ending;
+    const exit = await runChild(command, { ...commandEnvironment(settings), ...trust });
+    // Many clients show only a status. Printing this earlier would draw over the command's screen.
+    if (exit.status !== 0 && lastRefusal) note(`outturn: the last call that was refused: ${lastRefusal}`);
+    return exit;
   } finally {
     proxy?.close();
     rmSync(folder, { recursive: true, force: true });

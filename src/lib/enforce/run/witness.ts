@@ -9,12 +9,12 @@ function startWitness() {
     for (const event of ["exit", "error"]) child.on(event, () => resolve(false));
   });
   child.stdin.on("error", () => {});
-  const answers = () => {
+  const echoes = () => {
     const echoed = new Promise<true>((resolve) => child.stdout.once("data", () => resolve(true)));
     child.stdin.write("\n");
     return Promise.race([echoed, died]);
   };
-  return { answers, stop: () => void child.stdin.end() };
+  return { echoes, stop: () => void child.stdin.end() };
 }
 
 /**
@@ -26,9 +26,9 @@ export class Witness {
   #isStopped = false;
 
   async wasSpared(): Promise<boolean> {
-    const asked = this.#current;
-    if (await asked.answers()) return true;
-    if (asked === this.#current && !this.#isStopped) this.#current = startWitness();
+    const probe = this.#current;
+    if (await probe.echoes()) return true;
+    if (probe === this.#current && !this.#isStopped) this.#current = startWitness();
     return false;
   }
 

@@ -54,15 +54,15 @@ async function dropBodies(tx: Tx, first: number, last: number): Promise<number> 
     (await chainPages(tx, [from, to], entryOf).next()).value ?? [];
   const previous: Entry[] = first > 1 ? await read(first - 1, first - 1) : [];
   const entries: Entry[] = await read(first, last);
-  const leaving = entries.filter((entry) => !staysOnPlane(entry)).map(({ seq }) => seq);
-  if (leaving.length > 0) {
-    await tx.db.deleteFrom("audit").where("seq", "in", leaving).execute();
-    await tx.db.deleteFrom("entry_names").where("entry", "in", leaving).execute();
+  const archivedSeqs = entries.filter((entry) => !staysOnPlane(entry)).map(({ seq }) => seq);
+  if (archivedSeqs.length > 0) {
+    await tx.db.deleteFrom("audit").where("seq", "in", archivedSeqs).execute();
+    await tx.db.deleteFrom("entry_names").where("entry", "in", archivedSeqs).execute();
     await tx.db.deleteFrom("stretch_calls").where("stretch", "in", [first, last].map(stretchOf)).execute();
   }
   const links = packLinks(previous[0]?.hash ?? GENESIS, entries);
   await tx.db.insertInto("archived_links").values(links).execute();
-  return leaving.length;
+  return archivedSeqs.length;
 }
 
 /** Moves the bodies of old entries to a file. None leaves the database before the file is on disk. */
@@ -78,7 +78,7 @@ export async function archiveRecord(plane: Plane, before: number, out: string) {
   for (let from = first; from <= last.seq; from += ROWS_AT_ONCE) {
     const to = Math.min(from + ROWS_AT_ONCE - 1, last.seq);
     archived += await plane.store.write((tx) => {
-      // In the same transaction as the first page, which makes room for it in a full database.
+      // Recorded in the same transaction as the first page, which frees space for it in a full database.
       if (from === first)
         tx.record("audit.archived", { visible_to: EVERYONE, ...hostActor(), summary, ...archive });
       return dropBodies(tx, from, to);

@@ -23,7 +23,7 @@ export interface BackupHeader {
 /** A passphrase, or age's public keys to lock a backup and its private keys to open one. */
 export type BackupLock = { passphrase: string } | { keys: string[] };
 
-/** A stream's fault reaches whoever reads its end, so the callback has nothing to do. */
+/** A stream's error reaches whoever reads the last stream, so the callback has nothing to do. */
 const piped = (source: Readable, through: NodeJS.ReadWriteStream & Readable) =>
   pipeline(source, through, () => {});
 

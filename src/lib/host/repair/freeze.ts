@@ -25,7 +25,7 @@ async function targetOf(
   return { scope, scope_id: id, workspace_id: workspace.id, target: name, workspace };
 }
 
-/** The same freeze as any other. Being able to write the plane's storage stands for the authority. */
+/** Creates an ordinary freeze. Write access to the plane's storage is the authorization. */
 export async function freezeFromHost(
   plane: Plane,
   tx: Tx,

@@ -25,5 +25,8 @@ function accountName(): string {
   }
 }
 
-/** Whoever can open the storage is no person that the plane knows. No token's name has a space. */
+/**
+ * The actor for host commands, which have no logged-in person. The spaces keep it from matching a token's
+ * name.
+ */
 export const hostActor = (): Actor => ({ token: `${accountName()} on the host` });

@@ -25,7 +25,7 @@ export interface RestoreRequest {
   adapt(config: PlaneConfig): PlaneConfig;
 }
 
-/** Whatever was revoked, rejected or frozen after the backup has come back, so nothing may run on it. */
+/** A restore undoes every later revocation, rejection and freeze, so the plane starts frozen. */
 async function markRestored(plane: Plane, tx: Tx, madeAt: string) {
   const { seq: entries } = await headOf(tx);
   const summary = `restore the backup of ${madeAt}`;
