@@ -36,7 +36,7 @@ export class Desk {
     this.#feed = feed;
   }
 
-  get behind(): ApprovalSummary[] {
+  get upcoming(): ApprovalSummary[] {
     return this.#feed.queue.items.filter(
       ({ id }) => !this.#dismissed.has(id) && id !== this.card?.request.id,
     );
@@ -52,7 +52,7 @@ export class Desk {
     const listed = new Set(this.#feed.queue.items.map(({ id }) => id));
     this.#dismissed = new Map([...this.#dismissed].filter(([id]) => listed.has(id)));
     const { card } = this;
-    const id = card ? card.request.id : this.behind[0]?.id;
+    const id = card ? card.request.id : this.upcoming[0]?.id;
     if (id === undefined || (card && (card.over || listed.has(id)))) return;
     try {
       if (card) card.over = whatBecameOf(await this.#api.call("GET /v1/approvals/{id}", { params: { id } }));

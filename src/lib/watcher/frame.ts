@@ -11,12 +11,12 @@ import type { OpenCard } from "./open-card.ts";
 
 /** All that the screen shows. */
 export interface Scene {
-  place: string;
+  location: string;
   connected: boolean;
   unlocked: boolean;
   waiting: number;
   /** The requests that are queued after the open card. */
-  behind: ApprovalSummary[];
+  upcoming: ApprovalSummary[];
   skipped: number;
   card: OpenCard | undefined;
   /** Whether keys count as answers yet. */
@@ -36,14 +36,14 @@ function clip(text: string, width: number): string {
 }
 
 function headRows(
-  { place, connected, unlocked, waiting, behind }: Scene,
+  { location, connected, unlocked, waiting, upcoming }: Scene,
   { paint, width }: Surface,
   height: number,
 ) {
   const count = connected ? `${waiting} waiting` : "NO CONNECTION, trying again";
-  const title = clip(` ${count} · key ${unlocked ? "unlocked" : "locked"} · ${place}`, width);
+  const title = clip(` ${count} · key ${unlocked ? "unlocked" : "locked"} · ${location}`, width);
   const rowCount = Math.min(Math.max(1, height - ROOMY), MOST_QUEUE_ROWS);
-  const rows = behind
+  const rows = upcoming
     .slice(0, rowCount)
     .map((each, index) =>
       paint.dim(clip(`${index === 0 ? "Next" : "    "} ${shortId(each.id)} ${describeRequest(each)}`, width)),

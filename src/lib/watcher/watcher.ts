@@ -42,12 +42,12 @@ class Watcher {
   #armed = false;
   #failure: unknown;
 
-  constructor(operator: Operator, api: ApiClient, screen: Screen, place: string, lockAfterMs: number) {
+  constructor(operator: Operator, api: ApiClient, screen: Screen, location: string, lockAfterMs: number) {
     this.#operator = operator;
     this.#screen = screen;
     this.#feed = new Feed(api, () => screen.ring());
     this.#queue = new Desk(api, this.#feed);
-    this.#location = place;
+    this.#location = location;
     this.#lockAfterMs = lockAfterMs;
   }
 
@@ -146,18 +146,18 @@ class Watcher {
       return false;
     }
     const queue = this.#queue;
-    const { card, behind, message } = queue;
+    const { card, upcoming, message } = queue;
     const isNew = card !== this.#shown;
     this.#shown = card;
     const scene = {
-      place: this.#location,
+      location: this.#location,
       connected: this.#feed.connected,
       unlocked: this.#key !== undefined,
       waiting: Math.max(0, this.#feed.queue.total - queue.count("done")),
       skipped: queue.count("skipped"),
       armed: this.#armed && !isNew,
     };
-    this.#screen.show(drawFrame({ ...scene, card, behind, message }, surface, this.#screen.height));
+    this.#screen.show(drawFrame({ ...scene, card, upcoming, message }, surface, this.#screen.height));
     if (isNew) this.#disarm();
     return true;
   }
