@@ -36,13 +36,13 @@ export function openManage(
   { gateway_url, turn_token, caFile }: Turn,
   target: string,
   body?: string,
-  timeoutMs = USUAL_PATIENCE_MS,
+  patienceMs = USUAL_PATIENCE_MS,
 ): Promise<IncomingMessage> {
   return send(new URL(planeAddress(gateway_url) + CALL_PREFIX + MANAGE_HOST + target), {
     method: body === undefined ? "GET" : "POST",
     headers: { authorization: `Bearer ${turn_token}`, "content-type": "application/json" },
     body,
-    patienceMs: timeoutMs,
+    patienceMs,
     caFile,
   });
 }
