@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { prepareRotation, prepareSeal } from "../../src/lib/client/sealing.ts";
 import { sealWebhook } from "../../src/lib/client/webhook-seal.ts";
 import { signToken } from "../../src/lib/crypto/jwt.ts";
+import { publicKeyOf } from "../../src/lib/crypto/ssh-keys.ts";
 import { manageApi } from "../../src/lib/protocol/api/manage.ts";
 import { loginStatement } from "../../src/lib/protocol/formats/statement.ts";
 import { BOOKS, EXCHANGE, grantRequest, newClientKey, READ, WRITE } from "../../test/support/delegation.js";
@@ -11,10 +12,10 @@ import { booksSkill } from "../../test/support/gates.js";
 import { newKeyPair } from "../../test/support/key-pair.js";
 import { POLICY } from "./scene.js";
 
-const newKey = ({ publicKeyOf }) => publicKeyOf(newKeyPair("ed25519").privateKey);
+const newKey = () => publicKeyOf(newKeyPair("ed25519").privateKey);
 
 async function people({ name, plane, call, change }) {
-  const [first, second] = [newKey(code), newKey(code)];
+  const [first, second] = [newKey(), newKey()];
   await change("role.set", { name, authorities: [READ] });
   await change("person.add", { name, key: first.line, roles: ["viewer"] });
   await change("person.roles", { name, add: [name] });
@@ -23,7 +24,7 @@ async function people({ name, plane, call, change }) {
   await call("POST /v1/people/{name}/logout", { name });
   await change("role.remove", { name });
   await change("person.remove", { name });
-  await change("recovery.replace", { recovery_key: newKey(code).line });
+  await change("recovery.replace", { recovery_key: newKey().line });
   await change("token.create", { name, authorities: ["workspace:read"] });
   await call("POST /v1/tokens/{name}/revoke", { name });
   await change("workspace.create", { name });
