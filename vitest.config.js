@@ -4,10 +4,10 @@ const onPostgres = process.env.OUTTURN_TEST_DATABASE === "postgres";
 
 /** These start no plane, choose their own databases, or test only the command's side. */
 const SAME_ON_EITHER = [
-  "test/{cli,inputs,net,postgres,protocol,redact,skills,store,terminal}/**",
-  "test/offline/{parcels,ssh-keys}.test.js",
-  "test/run/clients.test.js",
-  "test/gateway/import-files.test.js",
+  "test/{base,cli,client,crypto,net,package,protocol,redact,skills,terminal,tour}/**",
+  "test/files/{credential-import,saved-files}.test.js",
+  "test/store/{postgres,starting-together}.test.js",
+  "test/enforce/run/{clients,node}.test.js",
 ];
 
 export default defineConfig({
@@ -18,6 +18,8 @@ export default defineConfig({
     setupFiles: ["test/support/setup.js"],
     // Most tests start real planes and commands, and spend their time waiting on them.
     maxWorkers: 3,
+    // Node runs the TypeScript itself, which is much quicker than Vite's transform.
+    experimental: { viteModuleRunner: false, nodeLoader: false },
     testTimeout: 90_000,
     hookTimeout: 90_000,
   },

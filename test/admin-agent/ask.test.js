@@ -2,9 +2,17 @@ import { existsSync, readFileSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
 import { manageApi } from "../../src/lib/protocol/api/manage.ts";
 import { eventually } from "../support/command.js";
+import {
+  calls,
+  delta,
+  event,
+  openStream,
+  says,
+  startPlaneWithModel,
+  streams,
+} from "../support/model-server.js";
 import { PASSPHRASE } from "../support/person.js";
 import { skillFiles, stateOf } from "../support/refusals.js";
-import { calls, delta, event, openStream, says, startPlaneWithModel, streams } from "./model-server.js";
 
 let plane;
 let model;

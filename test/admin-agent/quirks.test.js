@@ -6,8 +6,16 @@ import { chatOf } from "../../src/lib/admin-agent/history.ts";
 import { answer } from "../../src/lib/admin-agent/loop.ts";
 import { ModelText } from "../../src/lib/terminal/model-text.ts";
 import { hidesSomething } from "../../src/lib/terminal/safe-text.ts";
+import {
+  calls,
+  delta,
+  event,
+  openStream,
+  says,
+  startPlaneWithModel,
+  streams,
+} from "../support/model-server.js";
 import { skillFiles } from "../support/refusals.js";
-import { calls, delta, event, openStream, says, startPlaneWithModel, streams } from "./model-server.js";
 
 // These run the loop in this process, through a real gateway. ask.test.js runs it under the command.
 let plane;

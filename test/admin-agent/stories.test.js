@@ -1,9 +1,9 @@
 import { beforeAll, expect, test } from "vitest";
 import { entriesOf } from "../support/egress.js";
 import { approve, asked, deny } from "../support/gates.js";
+import { calls, says, startPlaneWithModel } from "../support/model-server.js";
 import { PASSPHRASE } from "../support/person.js";
 import { allowRisk, fateOf } from "../support/policies.js";
-import { calls, says, startPlaneWithModel } from "./model-server.js";
 
 let plane;
 let model;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { FENCED, linesOf, PAGES, read } from "./pages.js";
+import { FENCED, linesOf, PAGES, read } from "../support/doc-pages.js";
 
 const { commands } = JSON.parse(read("oclif.manifest.json"));
 

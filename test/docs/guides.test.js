@@ -2,13 +2,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../support/command.js";
+import { read } from "../support/doc-pages.js";
 import { sealCredential } from "../support/egress.js";
+import { Reader, TYPED_SECRET } from "../support/guide-reader.js";
 import { startPlane } from "../support/plane.js";
 import { describeWithPrograms } from "../support/programs.js";
 import { skillFiles } from "../support/refusals.js";
 import { startUpstream } from "../support/upstream.js";
-import { read } from "./pages.js";
-import { Reader, TYPED_SECRET } from "./reader.js";
 
 const addressOf = (plane) => ({
   "https://outturn.example.com": plane.url,

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../support/command.js";
-import { FENCED, PAGES, read } from "./pages.js";
+import { FENCED, PAGES, read } from "../support/doc-pages.js";
 
 const proseOf = (page) => read(page).replace(FENCED, "");
 

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join, posix } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../support/command.js";
-import { read } from "./pages.js";
+import { read } from "../support/doc-pages.js";
 
 const page = read("docs/reference/security.md");
 

@@ -6,7 +6,6 @@ import { readSkillFolder } from "../../src/lib/files/skill-folder.ts";
 import { draftFromMcpTools } from "../../src/lib/skills/import/mcp.ts";
 import { eventually } from "../support/command.js";
 import { approve, showRequest, waitingFrom } from "../support/gates.js";
-import { codeOf, startPlane } from "../support/plane.js";
 import {
   addNotes,
   brokenPlanes,
@@ -18,7 +17,8 @@ import {
   toolUse,
   verdictOf,
   WRITE_NOTE,
-} from "./support.js";
+} from "../support/mcp.js";
+import { codeOf, startPlane } from "../support/plane.js";
 
 let plane;
 

@@ -9,9 +9,9 @@ import * as fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { sha256Hex } from "../../src/lib/base/canonical.ts";
 import { readPlaneConfig } from "../../src/lib/files/plane-config.ts";
-import { fileWith, serve } from "../operations/support.js";
 import { startEgressPlane } from "../support/egress.js";
 import { addGatedService, approve, showRequest, waitingFrom } from "../support/gates.js";
+import { fileWith, serve } from "../support/host.js";
 import { freePort } from "../support/postgres.js";
 
 const RUNS = { seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 30) };

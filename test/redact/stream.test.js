@@ -4,7 +4,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Redactor } from "../../src/lib/redact/redactor.ts";
 import { redactingTransform } from "../../src/lib/redact/transform.ts";
-import { JWT, KEYED, ORDINARY, PRIVATE_KEY, R, VENDOR_KEYS } from "./samples.js";
+import { JWT, KEYED, ORDINARY, PRIVATE_KEY, R, VENDOR_KEYS } from "../support/redaction-samples.js";
 
 const RUNS = { seed: 20270102, numRuns: 1500 };
 const SECRET = "n0t/4+re%al\\one";

@@ -2,8 +2,8 @@ import { describe, expect, test } from "vitest";
 import { parse as parseYaml } from "yaml";
 import { Redactor } from "../../src/lib/redact/redactor.ts";
 import { redactText } from "../../src/lib/redact/text.ts";
+import { JWT, KEYED, ORDINARY, PRIVATE_KEY, R, VENDOR_KEYS } from "../support/redaction-samples.js";
 import { describeWithVectors, readVector } from "../support/vectors.js";
-import { JWT, KEYED, ORDINARY, PRIVATE_KEY, R, VENDOR_KEYS } from "./samples.js";
 
 describe("with no secret attached", () => {
   test.each(KEYED)("hides the value in %j", (template) => {

@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { compareSkills } from "../../src/lib/skills/compare.ts";
 import { diffFiles } from "../../src/lib/skills/file-diff.ts";
-import { BILLING, edited, filesOf, gate, page, SEEDED, versionOf } from "./support.js";
+import { BILLING, edited, filesOf, gate, page, SEEDED, versionOf } from "../support/skills.js";
 
 const compare = (after, before = BILLING) => compareSkills(versionOf(before), versionOf(after));
 const { "charge.md": _, ...WITHOUT_CHARGE } = BILLING;

@@ -7,8 +7,8 @@ import { classifyTool, pinHolds } from "../../src/lib/skills/match.ts";
 import { parseSkill } from "../../src/lib/skills/parse.ts";
 import { formatPattern } from "../../src/lib/skills/pattern.ts";
 import { patternsOf } from "../../src/lib/skills/skill.ts";
+import { edited, outcomeOf, refusalOf, SEEDED } from "../support/skills.js";
 import { describeWithVectors, readVector } from "../support/vectors.js";
-import { edited, outcomeOf, refusalOf, SEEDED } from "./support.js";
 
 const documentOf = (paths, rest) =>
   JSON.stringify({ openapi: "3.1.0", servers: [{ url: "https://api.example.com/v1/" }], paths, ...rest });

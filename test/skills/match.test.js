@@ -5,7 +5,7 @@ import { globMatches, globsOverlap } from "../../src/lib/skills/glob.ts";
 import { classifyHttp, classifyTool, governsTool, vetPath } from "../../src/lib/skills/match.ts";
 import { conflictBetween } from "../../src/lib/skills/overlap.ts";
 import { parseSkill } from "../../src/lib/skills/parse.ts";
-import { filesOf, gate, outcomeOf, refusalOf, SEEDED, versionOf } from "./support.js";
+import { filesOf, gate, outcomeOf, refusalOf, SEEDED, versionOf } from "../support/skills.js";
 
 const books = parseSkill(
   filesOf({

@@ -2,7 +2,7 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { normalizeSkillFiles } from "../../src/lib/skills/normalize.ts";
 import { parseSkill } from "../../src/lib/skills/parse.ts";
-import { BILLING, edited, filesOf, gate, refusalOf, SEEDED } from "./support.js";
+import { BILLING, edited, filesOf, gate, refusalOf, SEEDED } from "../support/skills.js";
 
 const problemsOf = (files) => refusalOf(() => parseSkill(files))?.message ?? "";
 

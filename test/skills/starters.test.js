@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { classifyTool } from "../../src/lib/skills/match.ts";
 import { parseSkill } from "../../src/lib/skills/parse.ts";
-import { outcomeOf } from "./support.js";
+import { outcomeOf } from "../support/skills.js";
 
 function starter(name) {
   const folder = join(import.meta.dirname, "../../skills", name);

@@ -7,8 +7,8 @@ import { readPlaneConfig } from "../../src/lib/files/plane-config.ts";
 import { atEnd, eventually, scratchFolder } from "../support/command.js";
 import { codeOf } from "../support/plane.js";
 import { query } from "../support/postgres.js";
-import { MIB } from "./instance.js";
-import { checkRecord, DATABASES, isShort, Load, report, setScene, times } from "./scene.js";
+import { MIB } from "../support/soak-instance.js";
+import { checkRecord, DATABASES, isShort, Load, report, setScene, times } from "../support/soak-scene.js";
 
 const [DISK_MIB, RESERVE_MIB] = isShort ? [40, 20] : [256, 128];
 const REQUEST_BYTES = isShort ? MIB / 2 : 4 * MIB;

@@ -3,7 +3,6 @@ import { createServer } from "node:net";
 import { expect, test } from "vitest";
 import { atEnd, eventually } from "../support/command.js";
 import { codeOf } from "../support/plane.js";
-import { startUpstream } from "../support/upstream.js";
 import {
   checkRecord,
   DATABASES,
@@ -14,7 +13,8 @@ import {
   report,
   setScene,
   times,
-} from "./scene.js";
+} from "../support/soak-scene.js";
+import { startUpstream } from "../support/upstream.js";
 
 const HUNG_CALLS = isShort ? 10 : 200;
 

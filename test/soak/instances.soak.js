@@ -1,11 +1,20 @@
 import { beforeAll, expect, test } from "vitest";
-import { newPath } from "../operations/support.js";
 import { eventually } from "../support/command.js";
 import { approve, asked, deny } from "../support/gates.js";
+import { newPath } from "../support/host.js";
 import { codeOf } from "../support/plane.js";
 import { freePort, query } from "../support/postgres.js";
-import { Instance } from "./instance.js";
-import { checkRecord, databaseFor, entriesOfType, isShort, Load, report, setScene, times } from "./scene.js";
+import { Instance } from "../support/soak-instance.js";
+import {
+  checkRecord,
+  databaseFor,
+  entriesOfType,
+  isShort,
+  Load,
+  report,
+  setScene,
+  times,
+} from "../support/soak-scene.js";
 
 const ROUNDS = isShort ? 1 : 10;
 

@@ -16,7 +16,7 @@ import {
   report,
   setScene,
   times,
-} from "./scene.js";
+} from "../support/soak-scene.js";
 
 const KILLS = isShort ? 4 : 200;
 

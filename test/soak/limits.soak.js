@@ -8,11 +8,20 @@ import { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { beforeAll, describe, expect, test } from "vitest";
-import { keyEnv, notesServer } from "../enforce/support.js";
 import { sealed } from "../support/egress.js";
+import { keyEnv, notesServer } from "../support/mcp.js";
 import { codeOf } from "../support/plane.js";
-import { enforceMemoryCap, MIB, spawnCapped } from "./instance.js";
-import { checkRecord, DATABASES, databaseFor, HOST, isShort, report, setScene, times } from "./scene.js";
+import { enforceMemoryCap, MIB, spawnCapped } from "../support/soak-instance.js";
+import {
+  checkRecord,
+  DATABASES,
+  databaseFor,
+  HOST,
+  isShort,
+  report,
+  setScene,
+  times,
+} from "../support/soak-scene.js";
 
 const PIECE = Buffer.alloc(MIB, " ");
 const PATIENCE_MS = 15_000;

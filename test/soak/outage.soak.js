@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { atEnd, eventually } from "../support/command.js";
 import { codeOf } from "../support/plane.js";
 import { newDatabase, startPostgres } from "../support/postgres.js";
-import { checkRecord, isShort, Load, report, setScene, times } from "./scene.js";
+import { checkRecord, isShort, Load, report, setScene, times } from "../support/soak-scene.js";
 
 /** The longest that a caller may wait for its refusal, with room for a busy machine. */
 const PATIENCE_MS = 20_000;

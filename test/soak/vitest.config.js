@@ -4,7 +4,7 @@ export default defineConfig({
   test: {
     include: ["test/soak/*.soak.js"],
     env: { OUTTURN_TEST_DATABASE: "sqlite" },
-    globalSetup: ["test/soak/shared-server.js"],
+    globalSetup: ["test/support/soak-postgres.js"],
     setupFiles: ["test/support/setup.js"],
     disableConsoleIntercept: true,
     isolate: false,
