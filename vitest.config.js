@@ -20,6 +20,8 @@ export default defineConfig({
     maxWorkers: 3,
     // Node runs the TypeScript itself, which is much quicker than Vite's transform.
     experimental: { viteModuleRunner: false, nodeLoader: false },
+    // Each worker then loads and compiles the plane once, and not once for every file.
+    isolate: false,
     testTimeout: 90_000,
     hookTimeout: 90_000,
   },

@@ -1,4 +1,10 @@
-import { afterAll } from "vitest";
+import { afterAll, vi } from "vitest";
 import { cleanUp } from "./command.js";
 
-afterAll(cleanUp);
+// Test files share a process, so each must leave it as it found it.
+afterAll(async () => {
+  vi.useRealTimers();
+  vi.unstubAllEnvs();
+  vi.restoreAllMocks();
+  await cleanUp();
+});
