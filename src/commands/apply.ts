@@ -18,7 +18,7 @@ export default class Apply extends ChangeCommand<typeof Apply> {
   static override args = { dir: requiredArg("The folder with outturn.yaml") };
   static override flags = {
     prune: Flags.boolean({
-      description: "Also remove what the folder lacks. An agent is retired, for good.",
+      description: "Also remove what the folder lacks. An agent is retired permanently.",
     }),
     check: Flags.boolean({
       description: "List what differs, change nothing, and exit 1 if anything does",

@@ -5,7 +5,7 @@ import { usageText } from "../lib/cli/text/usage.ts";
 import { USUAL_USAGE } from "../lib/protocol/api/usage.ts";
 
 export default class Usage extends OutturnCommand<typeof Usage> {
-  static override summary = "Show calls, asks, denials and waiting time, for each agent and gate";
+  static override summary = "Show calls, requests, denials and waiting time, for each agent and gate";
   static override examples = ["outturn usage", "outturn usage --since 7d --agent mail"];
   static override flags = {
     since: Flags.string({ description: "How far back to look", default: USUAL_USAGE, helpValue: "DURATION" }),

@@ -16,7 +16,7 @@ test("the tour runs the main job with no terminal, and leaves nothing behind", a
     '200 {"charged":true,"signed_in_as":"«redacted»"}',
     "403 frozen",
     "Lifted the freeze",
-    "The record verifies",
+    "The audit log verifies",
   ]) {
     expect(stderr).toContain(shown);
   }
@@ -47,7 +47,7 @@ test("at a terminal the person answers its prompts", async () => {
     terminal.type(`${answer}\r`);
   }
   expect(await terminal.exited).toBe(0);
-  expect(terminal.text()).toMatch(/Lifted the freeze[\s\S]*The record verifies[\s\S]*init --name ops/);
+  expect(terminal.text()).toMatch(/Lifted the freeze[\s\S]*The audit log verifies[\s\S]*init --name ops/);
   expect(terminal.raw()).not.toContain("CANARY");
   await expectNothingLeft();
 });

@@ -10,8 +10,8 @@ import { REVIEW_FLAGS, reviewAndSign } from "../../lib/cli/signing/sign-subject.
 import { relative } from "../../lib/terminal/layout.ts";
 
 export default class ApprovalsApprove extends OutturnCommand<typeof ApprovalsApprove> {
-  static override summary = "Read a request's card, and sign a yes to it";
-  static override description = "The yes is for the identical call, once. The agent then repeats the call.";
+  static override summary = "Read a request's card, and sign to approve it";
+  static override description = "The approval covers one identical call. The agent then repeats the call.";
   static override examples = [
     "outturn approvals approve 7c41e9a2",
     "outturn approvals approve 7c41e9a2 --extend --times 5",

@@ -4,7 +4,7 @@ import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts"
 import { done } from "../../lib/cli/framework/outcome.ts";
 
 export default class ApprovalsDeny extends OutturnCommand<typeof ApprovalsDeny> {
-  static override summary = "Say no to a request, or take back a yes that is not used up";
+  static override summary = "Deny a request, or revoke an approval that is not used up";
   static override examples = [`outturn approvals deny 7c41e9a2 --reason "wrong customer"`];
   static override args = { id: optionalArg("The request; left out, pick it from a list") };
   static override flags = {

@@ -4,7 +4,7 @@ import { shortId } from "../../lib/protocol/model/names.ts";
 import { relative } from "../../lib/terminal/layout.ts";
 
 export default class ApprovalsList extends ListCommand<typeof ApprovalsList> {
-  static override summary = "List the writes that wait for a yes, newest first";
+  static override summary = "List the writes that wait for approval, newest first";
   static override examples = ["outturn approvals list", "outturn approvals list --state any --agent billing"];
   static override flags = {
     state: Flags.option({
@@ -19,7 +19,7 @@ export default class ApprovalsList extends ListCommand<typeof ApprovalsList> {
     const { state, agent } = this.flags;
     return this.list(
       (paging) => this.call("GET /v1/approvals", { query: { ...paging, state, agent } }),
-      state === "pending" ? "No write waits for a yes." : "No agent has asked to write.",
+      state === "pending" ? "No write is waiting for approval." : "No agent has asked to write.",
       {
         id: ({ id }) => shortId(id),
         agent: ({ origin }) => origin.agent,

@@ -9,7 +9,7 @@ import { watch } from "../../lib/watcher/watcher.ts";
 export default class ApprovalsWatch extends OutturnCommand<typeof ApprovalsWatch> {
   static override summary = "Answer agents' requests as they arrive, one card at a time";
   static override description =
-    "y approves, n denies with a reason, e extends the yes to its unit, s skips, F freezes the agent and q quits. " +
+    "y approves, n denies with a reason, e extends the approval to its unit, s skips, F freezes the agent and q quits. " +
     "With --json or no terminal, it prints each request and answers none.";
   static override examples = ["outturn approvals watch", "outturn approvals watch --lock-after 2m"];
   static override flags = {

@@ -3,7 +3,7 @@ import { rememberCheckpoint } from "../../lib/client/checkpoints.ts";
 import { inert } from "../../lib/terminal/safe-text.ts";
 
 export default class AuditCheckpoint extends OutturnCommand<typeof AuditCheckpoint> {
-  static override summary = "Print the plane's signed word on where the record ends";
+  static override summary = "Print a signed checkpoint of the end of the audit log";
   static override description =
     "Keep it away from the plane. `audit verify --checkpoint` then notices a record that was shortened or rewritten.";
   static override examples = ["outturn audit checkpoint > checkpoint.txt"];

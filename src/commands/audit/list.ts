@@ -3,7 +3,7 @@ import { AUDIT_FILTER_FLAGS, auditFilter } from "../../lib/cli/features/audit/fi
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 
 export default class AuditList extends ListCommand<typeof AuditList> {
-  static override summary = "List the record, newest first";
+  static override summary = "List audit entries, newest first";
   static override examples = [
     "outturn audit list --agent billing --since 1h",
     "outturn audit list --type freeze",

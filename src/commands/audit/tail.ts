@@ -7,7 +7,7 @@ import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 const { until: _, ...filters } = AUDIT_FILTER_FLAGS;
 
 export default class AuditTail extends OutturnCommand<typeof AuditTail> {
-  static override summary = "Print the newest entries, and follow the record";
+  static override summary = "Print the newest entries, and follow the audit log";
   static override description = "It outlasts a restart of the plane, and misses no entry. Ctrl-C ends it.";
   static override examples = [
     "outturn audit tail --agent billing",

@@ -19,7 +19,7 @@ export default class HookClaudeCode extends OutturnCommand<typeof HookClaudeCode
   };
 
   override run(): Promise<number> {
-    // Until there is an allow, every way out blocks.
+    // Set first, so that any exit before an allow blocks the call.
     process.exitCode = BLOCK;
     process.on("uncaughtException", () => process.exit(BLOCK));
     return super.run();

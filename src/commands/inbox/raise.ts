@@ -7,7 +7,7 @@ import { shortId } from "../../lib/protocol/model/names.ts";
 export default class InboxRaise extends OutturnCommand<typeof InboxRaise> {
   static override summary = "Raise an action item, as an agent";
   static override description = "It needs only the agent's key, so a scheduled job can run it.";
-  static override examples = [`outturn inbox raise "Spam moves always get a yes" --agent mail`];
+  static override examples = [`outturn inbox raise "Spam moves are always approved" --agent mail`];
   static override args = { title: requiredArg("What a person should look at, in a line") };
   static override flags = {
     agent: Flags.string({ description: "The agent that raises it", required: true, helpValue: "NAME" }),

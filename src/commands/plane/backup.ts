@@ -33,7 +33,7 @@ export default class PlaneBackup extends OutturnCommand<typeof PlaneBackup> {
     const backup = await backUp(this.operator.dataFolder(data), out, lock);
     return {
       json: backup,
-      text: done(`Wrote ${out}, with ${plural(backup.entries, "entry", "entries")} of the record.`),
+      text: done(`Wrote ${out}, with ${plural(backup.entries, "entry", "entries")} of the audit log.`),
     };
   }
 }

@@ -8,7 +8,7 @@ export default class ProposalsReject extends OutturnCommand<typeof ProposalsReje
   static override examples = [`outturn proposals reject 7c41e9a2 --reason "not this week"`];
   static override args = { id: optionalArg("The proposal; left out, pick it from a list") };
   static override flags = {
-    reason: Flags.string({ description: "Why, for the record", helpValue: "TEXT" }),
+    reason: Flags.string({ description: "The reason, for the audit log", helpValue: "TEXT" }),
   };
 
   protected async perform() {

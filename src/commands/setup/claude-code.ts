@@ -11,7 +11,7 @@ import { name as nameField, validate } from "../../lib/protocol/model/fields.ts"
 export default class SetupClaudeCode extends OutturnCommand<typeof SetupClaudeCode> {
   static override summary = "Put Claude Code under Outturn, with a GitHub token that it never sees";
   static override description =
-    "It asks for your passphrase once, and then for a yes to each card. It does only what is still missing, " +
+    "It asks for your passphrase once, and then asks you to confirm each card. It does only what is still missing, " +
     "so it is safe to run again.";
   static override examples = [
     "outturn setup claude-code --name ops",

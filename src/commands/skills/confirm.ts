@@ -4,9 +4,9 @@ import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { skillChat } from "../../lib/protocol/kinds/approvals.ts";
 
 export default class SkillsConfirm extends ChangeCommand<typeof SkillsConfirm> {
-  static override summary = "Choose whether a yes in the agent's chat can pass a skill's reversible writes";
+  static override summary = "Choose whether reversible writes can be confirmed in the agent's chat";
   static override description =
-    "An agent can forge a yes in chat, so it is capped in each turn. With watcher, the default, every yes is signed.";
+    "An agent can forge a confirmation in chat, so these are capped in each turn. With watcher, the default, every approval is signed.";
   static override examples = [
     "outturn skills confirm notes chat --per-turn 3",
     "outturn skills confirm notes watcher",

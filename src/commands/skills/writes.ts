@@ -8,7 +8,7 @@ import { skillWritesOn } from "../../lib/protocol/kinds/approvals.ts";
 export default class SkillsWrites extends ChangeCommand<typeof SkillsWrites> {
   static override summary = "Turn a skill's writes on or off";
   static override description =
-    "On is signed, and each write still needs a yes. Off takes effect at once, with no prompt.";
+    "Turning writes on needs a signature, and each write still needs an approval. Turning them off takes effect at once, with no prompt.";
   static override examples = ["outturn skills writes billing on", "outturn skills writes billing off"];
   static override args = {
     name: requiredArg("The skill"),

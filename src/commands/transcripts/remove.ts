@@ -5,7 +5,7 @@ import { shortId } from "../../lib/protocol/model/names.ts";
 
 export default class TranscriptsRemove extends OutturnCommand<typeof TranscriptsRemove> {
   static override summary = "Delete one of your transcripts";
-  static override description = "The record keeps the calls and proposals that the agent made.";
+  static override description = "The audit log keeps the calls and proposals that the agent made.";
   static override examples = ["outturn transcripts remove 7c41e9a2"];
   static override args = { id: optionalArg("The transcript; left out, pick it from a list") };
 

@@ -4,7 +4,7 @@ import { configure } from "safe-stable-stringify";
 /** Sorts keys by UTF-16 code unit and writes values as JavaScript does, which is what RFC 8785 asks. */
 const stringify = configure({ strict: true, bigint: false, circularValue: TypeError });
 
-/** Only half a pair is written as an escape. */
+/** JSON.stringify escapes a surrogate only when it is unpaired. */
 const holdsLoneSurrogate = (json: string): boolean =>
   json.includes("\\ud") && json.replaceAll("\\\\", "").includes("\\ud");
 

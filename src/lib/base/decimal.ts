@@ -1,4 +1,4 @@
-/** Exact arithmetic on JSON numbers: each is a whole count of its smallest possible part. */
+/** Exact arithmetic on JSON numbers: each is a bigint count of the smallest supported fraction. */
 
 export const MOST_DIGITS = 30;
 

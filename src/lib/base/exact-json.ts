@@ -23,7 +23,7 @@ const BETWEEN = /[\s,:]*/y;
 /**
  * Undefined if the text is not JSON. Refuses keys that repeat, in any letter case. JSON.parse judges
  * the grammar; the walk is ours because it hides repeats and rounds numbers. `lenient` is for JSON
- * that no yes rests on: it may have any number of values, and of equal keys the last counts.
+ * that no approval depends on: it may have any number of values, and of equal keys the last counts.
  */
 export function readExact(text: string, { lenient = false } = {}): Exact | undefined {
   requireWithinLimits(text, "The JSON", lenient ? Number.POSITIVE_INFINITY : LIMITS.gatedValues);
@@ -83,7 +83,7 @@ export function readExact(text: string, { lenient = false } = {}): Exact | undef
   return value();
 }
 
-/** One spelling for one value: no spaces, keys in order, and numbers as they were written. */
+/** The canonical text of a value: no spaces, keys in order, and numbers as they were written. */
 export function exactText(value: Exact): string {
   if (typeof value === "string") return value;
   if (Array.isArray(value)) return `[${value.map(exactText).join(",")}]`;

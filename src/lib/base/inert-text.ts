@@ -19,5 +19,5 @@ export function replaceUnsafe(text: string, replace: (character: string) => stri
   return text.replace(unsafe, replace);
 }
 
-/** One line that shows all it holds and does nothing. Every text from outside goes through here. */
+/** Escapes text so that it is one visible line and cannot control a terminal. Every text from outside goes through here. */
 export const inert = (text: string): string => replaceUnsafe(text, escapeOf);

@@ -1,7 +1,7 @@
 import { Refusal } from "./errors.ts";
 import { LIMITS } from "./limits.ts";
 
-/** Reading each costs memory, and time in which the plane serves nobody else, a freeze included. */
+/** The number of values is limited because parsing them takes memory and blocks the plane's thread. */
 export const tooManyValues = (source: string, most: number): Refusal =>
   new Refusal(
     "too_large",
@@ -18,7 +18,7 @@ export function endOfString(text: string, start: number): number {
   return text.length;
 }
 
-/** Holds the first value of what may be JSON to the limits, before anything is built from it. */
+/** Checks the nesting and the number of values in JSON text, before it is parsed. */
 export function requireWithinLimits(text: string, source: string, mostValues: number): void {
   let [depth, values] = [0, 0];
   for (let at = 0; at < text.length; at += 1) {

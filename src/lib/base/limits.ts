@@ -3,7 +3,7 @@ import { Refusal } from "./errors.ts";
 const KiB = 1024;
 const MiB = 1024 * KiB;
 
-/** Past one of these the answer is a quick refusal that names it. */
+/** Size limits. Input over one of them is refused at once, with a message that names the limit. */
 export const LIMITS = {
   apiBodyBytes: MiB,
   skillBytes: 16 * MiB,

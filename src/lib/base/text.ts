@@ -25,7 +25,7 @@ export function lineAt(text: string, offset: number): number {
   return line;
 }
 
-/** The next step, where a fault comes of how the text was pasted, and so is hard to see. */
+/** A hint for errors that come from pasting, such as a code fence or a no-break space, which are hard to see. */
 export function pastingHint(text: string): string | undefined {
   if (/^```/m.test(text)) return "Remove the lines with ``` around it.";
   const at = text.indexOf("\u00a0");

@@ -41,7 +41,7 @@ function attempt<T>(read: () => T): T | undefined {
   }
 }
 
-/** The one spelling of a public key given as a JWK or a PEM. The refusal never repeats the text. */
+/** The canonical form of a public key given as a JWK or a PEM. The refusal never repeats the text. */
 export function readClientKey(given: unknown): ClientJwk {
   const source = attempt(() => sourceOf(given));
   const isPrivate =

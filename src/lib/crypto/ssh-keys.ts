@@ -32,7 +32,7 @@ export const isSecurityKey = (line: string): boolean => line.startsWith("sk-");
 
 export interface PublicKey {
   type: string;
-  /** The OpenSSH line without its comment: the one spelling that is stored and hashed. */
+  /** The OpenSSH line without its comment: the canonical form that is stored and hashed. */
   line: string;
   /** As `ssh-keygen -l` prints it. */
   fingerprint: string;

@@ -37,7 +37,7 @@ export function signSshsig(privateKey: KeyObject, message: string): string {
 
 /**
  * Returns the key that signed `message`, or throws an Error that says what is wrong.
- * The caller still owes the check that this key belongs to someone.
+ * The caller must still check who owns the key.
  */
 export function verifySshsig(armored: string, message: string): PublicKey {
   const reader = new SshReader(signatureBlob(armored));

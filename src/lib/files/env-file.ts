@@ -1,7 +1,7 @@
 import { Refusal } from "../base/errors.ts";
 import { withLineFeeds } from "../base/text.ts";
 
-/** One variable. `doubt` says why programs would read its value differently, if they would. */
+/** One variable. `ambiguity` says why programs would read its value differently, if they would. */
 export interface EnvEntry {
   value: string;
   line: number;

@@ -109,7 +109,7 @@ export class Connector {
     const options = {
       host: withoutBrackets(name),
       secureContext: this.#trust,
-      // Said outright, or NODE_TLS_REJECT_UNAUTHORIZED=0 would switch it off.
+      // Set explicitly, or NODE_TLS_REJECT_UNAUTHORIZED=0 would switch it off.
       rejectUnauthorized: true,
       ALPNProtocols: ["http/1.1"],
     };

@@ -30,7 +30,7 @@ const BAD_REQUESTS: Record<string, string> = {
 const TRUST_ADVICE =
   "If it uses a private authority, start the plane with `outturn plane serve --ca-file F` or set NODE_EXTRA_CA_CERTS.";
 
-/** Words a failure from its code alone: a library's own message may quote a header or the peer's bytes. */
+/** Describes a failure from its code alone: a library's own message may quote a header or the peer's bytes. */
 export function upstreamFailure(error: unknown, peer: string): Refusal {
   if (error instanceof Refusal) return error;
   const code = systemCodeOf(error) ?? (error instanceof Error ? error.name : "unknown");

@@ -13,7 +13,7 @@ export interface SkillVersion {
   skill: Skill;
 }
 
-/** What a loosening change holds apart from the loosening, in short phrases. */
+/** Lists what else a change does besides loosening the skill, in short phrases. */
 export function listBesides(
   before: SkillVersion | null,
   after: SkillVersion,

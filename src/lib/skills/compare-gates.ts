@@ -16,7 +16,7 @@ const freeing = (fields: string[]) => `${fields.join(", ")} may differ from what
 const covering = (gate: Gate) => `one yes may cover a whole ${gate.covers} (by ${gate.identified_by})`;
 const REVERSIBLE = "declared reversible, so chat may confirm it";
 
-/** A write with no gate needs a person's yes for the exact call. These are the ways a gate asks less. */
+/** A write with no gate needs an approval of the exact call. These are the ways in which a gate relaxes that. */
 const concessions = ({ gate, operation }: Gated): string[] => [
   ...(gate.free.length > 0 ? [freeing(gate.free)] : []),
   ...(gate.covers === null ? [] : [covering(gate)]),
@@ -25,7 +25,7 @@ const concessions = ({ gate, operation }: Gated): string[] => [
 
 export const gateRemoved = (before: Gated): SafetyNote => loosens(`gate removed: ${describeGate(before)}`);
 
-/** In a first version no write was possible before, so a gate's concessions give nothing up. */
+/** In a first version no write was possible before, so these relaxations loosen nothing. */
 export function gateAdded(after: Gated, isFirstVersion: boolean): SafetyNote[] {
   const concede = isFirstVersion ? notes : loosens;
   return [
@@ -34,7 +34,7 @@ export function gateAdded(after: Gated, isFirstVersion: boolean): SafetyNote[] {
   ];
 }
 
-/** Only what can be shown to tighten is called so. */
+/** A change counts as tightening only if that can be proved. Anything else counts as loosening. */
 export function gateChanged(before: Gated, after: Gated): Edits {
   const [old, next] = [before.gate, after.gate];
   const looser = (text: string) => loosens(`gate loosened: ${old.requires}, ${text}`);

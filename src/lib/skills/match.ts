@@ -22,7 +22,7 @@ export interface Classification {
   kind: "read" | "write";
   /** Every operation that matched. The call needs the scope of each. */
   operations: Operation[];
-  /** Each must be satisfied. A write with none still needs a person's yes for the whole call. */
+  /** Each must be satisfied. A write with none still needs an approval of the whole call. */
   gates: (Match & { gate: Gate })[];
 }
 

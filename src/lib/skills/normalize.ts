@@ -11,7 +11,7 @@ const PATH_SEGMENT = /^\w([\w.+@ -]*[\w+@-])?$/;
 /** Whether a file in a skill's folder is part of the skill. Whoever reads the folder skips the rest. */
 export const isSkillFile = (path: string): boolean => /\.md$/i.test(path) && !/(^|\/)\./.test(path);
 
-/** The one spelling of a skill's files, in name order, so that every system gets the same hash. */
+/** The canonical form of a skill's files, in name order, so that every system gets the same hash. */
 export function normalizeSkillFiles(files: SkillFiles): SkillFiles {
   const entries = Object.entries(files);
   if (entries.length > LIMITS.skillFiles) {

@@ -32,7 +32,7 @@ export interface ShellPattern {
 export type Pattern = HttpPattern | ToolPattern | ShellPattern;
 
 export interface Gate {
-  /** The act that a person says yes to. */
+  /** The act that a person approves. */
   requires: string;
   matches: Pattern[];
   binds: string[];

@@ -64,7 +64,7 @@ export class Chain {
 
   async head(connection: DatabaseConnection): Promise<Head> {
     const [head] = (await connection.executeQuery<Head>(this.#readHead)).rows;
-    if (!head) throw new Error("the head of the record is missing");
+    if (!head) throw new Error("the head of the audit log is missing");
     return head;
   }
 

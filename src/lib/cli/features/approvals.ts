@@ -8,10 +8,10 @@ import { givenOrPicked } from "../framework/pick.ts";
 
 export const EXTEND_FLAGS = {
   extend: Flags.boolean({
-    description: "The wider yes: this act on the unit that its gate covers, in this turn",
+    description: "Extend the approval to this act on the unit that its gate covers, for this turn",
   }),
   times: Flags.integer({
-    description: `How often the wider yes may be used (default ${USUAL_EXTENSION})`,
+    description: `How often the extended approval may be used (default ${USUAL_EXTENSION})`,
     dependsOn: ["extend"],
     min: 2,
     max: 100,
@@ -33,7 +33,7 @@ export const pickRequest = (operator: Operator, given: string | undefined): Prom
     describeRequest,
   );
 
-/** Refuses a reply that is anything but a call's yes, as wide as was asked for. */
+/** Refuses a reply that is anything but an approval request with the requested extension. */
 export function recognizeRequest(
   reply: { effect: unknown; hash: string },
   extend: number | undefined,
@@ -43,6 +43,6 @@ export function recognizeRequest(
     return known;
   throw new Refusal(
     "hash_mismatch",
-    "The plane answered with another yes than the one asked for, so nothing was signed. Tell the plane's owner.",
+    "The plane answered with a different approval from the one requested, so nothing was signed. Tell the plane's owner.",
   );
 }

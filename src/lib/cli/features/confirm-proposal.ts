@@ -5,7 +5,7 @@ import { confirmedOutcome } from "../signing/make-change.ts";
 import { reviewAndSign, type SigningFlags } from "../signing/sign-subject.ts";
 import { sealBinding } from "./credentials/seal-binding.ts";
 
-/** Shows a proposal's card, signs it, and does whatever a yes to it leaves for this machine to do. */
+/** Shows a proposal's card, signs it, and does any follow-up on this machine, such as sealing a secret. */
 export async function confirmProposal(operator: Operator, id: string, flags: SigningFlags): Promise<Outcome> {
   const api = await operator.api();
   const proposal = await api.call("GET /v1/proposals/{id}", { params: { id }, query: { to_sign: true } });

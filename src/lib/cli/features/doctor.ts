@@ -16,7 +16,7 @@ const MARGIN = 19;
 const beside = (label: string, text: string): string =>
   label.padEnd(MARGIN) + prose(inert(text), resultSurface(), { start: MARGIN, indent: MARGIN }).join("\n");
 
-/** As many as can be made: the first call that fails is a finding too. */
+/** Runs as many checks as it can. The first call that fails is a finding too. */
 async function askPlane(operator: Operator): Promise<Record<string, Verdict>> {
   const verdicts = Object.fromEntries(
     OF_THE_PLANE.map((check) => [check, skipped("It needs an answer from the plane.")]),

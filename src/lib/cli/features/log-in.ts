@@ -34,7 +34,7 @@ export function noteTokenFile({ profile }: Operator, wantedKeychain: boolean): v
   if (profile.read().token_store !== "file") return;
   const why = wantedKeychain ? "There is no OS keychain here, so the" : "The";
   note(
-    `${why} login token is in a file that only you can read (0600). It cannot say yes to anything.\n  ${loginTokenFile(profile)}`,
+    `${why} login token is in a file that only you can read (0600). It cannot approve anything.\n  ${loginTokenFile(profile)}`,
   );
 }
 
@@ -54,7 +54,7 @@ export function planeFingerprint(flag: string): string {
   throw new Refusal("invalid_input", "--plane is the whole fingerprint, starting with SHA256:.");
 }
 
-/** Settles who is logging in to which plane, and has the plane prove itself. */
+/** Works out who is logging in to which plane, and verifies the plane's identity. */
 export async function meetPlane({ home, profile }: Operator, request: LoginRequest) {
   const known = request.url === undefined ? profile.read() : profile.find();
   const url = request.url ?? known?.url ?? "";

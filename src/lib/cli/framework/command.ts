@@ -40,7 +40,7 @@ export const COMMON_FLAGS = {
   }),
 };
 
-/** Flags for which no text is a value like any other. */
+/** Flags for which the empty string is a valid value. */
 const MAY_BE_EMPTY = ["reason", "dedupe-key", "prefix", "basic"];
 
 /** Flags in, one call, output out. `Self` is the command's own class, which types its flags. */

@@ -13,7 +13,7 @@ export const EXIT = {
   waiting: 6,
 } as const;
 
-/** What a command comes to: one value for `--json`, and lines for a person that are safe to draw. */
+/** A command's result: one value for `--json`, and lines for a person that are safe to draw. */
 export interface Outcome {
   json?: unknown;
   text?: string[];
@@ -61,7 +61,7 @@ export function reportFailure(error: unknown, asJson: boolean): number {
   const isBug = !(error instanceof Refusal) && error instanceof Error && !("syscall" in error);
   if (isBug)
     tell([
-      "This is a fault in Outturn. Please report it with these lines:",
+      "This is a bug in Outturn. Please report it with these lines:",
       ...(error.stack ?? "").split("\n").map(inert),
     ]);
   return EXIT_BY_CODE[code] ?? EXIT.refused;

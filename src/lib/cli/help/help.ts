@@ -54,7 +54,7 @@ export function isFlagValue(argv: string[], index: number, commandId: string | u
   );
 }
 
-/** Help, the version, or the news that there is no such command. */
+/** Help, the version, or an error that there is no such command. */
 export function showHelp(argv: string[], commandId: string | undefined, asked: boolean): number {
   const asJson = argv.includes("--json");
   if (["--version", "-v", "version"].includes(argv.find((word) => word !== "--json") ?? "")) {

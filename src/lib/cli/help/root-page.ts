@@ -7,7 +7,7 @@ import type { Page, Row } from "./page.ts";
 const BY_TASK = {
   "In an emergency": "freeze unfreeze freezes status",
   "Get started": "tour init login setup ask doctor",
-  "Say yes or no": "proposals approvals inbox policies offline",
+  "Approve or deny": "proposals approvals inbox policies offline",
   "Set up agents": "agents skills credentials egress grants export apply",
   "Run agents": "run mcp hook sessions",
   "See what happened": "audit usage receipts transcripts webhooks",

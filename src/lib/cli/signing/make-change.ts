@@ -46,14 +46,14 @@ export async function makeChange(
   const api = await operator.api();
   const signs = !flags["dry-run"] && !flags.propose;
   const obstacle = signs ? obstacleToSigning(operator, flags) : undefined;
-  // With no way to sign, asking still tells whether there is anything to do, and leaves nothing behind.
+  // If signing is impossible, a dry run still shows whether there is anything to change.
   const dry_run = flags["dry-run"] === true || obstacle !== undefined;
   const reply = await api.call("POST /v1/proposals", { body: { kind: spec.kind, request, dry_run } });
   if (reply.proposal === null) {
     const { json } = presentResult(operator, spec.kind, reply.result, operator.workspace);
     return {
       json: { ...json, changed: false, proposal: null },
-      text: done("That is so already. Nothing was changed."),
+      text: done("That is already the case, so nothing was changed."),
     };
   }
   if (obstacle) throw obstacle;
@@ -72,7 +72,7 @@ export async function makeChange(
     const body = await showAndSign(operator, proposal, known, flags);
     return confirmedOutcome(operator, await api.call("POST /v1/proposals/{id}/confirm", { params, body }));
   } catch (error) {
-    // What its author did not sign must not wait for a colleague to confirm.
+    // A proposal that its author declined to sign is withdrawn, so that no colleague confirms it.
     if (!dry_run)
       await api
         .call("POST /v1/proposals/{id}/reject", { params, body: { reason: "withdrawn" } })
@@ -101,7 +101,7 @@ const pendingOutcome = (proposal: SubjectView, sentence: string): Outcome => ({
   text: [sentence, inert(howToConfirm(proposal))],
 });
 
-/** What a signature came to: the change and its result, or the wait for more signatures. */
+/** The outcome of a signature: the change and its result, or that it waits for more signatures. */
 export function confirmedOutcome(
   operator: Operator,
   reply: ReplyOf<"POST /v1/proposals/{id}/confirm">,

@@ -22,7 +22,7 @@ export const REVIEW_FLAGS = {
 export interface SigningFlags {
   "passphrase-file"?: string | undefined;
   hash?: string | undefined;
-  /** For a command that signs several cards: gets the person's yes to this one, and gives the key. */
+  /** For a command that signs several cards: asks the person to confirm this one, and returns the key. */
   askForKey?: ((purpose: string) => Promise<SigningKey>) | undefined;
 }
 
@@ -71,7 +71,7 @@ export function requirePins({ pins }: Operator) {
   );
 }
 
-/** Shows the card and signs it. The passphrase is the yes. */
+/** Shows the card and signs it. Typing the passphrase is the confirmation. */
 export async function showAndSign(
   operator: Operator,
   subject: SubjectView,

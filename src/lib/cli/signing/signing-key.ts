@@ -102,12 +102,12 @@ async function unlockSshKey(
   }
   if (passphraseFile !== undefined) {
     await readPassphraseFile(passphraseFile);
-    const yes = isSecurityKey(publicKey.type) ? "the touch" : "whatever ssh-agent asks";
-    note(`This key has no passphrase here for --passphrase-file to match, so the yes is ${yes}.`);
+    const confirmation = isSecurityKey(publicKey.type) ? "the touch" : "whatever ssh-agent asks";
+    note(`This key has no passphrase here for --passphrase-file to match, so the only confirmation is ${confirmation}.`);
     // ssh-keygen would try the text as a PIN, and a security key locks after a few wrong ones.
     return signingWith("");
   }
-  // An agent may sign without a word, and showing a card must never be enough to sign it.
+  // ssh-agent may sign without asking, and showing a card must never be enough to sign it.
   if (!(await askYes(`Use your SSH key to ${purpose}?`))) throw cancelled();
   return signingWith();
 }

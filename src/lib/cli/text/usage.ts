@@ -35,10 +35,10 @@ const nameOf = ({ skill, operation }: GateRow): string =>
   operation ? `${skill}/${operation}` : `${skill} (no gate)`;
 
 function adviceOn(gate: GateRow): string {
-  const yeses = `${nameOf(gate)}: ${plural(gate.approved, "yes", "yeses")} and no denial.`;
-  if (gate.operation === null) return `${yeses} Declare these calls in the skill, as reads or with a gate.`;
-  if (!gate.policy_allowed) return `${yeses} No policy may pass it.`;
-  return `${yeses} A policy that selects {act: ${gate.act}} could pass the routine ones.`;
+  const approvals = `${nameOf(gate)}: ${plural(gate.approved, "approval")} and no denial.`;
+  if (gate.operation === null) return `${approvals} Declare these calls in the skill, as reads or with a gate.`;
+  if (!gate.policy_allowed) return `${approvals} No policy may pass it.`;
+  return `${approvals} A policy that selects {act: ${gate.act}} could pass the routine ones.`;
 }
 
 export function usageText({ agents, gates, more }: Usage, since: string): string[] {

@@ -17,7 +17,7 @@ export class WebhookSender {
   readonly #logFault: (error: unknown) => void;
   readonly #closing = new AbortController();
   /** For each webhook, how far the audit log has been scanned without finding anything to send. */
-  #quietThrough = new Map<string, number>();
+  #scannedThrough = new Map<string, number>();
   readonly #sending = new Map<string, Promise<void>>();
   #running: Promise<void> | undefined;
 
@@ -52,10 +52,10 @@ export class WebhookSender {
     const webhooks = await sendingWebhooks(reader).execute();
     if (webhooks.length === 0) return;
     const { seq: end } = await headOf(reader);
-    const quietThrough = new Map<string, number>();
+    const scannedThrough = new Map<string, number>();
     for (const webhook of webhooks) {
       const { id } = webhook;
-      await this.#queue(webhook, end).then(() => quietThrough.set(id, end), this.#logFault);
+      await this.#queue(webhook, end).then(() => scannedThrough.set(id, end), this.#logFault);
       if (this.#sending.has(id) || webhook.busy_until > reader.now) continue;
       if (!(await dueFor(this.#store.reader(), id))) continue;
       const sending = this.#send(id).catch(this.#logFault);
@@ -64,11 +64,11 @@ export class WebhookSender {
         sending.finally(() => this.#sending.delete(id)),
       );
     }
-    this.#quietThrough = quietThrough;
+    this.#scannedThrough = scannedThrough;
   }
 
   async #queue(webhook: WebhookRow, end: number): Promise<void> {
-    const after = Math.max(webhook.queued_through, this.#quietThrough.get(webhook.id) ?? 0);
+    const after = Math.max(webhook.queued_through, this.#scannedThrough.get(webhook.id) ?? 0);
     if (after >= end || !(await newsFor(this.#store.reader(), webhook, after).limit(1).executeTakeFirst()))
       return;
     while (await this.#store.write((tx) => queueNews(tx, webhook.id, after)));

@@ -5,19 +5,19 @@ import * as z from "zod";
 const list = z.array(z.string());
 
 const approval = z.strictObject({
-  requires: z.string().describe("The act that a person says yes to, such as charge"),
+  requires: z.string().describe("The act that a person approves, such as charge"),
   matches: list.describe("Such as POST /charges/{id}/refund, or tool isolate_host"),
   binds: list.describe("The fields that lead the card, and that a policy may test"),
   numbers: list.describe("Fields of a path, query or form that are numbers"),
   free: list.describe("Fields that may differ between the asking and the doing"),
-  covers: z.string().nullable().describe("A unit that one yes may be extended to, such as order"),
+  covers: z.string().nullable().describe("A unit that one approval may be extended to, such as order"),
   identified_by: z.string().nullable().describe("The field that names that unit"),
   risk: z.enum(["low", "medium", "high"]),
   auto: z.enum(["allowed", "never"]).describe("Whether a policy may pass it"),
 });
 
 const annotation = z.strictObject({
-  read: list.describe("Calls that need no yes, such as POST /customers/search"),
+  read: list.describe("Calls that need no approval, such as POST /customers/search"),
   scope: z.string().nullable().describe("A scope that the call also needs a grant for"),
   target: z.string().nullable().describe("The field that a headless token names"),
   reversible: z.boolean(),

@@ -4,7 +4,7 @@ import { id, name, pageOf, pageQuery, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 import { decisionBody, subjectSummary, subjectView, toSignQuery } from "./proposals.ts";
 
-/** `approved` is a yes that the agent can still use, and `expired` covers one that it never did. */
+/** `approved` means that the agent can still use the approval. An unused approval becomes `expired`. */
 const approvalState = z.enum(["pending", "approved", "used", "denied", "expired"]);
 
 export type ApprovalState = z.output<typeof approvalState>;
@@ -21,7 +21,7 @@ const approvalSummary = subjectSummary.extend({
   risk: z.enum(["low", "medium", "high"]),
   /** The call and its bound fields, shortened and redacted. Only the card has the whole. */
   gist: z.string(),
-  /** What a yes can be extended to, such as `order`. */
+  /** What an approval can be extended to, such as `order`. */
   covers: z.string().nullable(),
 });
 
@@ -35,7 +35,7 @@ const queue = z.object({ items: z.array(approvalSummary), total: z.number() });
 
 export type Queue = z.output<typeof queue>;
 
-const extend = extensionTimes.optional().describe("The wider yes: this act on its unit, this many times");
+const extend = extensionTimes.optional().describe("Extend the approval to this act on its unit, this many times");
 
 export const approvalsApi = {
   "GET /v1/approvals": {
@@ -49,17 +49,17 @@ export const approvalsApi = {
     reply: queue,
   },
   "GET /v1/approvals/{id}": {
-    summary: "Read a request, with the effect that a yes signs",
+    summary: "Read a request, with the effect that an approver signs",
     query: toSignQuery.extend({ extend }),
     reply: approvalView,
   },
   "POST /v1/approvals/{id}/approve": {
-    summary: "Say yes with a signed decision",
+    summary: "Approve a request with a signed decision",
     body: decisionBody.extend({ extend }),
     reply: approvalView,
   },
   "POST /v1/approvals/{id}/deny": {
-    summary: "Say no, or take back a yes that is not used up. The agent is told the reason.",
+    summary: "Deny a request, or revoke an approval that is not used up. The agent is told the reason.",
     body: z.object({ reason: z.string().max(2000).optional() }),
     reply: approvalSummary,
   },
@@ -73,7 +73,7 @@ export const approvalsApi = {
   },
 } satisfies Endpoints;
 
-/** How a write got its yes. `ref` is the last 16 hex digits of the id of the request, token or policy. */
+/** How a write was approved. `ref` is the last 16 hex digits of the id of the request, token or policy. */
 export const yes = z.object({
   way: z.enum(["watcher", "token", "chat", "policy"]),
   ref: z.string(),

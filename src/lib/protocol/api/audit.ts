@@ -30,7 +30,7 @@ export const auditApi = {
     reply: entry,
   },
   "GET /v1/audit/checkpoint": {
-    summary: "Get the plane's signed word on where the record ends",
+    summary: "Get a signed checkpoint of the end of the audit log",
     reply: z.object({ seq: z.number(), hash, checkpoint: z.string() }),
   },
   "GET /v1/events": {

@@ -63,7 +63,7 @@ export const storedItem = credentialView.extend({ status: z.enum(["created", "ro
 
 export type StoredItem = z.output<typeof storedItem>;
 
-/** All that it takes to seal a new secret in a credential's place. */
+/** Everything that is needed to seal a replacement secret for a credential. */
 const presentCredential = credentialView.extend({ binding: z.base64(), form: secretForm.nullable() });
 
 export type PresentCredential = z.output<typeof presentCredential>;
@@ -110,7 +110,7 @@ const check = z.object({
 
 export type CredentialCheck = z.output<typeof check>;
 
-/** On the gateway's port, because only the gateway can tell. */
+/** On the gateway's port, because only the gateway can open a seal. */
 export const sealsApi = {
   "GET /seal-keys": {
     summary: "The ids of the seal keys that this gateway holds",

@@ -1,4 +1,4 @@
-/** Picks the workspace, by name or id. Without it a request is for the caller's usual one. */
+/** Picks the workspace, by name or id. Without it a request is for the caller's default workspace. */
 export const WORKSPACE_HEADER = "outturn-workspace";
 
 /** On every reply: the plane's fingerprint. On a request: the one that the client has pinned. */

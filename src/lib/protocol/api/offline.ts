@@ -20,7 +20,7 @@ export type Bundle = {
 
 const signature = z.string().max(8192);
 
-const extend = extensionTimes.optional().describe("For a request's wider yes: how many times");
+const extend = extensionTimes.optional().describe("For an extended approval: how many times it may be used");
 
 export const offlineApi = {
   "POST /v1/offline/bundles": {

@@ -40,7 +40,7 @@ export const peopleApi = {
   "GET /v1/roles": { summary: "List roles", query: pageQuery, reply: pageOf(roleView) },
   "GET /v1/roles/{name}": { summary: "Read a role", reply: roleView.extend({ held_by: z.array(name) }) },
   "GET /v1/keys": {
-    summary: "List every key that can sign, and the entry that the record had reached",
+    summary: "List every key that can sign, and the newest audit entry",
     reply: z.object({ seq: z.number(), keys: z.array(z.object({ person: name, fingerprint })) }),
   },
 } satisfies Endpoints;

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import { Refusal } from "../../base/errors.ts";
 
-/** Anything unplanned is a refusal too. Its message could hold anything, so it stays in the log. */
+/** Turns an unexpected error into a refusal. Its message could hold a secret, so it goes only to the log. */
 export const asRefusal = (error: unknown): Refusal =>
   error instanceof Refusal
     ? error

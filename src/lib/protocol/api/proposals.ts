@@ -26,14 +26,14 @@ export type SubjectSummary = z.output<typeof subjectSummary>;
 /** Anything that waits for signatures: a proposal, a call to approve, a freeze to lift, a consent. */
 export const subjectView = subjectSummary.extend({
   effect: effectSchema,
-  /** What moves by itself, and so stands outside the hash. */
+  /** Information that changes over time, and so is not covered by the hash. */
   context: z.looseObject({ signed_by: z.array(name) }),
   remaining_approvals: z.number().int(),
 });
 
 export type SubjectView = z.output<typeof subjectView>;
 
-/** Both fields are optional here so that leaving one out is refused for what it is. */
+/** Both fields are optional here so that a missing one gets its own error code. */
 export const decisionBody = z.object({
   hash: z.string().max(200).optional(),
   signature: z.string().max(8192).nullish(),

@@ -10,7 +10,7 @@ export const skillSummary = z.object({
   hosts: z.array(z.string()),
   tools: z.array(z.string()),
   writes: z.enum(["on", "off"]),
-  /** How many writes a yes in chat may pass in a turn. Zero where that is off. */
+  /** How many writes may be confirmed in chat in a turn. Zero where that is off. */
   chat_per_turn: z.number(),
   published_at: time,
 });

@@ -20,7 +20,7 @@ export const toolCheck = z.object({
   tool: plainText,
   arguments: z.record(z.string(), z.unknown()).nullish(),
   /**
-   * The hook and the proxy see calls that no skill governs, which only a freeze or its kin then stops.
+   * The hook and the proxy see calls that no skill governs, which only a freeze or a suspension then stops.
    * `hook-denied` reports a call that the hook stopped for `arguments.path`. It is recorded and refused.
    */
   via: z.enum(["hook", "proxy", "hook-denied"]).optional(),
@@ -35,7 +35,7 @@ export type ToolCheck = z.input<typeof toolCheck>;
 export const toolChecksApi = {
   "POST /turn/check": {
     summary:
-      "Decide a tool call, `{tool, arguments}`. A yes to a write is spent by this answer. Takes `Prefer: wait`.",
+      "Decide a tool call, `{tool, arguments}`. Allowing a write uses up its approval. Takes `Prefer: wait`.",
     body: z.string(),
     bodyAsText: true,
     bodyLimit: LIMITS.gatedBodyBytes + 4096,

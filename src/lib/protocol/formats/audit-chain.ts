@@ -15,7 +15,7 @@ export interface Entry extends EntryHeader {
   hash: string;
   salt?: string;
   digest?: string;
-  /** On the last entry of an export: the plane's signed word that the log reached here. */
+  /** On the last entry of an export: the plane's signed checkpoint for this entry. */
   checkpoint?: string;
   [field: string]: unknown;
 }

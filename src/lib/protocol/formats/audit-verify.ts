@@ -33,12 +33,12 @@ const KEY_CHANGES = new Map<string, (keys: TracedKeys, effect: KeyChange) => unk
 
 export const changesKeys = (type: string): boolean => KEY_CHANGES.has(type);
 
-/** What a check of the live record needs whole, and so is never archived away. */
+/** Entries that `audit verify` needs in full, which are therefore never archived. */
 export const staysOnPlane = (entry: Entry): boolean =>
   entry.signatures !== undefined || [PLANE_CREATED, PLANE_RESTORED, "audit.archived"].includes(entry.type);
 
 export const brokenAt = (seq: number, cause: string): Refusal =>
-  new Refusal("audit_broken", `The record fails at entry ${seq}: ${cause}.`, {
+  new Refusal("audit_broken", `The audit log fails at entry ${seq}: ${cause}.`, {
     ok: false,
     first_bad_entry: seq,
   });

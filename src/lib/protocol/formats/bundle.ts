@@ -5,7 +5,7 @@ import type { Bundle } from "../api/offline.ts";
 import { readAttestation } from "./attestation.ts";
 
 /**
- * A bundle, with the fingerprint of the plane that signed it. The caller still owes the check that this
+ * A bundle, with the fingerprint of the plane that signed it. The caller must still check that it
  * is the pinned one. No clock is read, so one that is wrong changes nothing.
  */
 export async function readBundle(signed: string): Promise<{ bundle: Bundle; plane: string }> {

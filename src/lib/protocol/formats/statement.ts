@@ -63,7 +63,7 @@ export const invalidSignature = (cause: string): Refusal =>
 
 /**
  * Checks that a decision is well formed, signed by the key it carries, and says what is `expected`.
- * The caller still owes the checks that the key is that person's, and of the expiry.
+ * The caller must still check the expiry, and that the key is that person's.
  */
 export function verifyDecision(signed: string, expected: Partial<Statement>): SignedDecision {
   const [text, signature] = splitDecision(signed);

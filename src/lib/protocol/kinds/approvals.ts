@@ -12,7 +12,7 @@ export function requirePlainTarget(target: string): string {
   if (TARGET.test(target)) return target;
   throw new Refusal(
     "invalid_target",
-    "A target is 1 to 128 letters, digits and . _ : @ / + = -. Any other needs a person's yes for the call itself.",
+    "A target is 1 to 128 letters, digits and . _ : @ / + = -. For any other target, a person must approve the call itself.",
   );
 }
 
@@ -35,7 +35,7 @@ const body = z.union([
   bytes,
 ]);
 
-/** All that a yes to one call is bound to, besides the agent and its person. */
+/** Everything that the approval of one call is bound to, besides the agent and its person. */
 const gatedCall = z.strictObject({
   skill: skillVersion,
   /** Empty for a write that no gate matches. */
@@ -80,7 +80,7 @@ const extension = z.strictObject({ units: z.array(unit).min(1), times: extension
 
 export type Extension = z.output<typeof extension>;
 
-/** With an extension it is the wider yes, which so has an effect and a hash of its own. */
+/** With an extension it is an extended approval, which has its own effect and hash. */
 export const approvalGive = defineKind({
   kind: "approval.give",
   decision: "approve",

@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors.ts";
 import { readClientKey } from "../../crypto/client-key.ts";
 import { time } from "../model/fields.ts";
 
-/** A public JWK or PEM, which becomes the JWK's one spelling. */
+/** A public JWK or PEM, which is normalized to a JWK. */
 export const clientKey = z.union([z.string().max(16_384), z.looseObject({})]).transform((given, context) => {
   try {
     return readClientKey(given);

@@ -51,7 +51,7 @@ const STEP_SPECS: KindSpec[] = [
   skillWritesOn,
 ];
 
-/** A step is the heart of its own kind's effect, less the parts that are null. */
+/** A step holds the main fields of its kind's effect, without those that are null. */
 export interface StepEffect
   extends Pick<Effect, "kind" | "change">,
     Partial<Pick<Effect, "replaces" | "becomes">> {}

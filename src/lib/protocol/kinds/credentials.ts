@@ -20,7 +20,7 @@ const newSeal = z.strictObject({
 export const credentialRotate = defineKind({
   kind: "credential.rotate",
   request: z.strictObject({ credentials: sealedCredentials }),
-  // The record is for ever and a revocation wipes the seal, so the effect holds only its digest.
+  // The audit log is permanent and a revocation must wipe the seal, so the effect holds only its digest.
   change: z.strictObject({ credentials: z.array(newSeal) }),
   state: ({ credentials }) => ({
     credentials: credentials.map((each) => ({

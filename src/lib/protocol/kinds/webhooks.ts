@@ -9,7 +9,7 @@ export const USUAL_EVENTS = ["approvals", "freezes", "revocations"] as const;
 
 export const WEBHOOK_FORMATS = ["standard", "slack"] as const;
 
-/** All of a webhook that is no secret. */
+/** The parts of a webhook that are not secret. */
 export const webhookTerms = z.strictObject({
   host,
   port: z.number().int().min(1).max(65535),

@@ -9,7 +9,7 @@ import { policyRule } from "./policy.ts";
 
 /** A workspace's configuration, made of the requests that would set each part of it by itself. */
 
-/** Twice this must fit in one query's parameters: see `plane/config/present.ts`. */
+/** Twice this must fit in one query's parameters: see `plane/features/config/`. */
 const MOST_ITEMS = 15_000;
 
 type Item = { name: string } | { rule: { name: string } } | { agent: string; host: string; port: number };
@@ -66,7 +66,7 @@ function missingFrom<Each extends Item>(wanted: Each[], present: Each[]): Each[]
 
 const ruleItem = ({ agent, host, port }: Config["egress"][number]) => `rule of ${agent} for ${host}:${port}`;
 
-/** What takes away all that the workspace has and `wanted` has not. */
+/** The steps that remove whatever the workspace has and `wanted` does not. */
 export const removalsFor = ({ config }: PresentConfig, wanted: Config): Step[] => [
   ...missingFrom(wanted.policies, config.policies).map(({ rule: { name } }) =>
     step("policy.remove", `policy ${name}`, { name }),
@@ -112,7 +112,7 @@ function policySteps({ config, stale }: PresentConfig, wanted: Config["policies"
 }
 
 /**
- * The changes that turn the present into what is wanted, each part after those that it may depend on.
+ * The changes that turn the current configuration into the wanted one, each part after those that it may depend on.
  * Whether a change is allowed, and what it does to safety, is for its own kind to say.
  */
 export function stepsFor(present: PresentConfig, wanted: Config, prune: boolean): Step[] {

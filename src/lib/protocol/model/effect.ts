@@ -34,7 +34,7 @@ export const effectSchema = z.strictObject({
       lines: z.array(z.string()),
     }),
   ),
-  /** Any one of these ways will do, and a way needs all of its requirements. */
+  /** Who must sign: any one of these lists, with every requirement in it met. */
   signers: z.array(z.array(requirement).min(1)).min(1),
 });
 
@@ -46,7 +46,7 @@ export interface Effect<Change = unknown, Replaces = unknown, Becomes = unknown>
   change: Change;
   /** The present state that it replaces; null where there is none. */
   replaces: Replaces;
-  /** What the plane worked out from the two. */
+  /** The resulting state, as the plane derived it. */
   becomes: Becomes;
 }
 
@@ -63,7 +63,7 @@ export interface KindSpec<
   decision: DecisionKind;
   request: z.ZodType<Request, Input>;
   change: z.ZodType<Change>;
-  /** The request as the effect states it, by which a command knows the change for its own. */
+  /** The request as it appears in the effect. A command compares this with what it asked for. */
   state(request: Request): Change;
   replaces: z.ZodType<Replaces>;
   becomes: z.ZodType<Becomes>;

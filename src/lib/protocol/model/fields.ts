@@ -6,7 +6,7 @@ import { FINGERPRINT, parsePublicKey } from "../../crypto/ssh-keys.ts";
 import { canonicalHost, MANAGE_HOST } from "./hosts.ts";
 import { HEADER_NAME, NAME, SCOPE, UUID } from "./names.ts";
 
-/** The small schemas that requests and effects are built from. Each gives a value its one spelling. */
+/** The small schemas that requests and effects are built from. Each normalizes its value. */
 
 export const name = z
   .string()
@@ -29,7 +29,7 @@ export const time = z.iso.datetime();
 
 export const headerName = z.string().trim().toLowerCase().regex(HEADER_NAME, "must be an HTTP header's name");
 
-/** A string schema from a function that gives the one spelling, or undefined. */
+/** A string schema from a function that returns the normalized text, or undefined if it is invalid. */
 export const spelled = (spell: (text: string) => string | undefined, message: string) =>
   z
     .string()

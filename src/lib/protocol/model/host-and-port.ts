@@ -8,7 +8,7 @@ export interface HostAndPort {
 
 export const DEFAULT_PORTS = { https: 443, http: 80 } as const;
 
-/** `HOST[:PORT]`, with the host in its one spelling. Undefined for anything else. */
+/** `HOST[:PORT]`, with the host in its canonical form. Undefined for anything else. */
 export function parseHostAndPort(text: string): HostAndPort | undefined {
   const [, name = "", digits] = /^(\[[^\]]*\]|[^:]*)(?::([1-9]\d{0,4}))?$/.exec(text) ?? [];
   const [host, port] = [canonicalHost(name), digits === undefined ? undefined : Number(digits)];

@@ -8,7 +8,7 @@ export const MANAGE_HOST = "outturn-manage";
 const DNS_NAME = /^(?=.{1,253}$)[a-z0-9_]([a-z0-9_-]{0,62})(\.[a-z0-9_]([a-z0-9_-]{0,62}))*$/;
 
 /**
- * A host in its one spelling: lower-case ASCII with no final dot, an IPv6 address in brackets.
+ * A host in its canonical form: lower-case ASCII with no final dot, an IPv6 address in brackets.
  * Undefined for anything else, such as a wildcard, port, scheme or path.
  */
 export function canonicalHost(text: string): string | undefined {

@@ -3,7 +3,7 @@ import { decimalText, MOST_DIGITS, readDecimal } from "../../base/decimal.ts";
 import { risk, word } from "../kinds/approvals.ts";
 import { name, setOf } from "./fields.ts";
 
-/** The language of auto-approval policies. Each rule has one spelling, which is what gets signed. */
+/** The language of auto-approval policies. Each rule has one canonical form, which is what gets signed. */
 
 /** The form that is hashed has only doubles, so a number that a double would round is carried as text. */
 export type PolicyNumber = number | { number: string };

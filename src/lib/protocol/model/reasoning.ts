@@ -20,7 +20,7 @@ export const reasoningDetail = z.object({
 
 export type ReasoningDetail = z.output<typeof reasoningDetail>;
 
-/** On a message: the first from DeepSeek and its kin, the second from OpenRouter. */
+/** On a message: the first from DeepSeek and similar servers, the second from OpenRouter. */
 export const reasoning = z.object({
   reasoning_content: z.string().optional(),
   reasoning_details: z.array(reasoningDetail).optional(),

@@ -7,7 +7,7 @@ export interface Setting {
   initial: string;
   /** What a value must be, for the refusal. */
   expects: string;
-  /** The value's one spelling, or undefined if it is not allowed. */
+  /** The normalized value, or undefined if it is not allowed. */
   spell(text: string): string | undefined;
   /** Orders values from strictest to loosest, so that a card can say which way a change goes. */
   looseness(value: string): number;

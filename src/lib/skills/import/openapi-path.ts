@@ -4,7 +4,7 @@ const TEMPLATE = /\{[^{}]*\}/g;
 
 /**
  * An OpenAPI path as a skill's pattern. What the format cannot say becomes a parameter, so that a
- * gate takes in too much sooner than too little.
+ * gate matches too much and never too little.
  */
 export function patternPath(template: string): string {
   const path = `/${template.replace(/[?#].*/s, "")}`;

@@ -8,7 +8,7 @@ import { Conversation } from "./conversation.ts";
 import { review } from "./review.ts";
 import { drawMessages, PROMPT } from "./transcript-text.ts";
 
-/** A missing model is said before anyone types a question. */
+/** A missing model is reported before anyone types a question. */
 export async function openConversation(operator: Operator, transcript: string | undefined) {
   const api = await operator.api();
   const { model } = await api.call("GET /v1/model");

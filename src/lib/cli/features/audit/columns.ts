@@ -6,7 +6,7 @@ type Entry = ReplyOf<"GET /v1/audit">["items"][number];
 const words = (parts: unknown[]): string =>
   parts.filter((part) => typeof part === "string" || typeof part === "number").join(" ");
 
-/** The gist of an entry. `--json` has the whole. */
+/** A short summary of an entry. `--json` has all of it. */
 function gist(entry: Entry): string {
   const call = words([entry.method, entry.host && `${entry.host}${entry.path ?? ""}`, entry.tool]);
   const subject = call || words([entry.summary ?? entry.kind ?? entry.route]);

@@ -68,7 +68,7 @@ export async function verifyRecord(operator: Operator, flags: VerifyFlags): Prom
   return {
     json: { ok: true, ...found, hash: end.hash },
     text: done(
-      `The record verifies: ${plural(found.entries, "entry", "entries")}, ${plural(found.decisions, "signed decision")}.`,
+      `The audit log verifies: ${plural(found.entries, "entry", "entries")}, ${plural(found.decisions, "signed decision")}.`,
       ...notes.filter((each) => each !== false),
     ),
   };

@@ -7,7 +7,7 @@ import { readPublicKey } from "../keys/key-argument.ts";
 import { type InitRequest, keepRecoveryCode } from "./init.ts";
 import { configFrom, databaseFrom } from "./instance-flags.ts";
 
-/** Founds a plane for someone whose key is on another machine. It makes no key, profile or login here. */
+/** Creates a plane for someone whose key is on another machine. It makes no key, profile or login here. */
 export async function initServer(operator: Operator, request: InitRequest, founderKey: string) {
   const database = await databaseFrom(request);
   const founder = {

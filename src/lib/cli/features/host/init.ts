@@ -49,7 +49,7 @@ export async function initPlane(operator: Operator, request: InitRequest) {
   const store = await chooseTokenStore(profile, request.keychain);
   const passphraseFile = request["passphrase-file"];
   const key = await (findPublicKey(home)
-    ? unlockKey(home, passphraseFile, "found the plane")
+    ? unlockKey(home, passphraseFile, "create the plane")
     : createKey(home, passphraseFile));
   request.keepKey?.(key);
 

@@ -22,7 +22,7 @@ export async function serveUntilStopped(folder: string, options: ServeOptions): 
     throw error;
   });
   const leads = roles.includes(readPlaneConfig(folder).role ?? "api");
-  // The mark goes last, after the code cache is written, so that a stopped plane writes nothing more.
+  // The pid file is removed last, after the code cache is written, so that a stopped plane writes nothing more.
   if (leads) process.once("exit", markRunning(folder, plane.identity.fingerprint));
   const addresses = { api: plane.url, gateway: plane.gatewayUrl };
   if (process.stderr.isTTY)

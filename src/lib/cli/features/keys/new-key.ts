@@ -11,11 +11,11 @@ import { needsPassphrase, type SigningKey, signingKeyOf, TRIES } from "../../sig
 async function choosePassphrase(): Promise<string> {
   if (!canPrompt()) throw new Refusal("invalid_input", needsPassphrase().message);
   note(
-    "Your key signs every yes that you give. Its passphrase is asked for each time, and cannot be recovered.",
+    "Your key signs everything that you approve. Its passphrase is asked for each time, and cannot be recovered.",
   );
   for (let tries = TRIES; tries > 0; tries -= 1) {
     const passphrase = await askHidden("New passphrase:", ONE_LINE);
-    if (passphrase.trim() === "") note("A key needs a passphrase, or any program of yours could say yes.");
+    if (passphrase.trim() === "") note("A key needs a passphrase, or any program that you run could sign with it.");
     else if (passphrase === (await askHidden("The same passphrase again:", ONE_LINE))) return passphrase;
     else note("Those differ. Try again.");
   }
@@ -35,7 +35,7 @@ export async function useSshKey(home: KeyFolder, file: string): Promise<SshKey> 
   pointAtSshKey(home, key.path, key.publicKey);
   if (key.inAgent && !isSecurityKey(key.publicKey.type)) {
     note(
-      "Outturn cannot tell whether your ssh-agent asks before it signs. If it does not, any program of yours can say yes.\n" +
+      "Outturn cannot tell whether your ssh-agent asks before it signs. If it does not, any program that you run can sign with this key.\n" +
         "Load the key with `ssh-add -c`, so that it asks each time.",
     );
   }

@@ -27,7 +27,7 @@ export interface CarryFlags {
 /** Nobody scans more by hand. */
 const MOST_CODES = 100;
 
-/** Sends signed things on their way: to a file, as QR codes, or as text to paste. */
+/** Outputs signed bundles or decisions: to a file, as QR codes, or as text to paste. */
 export async function handOver(
   kind: ParcelKind,
   signed: string[],

@@ -2,8 +2,8 @@ import type { SubjectView } from "../../../protocol/api/proposals.ts";
 import { approvalGive } from "../../../protocol/kinds/approvals.ts";
 
 /**
- * A wider yes is not stored until it is given, so its decision travels behind a line that says how wide
- * it is. That line is not signed, and need not be: any other number gives an effect with another hash.
+ * An extended approval is not stored until it is signed, so its decision follows a line with the number
+ * of times. That line is not signed, and need not be: any other number gives an effect with another hash.
  */
 export function withWidth({ effect }: SubjectView, signature: string): string {
   const extension = effect.kind === approvalGive.kind && approvalGive.becomes.parse(effect.becomes);

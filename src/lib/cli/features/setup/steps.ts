@@ -8,7 +8,7 @@ import { EXIT, type Outcome } from "../../framework/outcome.ts";
 import { makeChange } from "../../signing/make-change.ts";
 import { type SigningKey, unlockKey } from "../../signing/signing-key.ts";
 
-/** Looks in a list, because asking for a missing thing by name would leave a refusal in the record. */
+/** Looks in a list, because asking for a missing thing by name would leave a refusal in the audit log. */
 export async function findListed<Item>(
   list: (cursor: string | undefined) => Promise<{ items: Item[]; next: string | null }>,
   isWanted: (item: Item) => boolean,
@@ -19,7 +19,7 @@ export async function findListed<Item>(
   }
 }
 
-/** A run of changes that needs the passphrase once. Each still has its own card, yes and signature. */
+/** A run of changes that needs the passphrase once. Each still has its own card, confirmation and signature. */
 export class Steps {
   readonly operator: Operator;
   readonly taken: { step: string; changed: boolean }[] = [];

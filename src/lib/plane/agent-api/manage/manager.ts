@@ -8,7 +8,7 @@ import { decide } from "../../decision/decide.ts";
 import { requireMcpStillOn } from "../../features/admin-agent/mcp-sessions.ts";
 import { type Access, holdersOf, routesOf } from "../../routing/route.ts";
 
-/** The admin agent as a caller: its owner, cut down to the manage set, for as long as the turn is leased. */
+/** The admin agent as a caller: it has its owner's authorities, limited to the manage set, while the turn is leased. */
 export const managers: Access<Caller, Tx> = holdersOf("outturn:manage", async (tx: Tx, claims) => {
   const { person, starter, workspace, session, actor } = await decide(tx, await presentedBy(tx, claims), {
     type: "turn",

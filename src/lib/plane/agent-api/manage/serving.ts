@@ -7,7 +7,7 @@ import type { Kind } from "../../signing/kind.ts";
 import { propose } from "../../signing/propose.ts";
 import { managers } from "./manager.ts";
 
-/** What every write under the prefix comes to. */
+/** Every write under the prefix becomes a proposal. */
 export async function proposeAsAgent(
   tx: Tx,
   { plane, caller }: { plane: Plane; caller: Caller },

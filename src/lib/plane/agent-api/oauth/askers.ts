@@ -8,10 +8,10 @@ import { attemptBy } from "../../routing/attempt.ts";
 import { holdersOf, type Request } from "../../routing/route.ts";
 import { admitClient, readAssertion } from "./assertion.ts";
 
-/** Whether a token, of this grant and for this audience, is the asker's business. */
+/** Whether a token, of this grant and for this audience, may be inspected or revoked by the caller. */
 export type Concern = (grant: Grant, audience: string | undefined) => boolean;
 
-/** Admits, under the lock, whoever asks about a token. */
+/** Authenticates, under the lock, the caller that asks about a token. */
 export type Asker = (tx: Tx) => Promise<Concern>;
 
 const introspectors = callers("tokens:introspect");
@@ -31,7 +31,7 @@ export const resourceServer =
     return (grant, audience) => grant.workspace_id === workspace.id && audiences.includes(audience ?? "");
   };
 
-/** A service token is admitted later, under the lock. Any other is told here why it will not do. */
+/** A service token is checked later, under the lock. Any other token is refused here. */
 export const serviceTokens = holdersOf("outturn:api", async (reader, claims, request) => {
   if (claims.use !== "service") await resourceServer(request)(reader);
   return request;

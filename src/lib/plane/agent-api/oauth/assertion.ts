@@ -20,7 +20,7 @@ import { requireRoom } from "../../state/disk-reserve.ts";
 const LEEWAY = 30;
 const LONGEST = 3600;
 
-/** A client assertion (RFC 7523) whose signature is good. `admitClient` owes the rest. */
+/** A client assertion (RFC 7523) whose signature is good. `authenticateClient` checks its claims. */
 export interface Assertion extends Jwt {
   clientId: string;
   thumbprint: string;
@@ -28,7 +28,7 @@ export interface Assertion extends Jwt {
 
 const invalidClient = (message: string) => inOAuth("invalid_client", new Refusal("invalid_token", message));
 
-/** All that a stranger is told, whether or not the client exists. */
+/** The same refusal whether or not the client exists. */
 const unknownClient = () =>
   invalidClient(
     "The client assertion is not signed by a current client key of the agent that it names. Its iss and sub " +
@@ -48,7 +48,7 @@ async function firstSigner(jwt: Jwt, keys: ParsedKey[]): Promise<string | undefi
   return undefined;
 }
 
-/** The thumbprint of the agent's key that signed this. The caller owes `hasClientKey`. */
+/** The thumbprint of the agent's key that signed this. The caller must still check `hasClientKey`. */
 export async function signerOf(plane: Plane, agentId: string, jwt: Jwt): Promise<string | undefined> {
   const tried = likelyKeys.get(agentId) ?? [];
   const signer = await firstSigner(jwt, tried);
@@ -111,7 +111,7 @@ export async function admitClient(tx: Tx, plane: Plane, assertion: Assertion, at
   attempt.agent = agent.name;
   const fault = faultIn(assertion, plane.url, tx.now / SECOND);
   if (fault) throw invalidClient(`The client assertion ${fault}.`);
-  // Nothing is allowed without the row, and below the reserve none is written.
+  // Using an assertion writes a row, which needs disk space.
   requireRoom(tx);
   if (await spendAssertion(tx, clientId, String(payload.jti), Math.ceil(Number(payload.exp) * SECOND)))
     return agent;

@@ -4,10 +4,10 @@ import type { Tx } from "../../../store/transaction.ts";
 import type { Plane } from "../../plane.ts";
 import { type Attempt, recordRefusal } from "../../routing/attempt.ts";
 
-/** A no, as opposed to a plane that could not find out. */
+/** A denial, as opposed to a failure of the plane. */
 const isVerdict = (error: unknown): error is Refusal => error instanceof Refusal && error.status < 500;
 
-/** Gives a no as a value, and throws anything else on. */
+/** Returns a denial as a value, and throws any other error. */
 export function verdict(error: unknown): Refusal {
   if (isVerdict(error)) return error;
   throw error;

@@ -17,8 +17,8 @@ type Found = Awaited<ReturnType<typeof presentedWithGrant>>;
 const notYours = () => new Refusal("wrong_audience", "That is not a delegated token for this audience.");
 
 /**
- * Runs `work` on a token that is the asker's business. A refusal of the asker is thrown, and a
- * refusal of the token is given back: it is the answer to their question.
+ * Runs `work` on a token that the caller may ask about. A refusal of the caller is thrown. A refusal of
+ * the token is returned, because it is the answer to their question.
  */
 async function aboutToken<T>(
   { plane, attempt }: Request,
@@ -47,7 +47,7 @@ async function aboutToken<T>(
   return outcome;
 }
 
-/** The decision on a delegated token, on record: for one scope, or for whichever it can still use. */
+/** Decides and records the use of a delegated token: for one scope, or for whichever it can still use. */
 export function checkToken(request: Request, type: AuditEvent, asker: Asker, token: string, scope?: string) {
   const { attempt } = request;
   attempt.scope = scope;
@@ -85,7 +85,7 @@ const NOT_YOURS_TO_REVOKE =
   "delegated tokens of its audiences. For others, see `outturn grants revoke`, `tokens revoke` and `agents keys revoke`.";
 
 /**
- * RFC 7009. It asks no decision, since a no works in a freeze and for an agent in any state.
+ * RFC 7009. It skips the decision, because revoking must work during a freeze and for any agent.
  * Text that is no token counts as revoked, but a token that goes on working never does.
  */
 export async function revoke(request: Request, asker: Asker, token: string): Promise<void> {

@@ -37,7 +37,7 @@ function digestOf({ token }: Jwt): string {
   return sha256Hex(`${header}.${payload} ${Buffer.from(signature, "base64url").toString("hex", 0, 32)}`);
 }
 
-/** What a client key signs to log in, here or at another server, which so comes to hold it. */
+/** Whether this is a client assertion or a DPoP proof. Any server that received one could replay it here. */
 function isProofOfKey({ header: { typ }, payload: { iss, sub, aud } }: Jwt): boolean {
   if (typ === STATEMENT) return false;
   return typ === "dpop+jwt" || (aud !== undefined && sub !== undefined && iss === sub);

@@ -17,7 +17,7 @@ export const findModel = (reader: Reader, workspaceId: string): Promise<ModelRow
     reader.db.selectFrom("models").selectAll().where("workspace_id", "=", workspaceId).executeTakeFirst(),
   );
 
-/** The way to the workspace's model, with its key still good. */
+/** The route to the workspace's model. It refuses if the model's credential is revoked. */
 export async function modelPassage(reader: Reader, workspaceId: string): Promise<ModelPassage> {
   const row = await findModel(reader, workspaceId);
   if (!row) {

@@ -73,7 +73,7 @@ const redacted = (message: Message): Message => ({
   }),
 });
 
-/** The record says that there is a transcript, and never what it holds. */
+/** The audit log says that there is a transcript, and never what it holds. */
 const record = (
   tx: Tx,
   verb: "remove" | "start",

@@ -53,7 +53,7 @@ export async function insertClientKey(tx: Tx, agent_id: string, jwk: ClientJwk):
 export const clientKeyNote = (agent: string, thumbprint: string): SafetyNote =>
   loosens(`whoever holds the client key ${thumbprint} can use what people grant to ${agent}`);
 
-/** Only an agent that a person has let in, and not sent away, is given keys, scopes or grants. */
+/** Only an agent that is approved and not retired is given keys, scopes or grants. */
 export function requireAdmitted({ name, state }: AgentRow): void {
   if (name === ADMIN_AGENT) {
     throw new Refusal("forbidden", "The admin agent only proposes. Nothing is delegated to it.");

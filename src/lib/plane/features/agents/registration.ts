@@ -25,7 +25,7 @@ const plainName = (clientName: string): string =>
     .slice(0, 50)
     .replace(/^-|-$/g, "") || "agent";
 
-/** A stranger's agent gets a name that nobody else wants, so that it can neither take nor probe one. */
+/** A self-registered agent gets a generated name, so that it can neither take a name nor probe for one. */
 const pendingName = (clientName: string, id: string): string => `${plainName(clientName)}-${shortId(id)}`;
 
 const pendingIn = (reader: Reader, workspaceId: string) =>

@@ -6,7 +6,7 @@ import type { Applying } from "../../signing/kind.ts";
 import { findPerson } from "../../state/directory.ts";
 import { lifetime } from "../../state/settings.ts";
 
-/** What a yes to a unit opens. The turn stands for the agent and its person. */
+/** The key of an extended approval. The session's id implies the agent and its person. */
 export const unitKey = ({ skill, to }: GatedCall, { units, session }: Omit<Extension, "times">): string =>
   hashOf({ skill, units, session, through: "tool" in to ? null : [to.host, to.credential] });
 
@@ -27,7 +27,7 @@ export async function grantAllowance(
   return allowance;
 }
 
-/** A yes is worth no more than its signer: they must still have the key and the authority. */
+/** An approval is valid only while its signer still has the key and the authority. */
 export async function signerStands(reader: Reader, { id, workspace_id }: AllowanceRow): Promise<boolean> {
   const signature = await reader.db
     .selectFrom("signatures")
@@ -40,8 +40,8 @@ export async function signerStands(reader: Reader, { id, workspace_id }: Allowan
 }
 
 /**
- * The live allowance that opens this and runs out first. One that its signer no longer backs is ended,
- * or it would come back with their role, after someone else's yes has served.
+ * The usable allowance for this key that expires first. One whose signer has lost the authority is ended,
+ * or it would work again if they got their role back.
  */
 export async function findAllowance(tx: Tx, opens: string): Promise<AllowanceRow | undefined> {
   const live = await tx.db

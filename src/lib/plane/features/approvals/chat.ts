@@ -49,7 +49,7 @@ export const chat = implement(skillChat, {
 export const echoFor = (intentId: string): string => `chat-${shortId(intentId)}`;
 
 export const invalidEcho = (cause: string): Refusal =>
-  new Refusal("invalid_confirmation", `${cause} Leave Outturn-Confirmation out to ask for a signed yes.`);
+  new Refusal("invalid_confirmation", `${cause} Leave Outturn-Confirmation out to request a signed approval.`);
 
 /** Why chat cannot confirm this write, or undefined if it can. */
 export async function objectionToChat(

@@ -10,7 +10,7 @@ import { endAllowances } from "./allowances.ts";
 import { intentById, updateIntent } from "./intents.ts";
 import { standingOf } from "./views.ts";
 
-/** A no also takes back a yes that is not used up, so of two people who disagree the no wins. */
+/** Denying also revokes an approval that is not used up, so if two people disagree, the denial wins. */
 export async function denyRequest(
   plane: Plane,
   tx: Tx,

@@ -58,7 +58,7 @@ export const approvals: Feature = {
           "=",
           (await agentNamed(reader, caller.workspace, query.agent)).id,
         );
-      // Said outright for the index of an agent's history, which a list of what is pending must not walk.
+      // This redundant condition selects the index of an agent's history. A list of pending requests must not use it.
       if (query.agent && query.state === "any")
         subjects = subjects.where("decision", "=", sql.lit("approve"));
       const few = query.state === "pending";

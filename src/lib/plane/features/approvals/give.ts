@@ -18,7 +18,7 @@ import { skillNamed } from "../skills/skills.ts";
 import { grantAllowance, unitKey } from "./allowances.ts";
 import { type Asker, insertIntent, intentById, updateIntent } from "./intents.ts";
 
-/** A person's yes to a call is a subject like any other. What it applies is an allowance. */
+/** An approval request is signed like any other subject. Applying it stores an allowance for the call. */
 export const give = implement(approvalGive, {
   authority: "approvals:answer",
   internal: true,
@@ -50,7 +50,7 @@ async function effectFor(tx: Tx, request: Request, asked: Asked): Promise<Effect
   return derived.effect;
 }
 
-/** Puts a call to the people who can answer it. */
+/** Stores an approval request for a call, as a subject to sign and as a row of the history. */
 export async function askPeople(plane: Plane, tx: Tx, asker: Asker, call: GatedCall, intent: IntentRow) {
   const { agent, person, workspace, session } = asker;
   await requireRoomInSession(tx, session.id);
@@ -71,10 +71,10 @@ export async function askPeople(plane: Plane, tx: Tx, asker: Asker, call: GatedC
   tx.record("approval.requested", { ...who, ...aboutSubject(subject), bound: briefBound(call) });
 }
 
-/** The same request with the wider yes in place of its own. Nothing is stored. */
+/** The same request with the effect of an extended approval. Nothing is stored. */
 export async function extended(plane: Plane, tx: Tx, subject: SubjectRow, times: number) {
   if (subject.kind !== approvalGive.kind)
-    throw new Refusal("invalid_input", "Only an agent's request to write has a wider yes.");
+    throw new Refusal("invalid_input", "Only an agent's request to write can be extended.");
   const intent = await intentById(tx, subject.id);
   const units: Unit[] = JSON.parse(intent.units);
   if (units.length === 0)
@@ -97,7 +97,7 @@ export async function extended(plane: Plane, tx: Tx, subject: SubjectRow, times:
   return { subject: { ...subject, hash, outline }, request, effect };
 }
 
-/** The subject that a decision is for. A widening is undone with the rest unless the signature is over it. */
+/** The subject that a signature must match. If it is extended and the signature is wrong, the write is undone. */
 export async function asWideAs(plane: Plane, tx: Tx, subject: SubjectRow, times: number | undefined) {
   if (times === undefined) return subject;
   const wider = await extended(plane, tx, subject, times);

@@ -5,7 +5,7 @@ import type { Write } from "../../gates/write.ts";
 import { lifetime } from "../../state/settings.ts";
 import { type Asker, fingerprintOf } from "./intents.ts";
 
-/** One call can pass the hook and then the MCP proxy. The hook spends its yes, and leaves word of it. */
+/** One call can pass the hook and then the MCP proxy. The hook uses the approval, and leaves this handover for the proxy. */
 export async function leaveHandover(tx: Tx, asker: Asker, write: Write, yes: Yes): Promise<void> {
   await tx.db.deleteFrom("handovers").where("expires_at", "<=", tx.now).execute();
   await tx.db

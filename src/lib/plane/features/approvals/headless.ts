@@ -91,7 +91,7 @@ export const issue = implement(approvalIssue, {
   },
 });
 
-/** A no, so a token is enough. */
+/** This only restricts, so it needs no signature. */
 export async function revokeToken(tx: Tx, caller: Caller, reference: string) {
   if (!holds(caller, "approvals:answer")) requireAuthority(caller, "access:revoke");
   const { workspace, actor } = caller;
@@ -119,7 +119,7 @@ export async function revokeToken(tx: Tx, caller: Caller, reference: string) {
 const invalid = (cause: string): Refusal =>
   new Refusal(
     "invalid_confirmation",
-    `${cause} Ask a person for a new one, or leave it out to ask for a yes.`,
+    `${cause} Ask a person for a new one, or leave it out to request an approval.`,
   );
 
 /** Spends the token, and then throws unless it was for this very act and target. */

@@ -17,7 +17,7 @@ export interface Asker {
   session: SessionRow;
 }
 
-/** History keeps a row small. A longer value counts as unlisted, so that nothing passes for want of it. */
+/** Keeps history rows small. A longer value counts as an unlisted field, so no policy passes the call. */
 const LONGEST_KEPT = 2000;
 const MOST_UNLISTED = 20;
 
@@ -63,7 +63,7 @@ export async function insertIntent(tx: Tx, intent: IntentRow): Promise<void> {
 export const intentById = (reader: Reader, id: string): Promise<IntentRow> =>
   reader.db.selectFrom("intents").selectAll().where("id", "=", id).executeTakeFirstOrThrow();
 
-/** The identical call's denial if that still stands, or else its request that waits. */
+/** The identical call's recent denial, or else its pending request. */
 export const openIntent = (reader: Reader, fingerprint: string): Promise<IntentRow | undefined> =>
   reader.db
     .selectFrom("intents")

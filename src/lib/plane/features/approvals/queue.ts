@@ -14,7 +14,7 @@ const HEARTBEAT_MS = 10 * SECOND;
 export const approvalsVisibleTo = (reader: Reader, caller: Caller) =>
   subjectsVisibleTo(reader, caller, ["approve"]);
 
-/** The queue as it stands, each time that it moves. A reader that reconnects has so missed nothing. */
+/** Streams the whole queue each time that it changes, so a reader that reconnects misses nothing. */
 export function followQueue(plane: Plane, readmit: () => Promise<Caller>): Streamed {
   return async function* (gone) {
     let [sent, spokeAt] = ["", 0];

@@ -11,7 +11,7 @@ import { stateOf } from "../../signing/subjects.ts";
 import { allowanceById, isLive, signerStands } from "./allowances.ts";
 import { intentById } from "./intents.ts";
 
-/** How a request stands, for its agent and for people alike. */
+/** The status of a request, as both its agent and people see it. */
 export async function standingOf(reader: Reader, subject: SubjectRow, intent: IntentRow) {
   const allowance = subject.state === "confirmed" ? await allowanceById(reader, subject.id) : undefined;
   return standingWith(reader, subject, intent, allowance);

@@ -38,7 +38,7 @@ export const writesOn = implement(skillWritesOn, {
   },
 });
 
-/** A no, so a token is enough. */
+/** This only restricts, so it needs no signature. */
 export async function turnWritesOff(tx: Tx, caller: Caller, name: string) {
   if (!holds(caller, "skills:write")) requireAuthority(caller, "access:revoke");
   const skill = await skillNamed(tx, caller.workspace, name);

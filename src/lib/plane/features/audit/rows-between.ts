@@ -33,7 +33,7 @@ function rowOf(parts: string[]): AuditRow {
   };
 }
 
-/** Entries in order. Both drivers take their time by the cell, so each row comes as one. */
+/** Entries in order. Both drivers are slow for each cell, so each row's columns are joined into one. */
 export async function rowsBetween(reader: Reader, first: number, last: number): Promise<AuditRow[]> {
   const rows = reader.db
     .selectFrom("audit")

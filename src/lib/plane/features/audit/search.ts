@@ -98,7 +98,7 @@ export async function findEntries(reader: Reader, caller: Caller, filter: AuditF
   return rows.slice(0, range.limit);
 }
 
-/** The newest entries before number `before`, kept to the stretches of the record that the filter's period covers. */
+/** The newest entries before number `before`, searching only the blocks of the audit log that the filter's period covers. */
 export async function newestEntries(
   reader: Reader,
   caller: Caller,

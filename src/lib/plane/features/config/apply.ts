@@ -15,7 +15,7 @@ import { type Done, runConfig } from "./run.ts";
 const addedAgents = (done: Done[]) =>
   done.filter(({ kind }) => kind.spec === agentAdd).map(({ result }) => validate(agentAdd.result, result));
 
-/** An agent that a rehearsal adds has another id each time, so the effect gives it the nil one. */
+/** An agent that a dry run adds has another id each time, so the effect gives it the nil one. */
 function stepEffects(done: Done[]): StepEffect[] {
   const unborn = new Set<unknown>(addedAgents(done).map(({ id }) => id));
   const steps = done.map(({ effect: { kind, change, replaces, becomes } }) => ({
@@ -37,7 +37,7 @@ function safetyOf(done: Done[]): SafetyNote[] {
     );
 }
 
-/** No step's effect depends on who signs, so in a rehearsal the person who asked will do. */
+/** No step's effect depends on who signs, so in a dry run the person who asked will do. */
 async function standIn(tx: Tx, { origin }: Asked): Promise<Signer> {
   const person = await findPersonNamed(tx, origin.person ?? "");
   if (!person) throw new Refusal("forbidden", "The person who proposed this has been removed.");
@@ -76,7 +76,7 @@ export const apply = implement(configApply, {
     const done = await runConfig(tx, config, prune, applying);
     const changes = done.map((each) => {
       const summary = each.kind.spec.title(each.effect);
-      // So that a search of the record, or a webhook, finds a change however it was made.
+      // So that a search of the audit log, or a webhook, finds a change however it was made.
       tx.record(each.kind.spec.kind, {
         visible_to: applying.workspace.id,
         person: applying.last.person.name,

@@ -6,7 +6,7 @@ import { dropRule, ruleNamed } from "../egress/rules.ts";
 import { policyNamed, turnPolicyOff } from "../policies/policies.ts";
 import { skillNamed } from "../skills/skills.ts";
 
-/** Three noes as steps of a folder. Each takes an authority that its own command accepts. */
+/** Three restricting changes as steps of `apply`. Each needs an authority that its own command accepts. */
 export const NOES: Kind[] = [
   implement(egressRemove, {
     authority: "access:revoke",

@@ -10,7 +10,7 @@ import { deriveEffect, draftSubject } from "../../signing/subjects.ts";
 import { NOES } from "./noes.ts";
 import { presentConfigOf } from "./present.ts";
 
-/** Every step runs under the lock, which all but a freeze must wait for. */
+/** The steps run under the lock, so their number is limited. */
 const MOST_STEPS = 300;
 
 export interface Done {
@@ -20,7 +20,7 @@ export interface Done {
   result: unknown;
 }
 
-/** Who the steps are made by. A rehearsal has no subject. */
+/** Who the steps are made by. A dry run has no subject. */
 type Maker = Omit<Applying, "effect" | "subject"> & Partial<Pick<Applying, "subject">>;
 
 /** Derives one step as if it had been asked for by itself, or gives its refusal. */

@@ -90,7 +90,7 @@ export function attachedHeaderOf([row]: CredentialRow[]): string | undefined {
   return attachedHeaders.get(row);
 }
 
-/** It was sound when it was stored, so one that is not has been edited. */
+/** It was valid when it was stored, so an invalid one has been edited. */
 function storedBindingOf(row: CredentialRow): Binding {
   try {
     return bindingOf(row);

@@ -24,7 +24,7 @@ function requireNamedByToken(caller: Caller, row: CredentialRow): void {
     throw lacks(caller.person.name, "plane:admin", undefined);
 }
 
-/** The unsigned way in: new credentials for anyone who may seal, rotations for a token that names them. */
+/** Imports without a signature: anyone who may seal can add, and a token can rotate those that it names. */
 export async function importCredentials(
   tx: Tx,
   caller: Caller,

@@ -12,7 +12,7 @@ import { activeFreezes } from "../../state/frozen.ts";
 import { PLANE_LEVEL } from "../../state/person-roles.ts";
 import { eligibleKeys, eligibleOf } from "./eligibility.ts";
 
-/** A card shows the newest reasons, and the record has them all. */
+/** A card shows the newest reasons, and the audit log has them all. */
 const REASONS_SHOWN = 20;
 
 export const freezeById = (reader: Reader, id: string): Promise<FreezeRow> =>

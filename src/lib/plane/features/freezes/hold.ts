@@ -8,7 +8,7 @@ import { StorageFault } from "../../../store/backend.ts";
 import type { Tx } from "../../../store/transaction.ts";
 import type { Request } from "../../routing/route.ts";
 
-/** Whether a token still counts cannot be looked up without storage, so each may leave only so much. */
+/** Without storage a token cannot be checked for revocation, so each may leave only this many freezes to retry. */
 const HELD_PER_TOKEN = 64;
 
 /**

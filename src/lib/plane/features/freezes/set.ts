@@ -77,7 +77,7 @@ export async function setFreeze(
   const freeze = await nextFreeze(tx, target);
   const { id, generation } = freeze;
   const { dedupe_key } = request;
-  // "This key leaked: …" is a likely reason, and the record can never be edited.
+  // "This key leaked: …" is a likely reason, and the audit log can never be edited.
   const reason = request.reason && redactText(request.reason);
   const repeat =
     dedupe_key &&
@@ -103,7 +103,7 @@ export async function setFreeze(
     .values({ freeze_id: id, generation, ...given, at: tx.now })
     .execute();
   for (const feature of plane.features) await feature.onFreeze?.(tx, freeze);
-  // A vote dies with its workspace, so the vote on everything is kept in the one that cannot be removed.
+  // A subject needs a workspace, so the vote on a global freeze is kept in the one that cannot be removed.
   const lasting = freeze.workspace_id === null ? await findWorkspace(tx, DEFAULT_WORKSPACE) : undefined;
   await offerLift(plane, tx, freeze, lasting ?? target.workspace);
 

@@ -10,7 +10,7 @@ import { agentNamed } from "../agents/agents.ts";
 import { requireAdmitted } from "../agents/client-keys.ts";
 import { grantOf, usableScopes, viewGrant } from "./grants.ts";
 
-/** A grant is of the asker's own scopes, so nobody else can sign it, whatever they hold. */
+/** A grant is of the proposer's own scopes, so nobody else can sign it, whatever they hold. */
 export const consent = implement(grantCreate, {
   authority: "grants:own",
   async derive(tx, request, { workspace, origin }) {

@@ -8,7 +8,7 @@ import { type Claims, RESOURCE_SERVER } from "../../auth/token-signer.ts";
 import { PLANE_LEVEL } from "../../state/person-roles.ts";
 import { openSigningKey, signingKeys } from "./signing-keys.ts";
 
-/** A delegated token is not stored. It names what it hangs on, and each use looks those up. */
+/** A delegated token is not stored. It names what it depends on, and each use looks those up. */
 export interface DelegatedPayload {
   iss: string;
   aud: string;

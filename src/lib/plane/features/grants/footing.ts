@@ -10,7 +10,7 @@ import { findGrant, type Grant } from "./grants.ts";
 import { signingKeys } from "./signing-keys.ts";
 import { isRevoked } from "./spent.ts";
 
-/** What the state says of one subject token or delegated token, read in one look-up. It judges nothing. */
+/** Everything that a subject token or a delegated token depends on, cached together. */
 export interface Footing {
   grant: Grant;
   agent: AgentRow;

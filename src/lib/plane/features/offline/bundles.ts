@@ -105,9 +105,9 @@ interface Wanted {
   extend?: number | undefined;
 }
 
-/** Nobody should walk to a safe for what can no longer be signed: named, that is refused, and else left out. */
+/** A subject that can no longer be signed is refused if it was named, and otherwise left out. */
 export async function gatherItems(plane: Plane, reader: Reader, caller: Caller, { ids, extend }: Wanted) {
-  if (extend && !ids?.length) throw new Refusal("invalid_input", "A wider yes needs its request's id.");
+  if (extend && !ids?.length) throw new Refusal("invalid_input", "An extended approval needs its request's id.");
   const subjects = await (ids ? namedSubjects(reader, caller, ids) : pendingSubjects(reader, caller));
   const items: SubjectView[] = [];
   let room = LIMITS.bundleBytes - LIMITS.apiBodyBytes;

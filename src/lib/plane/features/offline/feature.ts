@@ -23,7 +23,7 @@ import { offlineLoginRoutes } from "./login.ts";
 
 const { reads, writes } = routesOf(offlineApi);
 
-/** The signature names the subject, so its carrier need not be able to see it. */
+/** The signature names the subject, so whoever submits it need not be able to see it. */
 async function subjectOf(reader: Reader, statement: Statement, signer: Person): Promise<SubjectRow> {
   if (statement.kind === "login")
     throw invalidSignature("only the machine that asked for a login can redeem it");

@@ -56,7 +56,7 @@ export const people: Feature = {
       return { ...role, held_by: (await holdersOfRole(reader, workspace, role.name)).map(byName) };
     }),
 
-    // One query, so that the keys are exactly those of that point in the record.
+    // One query, so that the keys are exactly those of that point in the audit log.
     reads("GET /v1/keys", callers("audit:read"), async (reader) => {
       const rows = await reader.db
         .selectFrom(["head", "keys"])

@@ -28,7 +28,7 @@ const add = implement(keyAdd, {
       replaces: presentKeys(person),
       becomes: { fingerprint: key.fingerprint },
       safety: [loosens(`whoever holds the new key can sign as ${person.name}`), ...safety],
-      // Without the person's own word it takes the quorum, so that no admin can sign as a colleague.
+      // Without the person's own signature it takes the quorum, so that no admin can sign as a colleague.
       signers: [
         [themselves(person), ...lifters],
         [admin, quorumOfLifters(await liftQuorum(tx))],

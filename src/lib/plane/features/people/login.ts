@@ -62,7 +62,7 @@ export async function grantLogin(
 }
 
 export const loginRoutes = [
-  // The plane keeps nothing until a challenge comes back signed, so strangers cannot fill it.
+  // The plane keeps nothing until a challenge comes back signed, so anonymous callers cannot fill its storage.
   reads("POST /v1/login/challenge", anyone, async (reader, { plane, body }) => ({
     plane_key: plane.identity.publicKey,
     challenge: await attest(plane.identity.privateKey, "challenge+jwt", {

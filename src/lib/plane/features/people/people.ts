@@ -30,7 +30,7 @@ export const personKey = (line: string): PersonKey => ({
   public_key: line,
 });
 
-/** One key is one person's for ever, so that a signature never changes hands. */
+/** A key is never reused for another person, so an old signature always names the right one. */
 export async function requireUnusedKey(reader: Reader, { fingerprint }: PersonKey): Promise<void> {
   const used = await reader.db
     .selectFrom("keys")

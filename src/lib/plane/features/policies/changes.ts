@@ -32,7 +32,7 @@ import { historyForCard } from "./views.ts";
 
 const MOST_POLICIES = 500;
 
-/** Nobody hands on a yes that they could not give. */
+/** To delegate approvals, a person must be able to give them. */
 const DELEGATORS = [[oneHolding("approvals:delegate", "approvals:answer")]];
 
 /** The gates that a rule reaches now, and what a signer must know of them. */

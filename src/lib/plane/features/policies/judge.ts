@@ -22,7 +22,7 @@ export interface Spent {
 }
 
 export interface Judge {
-  /** Why the call must ask, or else what it adds to the daily sum. */
+  /** Why the call needs an approval, or else what it adds to the daily sum. */
   weigh(call: Pick<IntentRow, "bound" | "unlisted">): string | bigint;
   /** The cap that one more call of this weight would pass. */
   capReached(spent: Spent, weight: bigint): string | undefined;
@@ -98,7 +98,7 @@ export function judgeOf(rule: PolicyRule): Judge {
           return `its ${field} is below zero`;
       if (!daily_sum) return 0n;
       const amount = readDecimal(fieldIn(sent, daily_sum.field) ?? "");
-      // By its size, so that an amount below zero makes no room for more.
+      // The absolute value, so that a negative amount cannot lower the daily sum.
       return amount === undefined ? `its ${daily_sum.field} is no number to add up` : magnitude(amount);
     },
 

@@ -86,7 +86,7 @@ export async function passByPolicy(
   const limit = await riskLimit(tx, asker.workspace.id);
   if (call.gates.some(({ risk }) => isAbove(risk, limit))) return undefined;
   const candidates = await fitting(tx, "on", asker, call, intent);
-  // A person's no to this very call must not be undone by trying it again.
+  // A call that a person denied must not pass by policy when it is repeated.
   if (candidates.length === 0 || (await wasLatelyDenied(tx, intent))) return undefined;
   for (const { row, judge, weight } of candidates)
     if (await spend(tx, row.id, judge, asker.session.id, weight)) return row;

@@ -48,7 +48,7 @@ export const turnPolicyOff = (tx: Tx, row: PolicyRow): Promise<PolicyRow> =>
     trial_ended_at: row.trial_ended_at ?? tx.now,
   });
 
-/** A no, so a token is enough. */
+/** This only restricts, so it needs no signature. */
 export async function disablePolicy(tx: Tx, caller: Caller, name: string) {
   if (!holds(caller, "approvals:delegate")) requireAuthority(caller, "access:revoke");
   const row = await policyNamed(tx, caller.workspace, name);

@@ -46,7 +46,7 @@ export const riskLimit = (reader: Reader, workspaceId: string): Promise<string> 
 
 const isAmong = (names: string[] | undefined, name: string): boolean => names?.includes(name) ?? true;
 
-/** An exclusion holds in any letter case, so that a slip in it cannot widen a policy. */
+/** An exclusion holds in any letter case, so that a typo in it cannot widen a policy. */
 export const isCalled = ({ gate, operation, name }: NamedGate, excepted: string): boolean =>
   [gate.requires, operation, name].some((each) => each.toLowerCase() === excepted.toLowerCase());
 
@@ -62,7 +62,7 @@ export const selectedBy = ({ select }: PolicyRule, gates: NamedGate[]): NamedGat
 const unboundAt = (rule: PolicyRule, { gate }: NamedGate): string[] =>
   fieldsOf(rule).filter((field) => !gate.binds.includes(field));
 
-/** Why a gate that a rule selects is still beyond it. */
+/** Why a rule cannot cover a gate that it selects. */
 export function barTo(rule: PolicyRule, named: NamedGate): string | undefined {
   const { auto, risk } = named.gate;
   if (auto === "never") return "its gate says auto: never";
@@ -80,7 +80,7 @@ export function someOf(names: string[], most = 12): string {
   return `${distinct.slice(0, most).join(", ") || "none"}${more}`;
 }
 
-/** Refuses a rule that names what is not there, as that is a slip and would quietly pass nothing. */
+/** Refuses a rule that names what is not there, since that is probably a typo and would silently pass nothing. */
 export async function requireSense(reader: Reader, workspace: Workspace, rule: PolicyRule): Promise<void> {
   const invalid = (message: string) => new Refusal("invalid_input", message);
   const gates = await gatesOf(reader, workspace.id);

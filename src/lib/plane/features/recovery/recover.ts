@@ -55,7 +55,7 @@ async function makeEligible(tx: Tx, lifter: EligibleLifter): Promise<string[]> {
   return freezes.map(({ id }) => id);
 }
 
-/** Enrols a lifter on the word of the recovery code, which signs for its own successor and is spent. */
+/** Enrols a lifter with the recovery code, which also signs its own replacement and is then void. */
 export async function recover(plane: Plane, tx: Tx, code: KeyObject, change: Enrolment, actor: Actor) {
   if (publicKeyOf(code).fingerprint !== (await recoveryKey(tx)).fingerprint) {
     throw new Refusal(

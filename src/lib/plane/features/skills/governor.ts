@@ -5,13 +5,13 @@ import type { SkillRow } from "../../../store/tables/skills.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { type SkillOutline, skillsOf, versionOf } from "./skills.ts";
 
-/** A skill as it stands in a workspace: `row` has its version and write flag. */
+/** A workspace's current version of a skill: `row` has its version and write flag. */
 export interface Governor {
   row: SkillRow;
   skill: Skill;
 }
 
-/** A version never changes, and its matchers hang on the object, so it outlasts the store's cache. */
+/** A version never changes, and its matchers are cached by the object, so it outlasts the store's cache. */
 const versions = new LRUCache<string, Skill>({ max: 500 });
 
 export async function governorOf(reader: Reader, row: SkillRow): Promise<Governor> {

@@ -90,7 +90,7 @@ export const create = implement(tokenCreate, {
     return { becomes: { credential_ids }, safety, signers: [[oneHolding(...authorities)]] };
   },
   async apply(tx, { name, authorities, audiences, ttl }, { plane, workspace, effect, last: { person } }) {
-    // A lapsed token of this name gives way, so that a name stands for one token.
+    // An expired token of this name is revoked, so that a name stands for one token.
     await revokingTokens(tx)
       .where(({ and }) => and({ workspace_id: workspace.id, type: "service", name }))
       .execute();

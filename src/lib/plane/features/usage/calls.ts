@@ -12,7 +12,7 @@ import { headOf } from "../audit/entries.ts";
 
 const STRETCHES_AT_ONCE = 32;
 
-/** The stretches whose stored counts are wholly of the period, and those whose entries must be read. */
+/** The blocks whose stored counts are wholly of the period, and those whose entries must be read. */
 async function stretchesSince(reader: Reader, since: number) {
   const [through, archived] = [await summedThrough(reader), await archivedThrough(reader)];
   const touched = stretchesIn(reader, { since, until: Number.MAX_SAFE_INTEGER });
@@ -27,7 +27,7 @@ async function stretchesSince(reader: Reader, since: number) {
   return { whole, partial };
 }
 
-/** Each agent's allowed calls, from the record. It goes a little at a time, so that nothing waits on it. */
+/** Each agent's allowed calls, counted from the audit log. */
 export async function countCalls(reader: Reader, workspaceId: string, since: number, only?: string) {
   const whose = { visible_to: workspaceId, ...(only && { agent: only }) };
   const counts = new Map<string, { reads: number; writes: number }>();

@@ -11,7 +11,7 @@ import { gateName, gatesOf } from "../policies/reach.ts";
 import { lastOf } from "../policies/replay.ts";
 import { countCalls } from "./calls.ts";
 
-/** Fewer yeses than this say little about a gate. */
+/** Fewer approvals than this say little about a gate. */
 const ENOUGH_TO_TELL = 5;
 
 const UNGATED = { operation: null, act: null, risk: "high" as const };
@@ -19,7 +19,7 @@ const UNGATED = { operation: null, act: null, risk: "high" as const };
 const UNDECIDED = -1;
 
 interface PastWrite extends Pick<IntentRow, "outcome" | "used_at"> {
-  /** From ask to answer. Null for a write that was never put to a person. */
+  /** From request to answer. Null for a write that was never put to a person. */
   wait: number | null;
 }
 

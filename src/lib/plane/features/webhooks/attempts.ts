@@ -71,7 +71,7 @@ async function retryLater(tx: Tx, { webhook, message }: Claim): Promise<void> {
     .set({ attempts: message.attempts + 1, due_at: tx.now + Math.round(pause) })
     .where("id", "=", message.id)
     .execute();
-  // An hour's worth at a time, so that a dead receiver does not fill the record.
+  // An hour's worth at a time, so that a dead receiver does not fill the audit log.
   if (message.created_at > tx.now - KEPT_MS - HOUR) return;
   const { numDeletedRows } = await tx.db
     .deleteFrom("outbox")

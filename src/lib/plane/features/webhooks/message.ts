@@ -3,7 +3,7 @@ import type { WebhookTerms } from "../../../protocol/kinds/webhooks.ts";
 import type { AuditEvent } from "../../../protocol/model/audit-events.ts";
 import { shortId, workspaceFlag } from "../../../protocol/model/names.ts";
 
-/** An entry of the record, or a test in the shape of one. */
+/** An audit entry, or a test in the shape of one. */
 export interface News extends Record<string, unknown> {
   type: string;
   at: string;

@@ -14,7 +14,7 @@ import { bodyOf } from "./message.ts";
 import { liveWebhooks, termsOf, updateWebhook } from "./webhooks.ts";
 
 /**
- * Messages are made from the record, behind a cursor that moves in the same transaction. So whatever
+ * Messages are made from the audit log, behind a cursor that moves in the same transaction. So whatever
  * was acknowledged is queued exactly once, and no request waits for a receiver.
  */
 
@@ -33,12 +33,12 @@ export function newsFor(reader: Reader, webhook: WebhookRow, after: number) {
     .orderBy("seq");
 }
 
-/** Queues the next entries that a webhook is owed, none being up to `quietThrough`. Gives whether there may be more. */
-export async function queueNews(tx: Tx, id: string, quietThrough: number): Promise<boolean> {
+/** Queues a webhook's next entries after `scannedThrough`, and returns whether there may be more. */
+export async function queueNews(tx: Tx, id: string, scannedThrough: number): Promise<boolean> {
   const webhook = await sendingWebhooks(tx).where("id", "=", id).executeTakeFirst();
   const workspace = webhook && (await findWorkspace(tx, webhook.workspace_id));
   if (!webhook || !workspace) return false;
-  const after = Math.max(webhook.queued_through, quietThrough);
+  const after = Math.max(webhook.queued_through, scannedThrough);
   const rows = await newsFor(tx, webhook, after).limit(ENTRIES_AT_ONCE).execute();
   const messages = rows.map(
     (row): MessageRow => ({
