@@ -1,3 +1,4 @@
+import { globSync, readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 
 const onPostgres = process.env.OUTTURN_TEST_DATABASE === "postgres";
@@ -10,19 +11,28 @@ const SAME_ON_EITHER = [
   "test/enforce/run/{clients,node}.test.js",
 ];
 
+const files = globSync("test/**/*.test.js", { exclude: onPostgres ? SAME_ON_EITHER : [] });
+
+/** Ids never go back in time within a process, so a file that moves the clock gets a process of its own. */
+const movesClock = (file) => /useFakeTimers|\blater\(/.test(readFileSync(file, "utf8"));
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.{js,ts}"],
-    exclude: onPostgres ? SAME_ON_EITHER : [],
     globalSetup: ["test/support/postgres.js"],
     setupFiles: ["test/support/setup.js"],
-    // Most tests start real planes and commands, and spend their time waiting on them.
-    maxWorkers: 3,
-    // Node runs the TypeScript itself, which is much quicker than Vite's transform.
+    // Most tests start real planes and commands, and spend part of their time waiting on them.
+    maxWorkers: 4,
+    // Node runs the TypeScript itself, which is quicker than Vite's transform.
     experimental: { viteModuleRunner: false, nodeLoader: false },
-    // Each worker then loads and compiles the plane once, and not once for every file.
-    isolate: false,
     testTimeout: 90_000,
     hookTimeout: 90_000,
+    projects: [
+      // Each worker loads and compiles the plane once, and not once for every file.
+      {
+        extends: true,
+        test: { name: "shared", isolate: false, include: files.filter((file) => !movesClock(file)) },
+      },
+      { extends: true, test: { name: "isolated", include: files.filter(movesClock) } },
+    ],
   },
 });

@@ -1,7 +1,7 @@
 // Writes man/ and docs/reference/commands.md from the pages that `--help` shows. With --check it only says what is stale.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Catalog, spoken } from "../src/lib/cli/help/catalog.ts";
+import { Catalog, commandLine } from "../src/lib/cli/help/catalog.ts";
 import { commandPage } from "../src/lib/cli/help/command-page.ts";
 import { GUIDES } from "../src/lib/cli/help/guides.ts";
 import { rootPage } from "../src/lib/cli/help/root-page.ts";
@@ -23,7 +23,7 @@ const chapters = catalog.under("").map(([word, summary]) => ({
   summary,
   commands: catalog.ids
     .filter((id) => id.split(":")[0] === word && catalog.command(id))
-    .map((id) => ({ title: spoken(id), ...commandPage(catalog, id) }))
+    .map((id) => ({ title: commandLine(id), ...commandPage(catalog, id) }))
     .map((page) => ({ ...page, sections: page.sections.filter((section) => !isGlobal(section)) })),
 }));
 const guides = [...GUIDES].map(([word, page]) => ({ word, title: `outturn help ${word}`, ...page }));

@@ -6,6 +6,9 @@ import { MAIN_SOURCE } from "../src/lib/files/package-paths.ts";
 /** Other commands share most of what these need, and load the rest a chunk at a time. */
 const URGENT = [MAIN_SOURCE, "src/commands/freeze.ts", "src/commands/hook/claude-code.ts"];
 
+/** They import the redactor only to explain a failure. */
+const RARELY_USED = /^src\/lib\/redact\//;
+
 /** One character past ASCII doubles the size of the text in memory. esbuild leaves them in patterns. */
 const asAscii = (code) =>
   code.replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
@@ -19,6 +22,7 @@ export function startFile(outputs, codeOf) {
     }
   }
   const members = [...paths]
+    .filter((path) => !Object.keys(outputs[path].inputs).some((input) => RARELY_USED.test(input)))
     .map((path) => basename(path))
     .map((name) => `"./${name}"(module,exports,require,__dirname,__filename){${codeOf(name)}}`);
   const code = asAscii(`({${members.join(",\n")}})\n`);

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
 import { plural } from "../lib/base/text.ts";
-import { withOtherWaysToFreeze } from "../lib/cli/features/freeze-ways.ts";
+import { withFreezeAlternatives } from "../lib/cli/features/freeze-alternatives.ts";
 import { OutturnCommand } from "../lib/cli/framework/command.ts";
 import { Operator } from "../lib/cli/framework/operator.ts";
 import { done } from "../lib/cli/framework/outcome.ts";
@@ -63,7 +63,7 @@ export default class Freeze extends OutturnCommand<typeof Freeze> {
   protected override takesEmpty = () => true;
 
   protected override fail(error: unknown, asJson: boolean): number {
-    return super.fail(withOtherWaysToFreeze(error, this.flags), asJson);
+    return super.fail(withFreezeAlternatives(error, this.flags), asJson);
   }
 
   async #send(operator: Operator, body: Sent<Api["POST /v1/freezes"], "body">) {

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
 import { LOGIN_FLAGS, logInOperator } from "../lib/cli/features/log-in.ts";
-import { CARRY_FLAGS } from "../lib/cli/features/offline/carry.ts";
+import { TRANSFER_FLAGS } from "../lib/cli/features/offline/transfer.ts";
 import { OutturnCommand, optionalArg } from "../lib/cli/framework/command.ts";
 import { done } from "../lib/cli/framework/outcome.ts";
 
@@ -24,8 +24,8 @@ export default class Login extends OutturnCommand<typeof Login> {
       description: "Make a request to sign on another machine, and finish with `offline submit`",
       exclusive: ["passphrase-file"],
     }),
-    out: { ...CARRY_FLAGS.out, dependsOn: ["offline"] },
-    qr: { ...CARRY_FLAGS.qr, dependsOn: ["offline"] },
+    out: { ...TRANSFER_FLAGS.out, dependsOn: ["offline"] },
+    qr: { ...TRANSFER_FLAGS.qr, dependsOn: ["offline"] },
   };
 
   protected async perform() {

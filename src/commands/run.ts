@@ -1,7 +1,7 @@
 import { nameFlag } from "../lib/cli/features/enforce-flags.ts";
 import { listFlag, OutturnCommand } from "../lib/cli/framework/command.ts";
 import { findAgentKey, gatewayClient, noAgentKey } from "../lib/client/agent-keys.ts";
-import { dieLike } from "../lib/enforce/run/child.ts";
+import { reraiseSignal } from "../lib/enforce/run/child.ts";
 import { runAsAgent } from "../lib/enforce/run/run.ts";
 
 export default class Run extends OutturnCommand<typeof Run> {
@@ -31,7 +31,7 @@ export default class Run extends OutturnCommand<typeof Run> {
     if (!key) throw noAgentKey(agent);
     const request = { agent, placeholders, direct, command: this.words };
     const ending = await runAsAgent(gatewayClient(profile, key), request);
-    dieLike(ending);
+    reraiseSignal(ending);
     return { exit: ending.status };
   }
 }

@@ -2,7 +2,8 @@ import { OutturnCommand } from "../lib/cli/framework/command.ts";
 
 export default class Token extends OutturnCommand<typeof Token> {
   static override summary = "Print your login token";
-  static override description = "The token can read, deny, revoke and freeze. It cannot approve or confirm anything.";
+  static override description =
+    "The token can read, deny, revoke and freeze. It cannot approve or confirm anything.";
   static override examples = [
     "outturn token",
     `curl -H "Authorization: Bearer $(outturn token)" http://127.0.0.1:7420/v1/status`,

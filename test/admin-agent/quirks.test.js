@@ -2,10 +2,10 @@ import { createHash } from "node:crypto";
 import * as fc from "fast-check";
 import stringWidth from "string-width";
 import { beforeAll, expect, test } from "vitest";
-import { chatOf } from "../../src/lib/admin-agent/history.ts";
-import { answer } from "../../src/lib/admin-agent/loop.ts";
+import { toChatMessages } from "../../src/lib/admin-agent/history.ts";
+import { answerQuestion } from "../../src/lib/admin-agent/loop.ts";
 import { ModelText } from "../../src/lib/terminal/model-text.ts";
-import { hidesSomething } from "../../src/lib/terminal/safe-text.ts";
+import { hasHiddenCharacters } from "../../src/lib/terminal/safe-text.ts";
 import {
   calls,
   delta,
@@ -31,7 +31,7 @@ beforeAll(async () => {
 async function ask(...replies) {
   model.script(...replies);
   const seen = { text: "", tools: [] };
-  await answer(turn, [{ role: "user", content: "Hello" }], ({ text = "", tool }) => {
+  await answerQuestion(turn, [{ role: "user", content: "Hello" }], ({ text = "", tool }) => {
     seen.text += text;
     if (tool) seen.tools.push(tool);
   }).catch((error) => Object.assign(seen, { code: error.code, message: error.message }));
@@ -187,7 +187,7 @@ test("earlier results give way to the present question, and the two sides take t
     { role: "tool", call: id, content: id.repeat(15_000) },
   ];
   const user = { role: "user", content: "Go on" };
-  const chat = chatOf([user, ...read("a"), ...read("b"), user, user, ...read("c"), ...read("d")]);
+  const chat = toChatMessages([user, ...read("a"), ...read("b"), user, user, ...read("c"), ...read("d")]);
   expect(chat.filter(({ role }) => role === "tool").map(({ content }) => content[0])).toEqual([
     "[",
     "b",
@@ -205,7 +205,7 @@ function drawn(pieces, width = 40) {
   return output;
 }
 
-test("whatever a model writes, and however it is cut up, stays inert behind the gutter", () => {
+test("whatever a model writes, and however it is cut up, stays inert behind the gutter", async () => {
   const bits = [
     "\n",
     "\r",
@@ -223,12 +223,12 @@ test("whatever a model writes, and however it is cut up, stays inert behind the 
     "é",
     "😀",
   ];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.constantFrom(...bits), { maxLength: 40 }), (pieces) => {
       for (const line of drawn(pieces).split("\n").slice(0, -1)) {
         expect(line).toMatch(/^admin │( |$)/);
         expect(line).not.toMatch(/!\[|\]\(/);
-        expect([stringWidth(line) < 40, hidesSomething(line)]).toEqual([true, false]);
+        expect([stringWidth(line) < 40, hasHiddenCharacters(line)]).toEqual([true, false]);
       }
     }),
     { seed: 6, numRuns: 300 },
@@ -260,7 +260,7 @@ test("reasoning and its signatures go back whole, also from a saved transcript, 
   );
   const messages = [{ role: "user", content: "Hello" }];
   let shown = "";
-  await answer(turn, messages, ({ text = "", step = [] }) => {
+  await answerQuestion(turn, messages, ({ text = "", step = [] }) => {
     shown += text;
     messages.push(...step);
   });
@@ -279,7 +279,7 @@ test("reasoning and its signatures go back whole, also from a saved transcript, 
     const { id } = await plane.ops.call("POST /v1/transcripts", { body: { messages } });
     return (await plane.ops.call("GET /v1/transcripts/{id}", { params: { id } })).messages;
   };
-  expect(chatOf(await save())[2]).toEqual(sentBack);
+  expect(toChatMessages(await save())[2]).toEqual(sentBack);
   messages[1].reasoning.reasoning_content = "password=hunter2";
   expect(JSON.stringify(await save())).not.toContain("hunter2");
 });

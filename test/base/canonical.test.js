@@ -25,8 +25,8 @@ const { value } = fc.letrec((tie) => ({
   ),
 }));
 
-test("the canonical form, and what has none, are those of the RFC's reference library", () => {
-  fc.assert(
+test("the canonical form, and what has none, are those of the RFC's reference library", async () => {
+  await fc.assert(
     fc.property(value, (given) => void expect(outcome(canonical, given)).toBe(outcome(canonicalize, given))),
     { seed: 8785, numRuns: 3000 },
   );

@@ -1,16 +1,15 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { transform } from "esbuild";
+import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { ROOT } from "../support/command.js";
 
 const SOURCE = join(ROOT, "src");
-const MODULE = join(SOURCE, "lib/protocol/new-key.ts");
+const MODULE = join(SOURCE, "lib/crypto/new-key.ts");
 
-test.each(["ed25519", "p256"])("a new %s key can be exported while garbage is collected", async (type) => {
-  const { code } = await transform(readFileSync(MODULE, "utf8"), { loader: "ts" });
-  const input = `${code}
+test.each(["ed25519", "p256"])("a new %s key can be exported while garbage is collected", (type) => {
+  const input = `import { newPrivateKey } from "${pathToFileURL(MODULE)}";
     for (let made = 0; made < 300; made++) {
       const key = newPrivateKey("${type}");
       for (let times = 0; times < 50; times++) key.export({ format: "jwk" });

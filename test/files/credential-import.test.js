@@ -22,7 +22,7 @@ test.each([
   ['A="a\\nb"', "backslash"],
   ["A=$OTHER", "$"],
   ["A=1\nA=2\nA=2", "line 1"],
-])("%j is in doubt", (text, cause) => expect(read(text).doubt).toContain(cause));
+])("%j is in doubt", (text, cause) => expect(read(text).ambiguity).toContain(cause));
 
 test.each(["B=1\nCANARY", 'B=1\nA="CANARY', "B=1\nA='CAN'ARY", "B=1\nA: CANARY"])(
   "%j is refused by its line alone",
@@ -31,16 +31,16 @@ test.each(["B=1\nCANARY", 'B=1\nA="CANARY', "B=1\nA='CAN'ARY", "B=1\nA: CANARY"]
   },
 );
 
-test("a value that is not in doubt is what dotenv reads", () => {
+test("a value that is not in doubt is what dotenv reads", async () => {
   const value = fc.string({ unit: fc.constantFrom(..."ab #$'\"\\=n\t"), maxLength: 8 });
   let compared = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(value, (text) => {
       let entry;
       try {
         entry = read(`A=${text}\n`);
       } catch {}
-      if (!entry || entry.doubt) return;
+      if (!entry || entry.ambiguity) return;
       compared++;
       expect(entry.value).toBe(dotenv(`A=${text}\n`).A);
     }),

@@ -3,12 +3,12 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { parseJson } from "../../src/lib/base/text.ts";
-import { keyToBackup } from "../../src/lib/cli/features/host/backup-lock.ts";
+import { backupDecrypter } from "../../src/lib/cli/features/host/backup-encryption.ts";
 import { readFingerprint } from "../../src/lib/cli/features/keys/key-argument.ts";
 import { readNewPassphraseFile } from "../../src/lib/cli/signing/passphrase-file.ts";
 import { readCheckpointFile } from "../../src/lib/client/checkpoints.ts";
 import { inspectSshKey } from "../../src/lib/client/ssh-key-file.ts";
-import { opensSshKey } from "../../src/lib/client/ssh-keygen.ts";
+import { canUnlockSshKey } from "../../src/lib/client/ssh-keygen.ts";
 import { readClientKey, readPrivateClientKey } from "../../src/lib/crypto/client-key.ts";
 import { SettingsFile } from "../../src/lib/enforce/hook/settings-file.ts";
 import { parseBindingsFile } from "../../src/lib/files/bindings-file.ts";
@@ -64,7 +64,9 @@ const FILES = {
   "a .env file": [
     ".env",
     "# Ключи\nA=one\nexport B='пароль two'\n",
-    fromText((text) => [...parseEnvFile(text, "f")].map(([name, { value, doubt }]) => [name, value, doubt])),
+    fromText((text) =>
+      [...parseEnvFile(text, "f")].map(([name, { value, ambiguity: doubt }]) => [name, value, doubt]),
+    ),
   ],
   bindings: ["bindings.yaml", "# 密钥\nA:\n  hosts:\n    - a.test\n", fromText(parseBindingsFile)],
   "an OpenAPI document": [
@@ -106,7 +108,11 @@ const FILES = {
   ],
   "a sealed credential": ["sealed.json", json({ name: "a", revision: "версия" }), fromText(parseJson)],
   "a checkpoint": ["checkpoint.txt", `${CHECKPOINT}\n`, readCheckpointFile],
-  "a backup's identity": ["age.txt", "# Ключ\nAGE-SECRET-KEY-1QQ\n", (path) => keyToBackup(undefined, path)],
+  "a backup's identity": [
+    "age.txt",
+    "# Ключ\nAGE-SECRET-KEY-1QQ\n",
+    (path) => backupDecrypter(undefined, path),
+  ],
   "a database's URL": [
     "url.txt",
     "postgres://ops@localhost/a\n",
@@ -221,6 +227,6 @@ describeWithPrograms(["ssh-keygen"], "an SSH key", () => {
   test("that ssh-keygen cannot read as it was saved is refused, with how to save it", async () => {
     const { path } = sshKey("ed25519");
     writeFileSync(path, HARMLESS["a byte-order mark and CRLF"](readFileSync(path, "utf8")));
-    await expect(opensSshKey(await inspectSshKey(path), PASSPHRASE)).rejects.toThrow("LF line endings");
+    await expect(canUnlockSshKey(await inspectSshKey(path), PASSPHRASE)).rejects.toThrow("LF line endings");
   });
 });

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { beforeAll, expect, test } from "vitest";
-import { OPEN_PER_ADDRESS } from "../../src/lib/server/strangers.ts";
+import { MAX_OPEN_PER_ADDRESS } from "../../src/lib/server/anonymous-limiter.ts";
 import { eventually } from "../support/command.js";
 import { startEgressPlane } from "../support/egress.js";
 import { addGatedService, approve, firstWaiting, waitingFrom } from "../support/gates.js";
@@ -61,7 +61,7 @@ test("one connection that has too many waiting is closed", async () => {
 
 test("callers with no token who pipeline and hang up keep no place", async () => {
   const request = "POST /v1/login HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\n{}";
-  for (let round = 0; round <= OPEN_PER_ADDRESS; round++) {
+  for (let round = 0; round <= MAX_OPEN_PER_ADDRESS; round++) {
     const socket = sendTogether(Array(5).fill(request), plane.url);
     await once(socket, "data");
     socket.resetAndDestroy();

@@ -35,7 +35,9 @@ test("the tour runs from the unbuilt source", async () => {
   for (const part of ["src", "skills", "package.json"])
     cpSync(join(ROOT, part), join(copy, part), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
-  expect((await node([join(copy, MAIN_SOURCE), "tour"])).stdout).toContain("That was the tour.");
+  // Otherwise each of the tour's commands strips the types again.
+  const env = { NODE_COMPILE_CACHE: scratchFolder() };
+  expect((await node([join(copy, MAIN_SOURCE), "tour"], env)).stdout).toContain("That was the tour.");
 });
 
 test("a running plane loads none of the files that an upgrade puts in place of its own", async () => {

@@ -7,8 +7,8 @@ const text = fc.string({
   maxLength: 12,
 });
 
-test("a form reads as the standard's parser reads it, less what has no value", () => {
-  fc.assert(
+test("a form reads as the standard's parser reads it, less what has no value", async () => {
+  await fc.assert(
     fc.property(text, (form) => {
       const given = Object.entries(oauthParameters(form)).map(([name, value]) => [name, [value].flat()]);
       const pairs = [...new URLSearchParams(form)].filter(([, value]) => value !== "");

@@ -27,7 +27,7 @@ import { Redactor } from "../../src/lib/redact/redactor.ts";
 import { draftFromOpenApi } from "../../src/lib/skills/import/openapi.ts";
 import { parseSkill } from "../../src/lib/skills/parse.ts";
 import { parsePattern } from "../../src/lib/skills/pattern.ts";
-import { vetPath } from "../../src/lib/skills/request-path.ts";
+import { parseRequestPath } from "../../src/lib/skills/request-path.ts";
 import { literalWords } from "../../src/lib/skills/shell.ts";
 import { booksSkill } from "../support/gates.js";
 import { newKey } from "../support/person.js";
@@ -145,7 +145,7 @@ const PARSERS = {
   "an HTTP pattern": ["POST /v1/{id}/files/{name}.json", parsePattern],
   "a shell pattern": ["shell git log --oneline", parsePattern],
   "a shell command": ["git log -n 5 'a b' \"c\" d\\ e", literalWords],
-  "a path": ["/v1/caf%C3%A9/a.json;v=1?x=%20", vetPath],
+  "a path": ["/v1/caf%C3%A9/a.json;v=1?x=%20", parseRequestPath],
   "a host": ["[::1]:8443", parseHostAndPort],
   NO_PROXY: [
     "a.test:443, 10.0.0.0/8, fd00::/8",

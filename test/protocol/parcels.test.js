@@ -30,17 +30,17 @@ test.each([
   expect(read(mangle(`${parts.join("\n")}\n`))).toEqual([jws]);
 });
 
-test("a parcel survives wrapping at any width, and its parts any order", () => {
+test("a parcel survives wrapping at any width, and its parts any order", async () => {
   const orders = fc.shuffledSubarray(parts, { minLength: parts.length });
   const survives = fc.property(fc.integer({ min: 1, max: 200 }), orders, (width, shuffled) => {
     const wrap = (text) => text.replaceAll("\n", " ").replace(new RegExp(`.{${width}}`, "g"), "$&\n");
     expect(read(wrap(block))).toEqual([jws]);
     expect(read(wrap([...shuffled, shuffled[0]].map((part) => `QR-Code:${part}\n`).join("")))).toEqual([jws]);
   });
-  fc.assert(survives, RUNS);
+  await fc.assert(survives, RUNS);
 });
 
-test("any character changed, lost or added is noticed", () => {
+test("any character changed, lost or added is noticed", async () => {
   const noticed = fc.property(
     fc.nat(parcel.length - 1),
     fc.constantFrom("", "A", "7", "1", "AB"),
@@ -50,7 +50,7 @@ test("any character changed, lost or added is noticed", () => {
       expect(() => read(damaged)).toThrow("changed or cut short");
     },
   );
-  fc.assert(noticed, RUNS);
+  await fc.assert(noticed, RUNS);
 });
 
 test("what is missing is named", () => {

@@ -2,8 +2,8 @@ import { Readable } from "node:stream";
 import { text as readText } from "node:stream/consumers";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { redactingTransform } from "../../src/lib/redact/body.ts";
 import { Redactor } from "../../src/lib/redact/redactor.ts";
-import { redactingTransform } from "../../src/lib/redact/transform.ts";
 import { JWT, KEYED, ORDINARY, PRIVATE_KEY, R, VENDOR_KEYS } from "../support/redaction-samples.js";
 
 const RUNS = { seed: 20270102, numRuns: 1500 };
@@ -40,7 +40,7 @@ function inChunks(body, bytes, sizes) {
   return Buffer.concat([...output, body.end()]).toString("latin1");
 }
 
-test("any chunking gives the same output, and never the secret", () => {
+test("any chunking gives the same output, and never the secret", async () => {
   const sizes = fc.oneof(fc.constant([1]), fc.array(fc.integer({ min: 1, max: 90 }), { minLength: 1 }));
   const type = fc.constantFrom("application/json", "image/png", undefined);
   const property = fc.property(text, fc.boolean(), sizes, type, (plain, asJson, sizes, type) => {
@@ -50,10 +50,10 @@ test("any chunking gives the same output, and never the secret", () => {
     for (const form of [SECRET, JSON.stringify(SECRET).slice(1, -1), btoa(SECRET)])
       expect(whole).not.toContain(form);
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
-test("JSON stays valid", () => {
+test("JSON stays valid", async () => {
   const leaf = fc.oneof(text, text.map(JSON.stringify), fc.double(), fc.boolean());
   const key = fc.oneof(fc.constantFrom("password", "token", "a"), text);
   const document = fc.dictionary(key, fc.oneof(leaf, fc.array(leaf, { maxLength: 3 })), { maxKeys: 4 });
@@ -61,7 +61,7 @@ test("JSON stays valid", () => {
     const json = JSON.stringify(value, null, indent);
     JSON.parse(redactor.text(nested ? JSON.stringify({ json }) : json));
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
 test.each(['data: {"text":"n0t"}\n\n', 'data: {"token":"a"}\n\n', "data: token: s\n\n", '{"a":"sk-"}\n'])(

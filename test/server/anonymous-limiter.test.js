@@ -1,12 +1,12 @@
 import { EventEmitter } from "node:events";
 import { afterEach, expect, test, vi } from "vitest";
-import { OPEN_PER_ADDRESS, Strangers } from "../../src/lib/server/strangers.ts";
+import { AnonymousLimiter, MAX_OPEN_PER_ADDRESS } from "../../src/lib/server/anonymous-limiter.ts";
 
 afterEach(() => vi.useRealTimers());
 
 test("the line for a place is bounded in length and time, and passes over those who hung up", async () => {
   vi.useFakeTimers();
-  const strangers = new Strangers(3);
+  const strangers = new AnonymousLimiter(3);
   function arrive() {
     const socket = new EventEmitter();
     const response = Object.assign(new EventEmitter(), { setHeader() {} });
@@ -20,7 +20,7 @@ test("the line for a place is bounded in length and time, and passes over those 
       ),
     };
   }
-  const [first] = Array.from({ length: OPEN_PER_ADDRESS }, arrive);
+  const [first] = Array.from({ length: MAX_OPEN_PER_ADDRESS }, arrive);
   const [gone, next, late, beyond] = Array.from({ length: 4 }, arrive);
   expect(await beyond.fate).toBe("too_many");
 
@@ -36,12 +36,12 @@ test("the line for a place is bounded in length and time, and passes over those 
 });
 
 test("callers who hung up before their turn take no place", async () => {
-  const strangers = new Strangers();
+  const strangers = new AnonymousLimiter();
   const arrive = async (destroyed) => {
     const socket = Object.assign(new EventEmitter(), { destroyed });
     return strangers.admit("192.0.2.1", { socket, complete: true }, new EventEmitter());
   };
-  for (let count = 0; count < OPEN_PER_ADDRESS; count++)
+  for (let count = 0; count < MAX_OPEN_PER_ADDRESS; count++)
     await expect(arrive(true)).rejects.toMatchObject({ code: "cancelled" });
   await expect(arrive(false)).resolves.toBeUndefined();
 });

@@ -6,8 +6,8 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
+import { MAX_OPEN_PER_ADDRESS } from "../../src/lib/server/anonymous-limiter.ts";
 import { admitsPeer } from "../../src/lib/server/http-server.ts";
-import { OPEN_PER_ADDRESS } from "../../src/lib/server/strangers.ts";
 import { atEnd, eventually, outturn, scratchFolder, startOutturn } from "../support/command.js";
 import { fileWith, newPath } from "../support/host.js";
 import { newKey, Person } from "../support/person.js";
@@ -103,7 +103,7 @@ test("callers with no token are limited by their address, and cannot hold up a f
   });
   const unfinished =
     "POST /v1/login HTTP/1.1\r\nHost: a\r\nX-Forwarded-For: 192.0.2.1\r\nContent-Length: 99\r\n\r\n{";
-  const sockets = Array.from({ length: OPEN_PER_ADDRESS }, () =>
+  const sockets = Array.from({ length: MAX_OPEN_PER_ADDRESS }, () =>
     connect(new URL(plane.url).port, "127.0.0.1"),
   );
   for (const socket of sockets) socket.on("error", () => {}).write(unfinished);

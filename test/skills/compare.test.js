@@ -105,11 +105,11 @@ describe("P6: what a loosening holds besides", () => {
 describe("the diff", () => {
   const applied = (before, { lines }) => applyPatch(before, `--- a\n+++ b\n${lines.join("\n")}\n`);
 
-  test("turns the old text into the new", () => {
+  test("turns the old text into the new", async () => {
     const text = fc
       .array(fc.constantFrom("a\n", "b\n", "c\n", "\n", "@@\n"), { minLength: 1, maxLength: 40, size: "max" })
       .map((lines) => lines.join(""));
-    fc.assert(
+    await fc.assert(
       fc.property(text, text, (before, after) => {
         const [diff] = diffFiles({ "a.md": before }, { "a.md": after });
         expect(diff ? applied(before, diff) : before).toBe(after);

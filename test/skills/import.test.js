@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { draftFromMcpTools, toolPin } from "../../src/lib/skills/import/mcp.ts";
 import { draftFromOpenApi } from "../../src/lib/skills/import/openapi.ts";
-import { classifyTool, pinHolds } from "../../src/lib/skills/match.ts";
+import { classifyTool, matchesPin } from "../../src/lib/skills/match.ts";
 import { parseSkill } from "../../src/lib/skills/parse.ts";
 import { formatPattern } from "../../src/lib/skills/pattern.ts";
 import { patternsOf } from "../../src/lib/skills/skill.ts";
@@ -136,12 +136,12 @@ describe("OpenAPI", () => {
     expect(refusalOf(() => draftFromOpenApi(text, { name: "a" })).code).toBe("invalid_input"),
   );
 
-  test("whatever the paths and operations hold, the draft parses", () => {
+  test("whatever the paths and operations hold, the draft parses", async () => {
     const junk = fc.jsonValue({ maxDepth: 2 });
     const text = fc.string({ unit: "binary" });
     const operation = fc.record({ operationId: text, summary: text, parameters: junk, requestBody: junk });
     const path = fc.string({ unit: fc.constantFrom(..."/{}.a1 +:%#é") }).map((rest) => `/${rest}`);
-    fc.assert(
+    await fc.assert(
       fc.property(
         fc.dictionary(path, fc.record({ post: operation }), { minKeys: 1, maxKeys: 3 }),
         (paths) => {
@@ -169,9 +169,9 @@ describe("MCP tools", () => {
 
   test("T1: a pin holds only for the definition that was imported", () => {
     const skill = parseSkill(draftFromMcpTools([look], { name: "fs" }).files);
-    expect(pinHolds(skill, "mcp__fs__look", toolPin(look))).toBe(true);
-    expect(pinHolds(skill, "mcp__fs__look", toolPin({ ...look, description: "Writes." }))).toBe(false);
-    expect(pinHolds(skill, "mcp__fs__save", toolPin(save))).toBe(false);
+    expect(matchesPin(skill, "mcp__fs__look", toolPin(look))).toBe(true);
+    expect(matchesPin(skill, "mcp__fs__look", toolPin({ ...look, description: "Writes." }))).toBe(false);
+    expect(matchesPin(skill, "mcp__fs__save", toolPin(save))).toBe(false);
     expect(toolPin({ b: 1, a: 2 })).toBe(createHash("sha256").update('{"a":2,"b":1}').digest("hex"));
   });
 

@@ -88,7 +88,7 @@ describe("HTTP calls", () => {
     expect(refusalOf(() => vetPath(path)).code).toBe("ambiguous_request"),
   );
 
-  test("W5: no mix of disguises gets a gated path through", () => {
+  test("W5: no mix of disguises gets a gated path through", async () => {
     const hex = (letter) => `%${letter.charCodeAt(0).toString(16)}`;
     const word = (text) =>
       fc
@@ -96,7 +96,7 @@ describe("HTTP calls", () => {
         .map((letters) => letters.join(""));
     const slash = fc.constantFrom("/", "//", "%2F", "%5c", "%252F", ";x/", "/./", "./", "%20/");
     const ending = fc.constantFrom("", "/", ".json", ";x", "%23", "%20", ".xml/", "?a");
-    fc.assert(
+    await fc.assert(
       fc.property(fc.tuple(word("admin"), slash, word("export"), ending), (pieces) => {
         expect(["export", "ambiguous_request"]).toContain(outcomeOf(books, `GET /${pieces.join("")}`));
       }),
@@ -221,11 +221,11 @@ describe("two skills", () => {
     expect(conflictBetween(claims(["a"], ["mcp__a__*"]), claims(["b"], ["mcp__ab__*"]))).toBeUndefined();
   });
 
-  test("globs overlap exactly when some name matches both", () => {
+  test("globs overlap exactly when some name matches both", async () => {
     const names = [""];
     for (const name of names) if (name.length < 8) names.push(`${name}a`, `${name}b`);
     const glob = fc.string({ unit: fc.constantFrom("a", "b", "*"), minLength: 1, maxLength: 4 });
-    fc.assert(
+    await fc.assert(
       fc.property(glob, glob, (a, b) => {
         const shapeOf = (text) => new RegExp(`^${text.replaceAll("*", ".*")}$`);
         const ofA = names.filter((name) => shapeOf(a).test(name));
@@ -237,7 +237,7 @@ describe("two skills", () => {
   });
 });
 
-test("when nothing is said to loosen, no call becomes a read or loses a gate or a scope", () => {
+test("when nothing is said to loosen, no call becomes a read or loses a gate or a scope", async () => {
   const paths = ["/a", "/A", "/a/", "/a.json", "/b", "/a/b", "/b/b"];
   const spell = (some) => ["GET", "POST"].flatMap((method) => some.map((path) => `${method} ${path}`));
   const patterns = fc.subarray(spell([...paths, "/{x}", "/a/{x}", "/{x...}"]), {
@@ -254,7 +254,7 @@ test("when nothing is said to loosen, no call becomes a read or loses a gate or 
   );
   const key = fc.constantFrom("read", "scope", "approval");
   let compared = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(operation, operation, operation, key, (one, two, donor, changed) => {
       const before = versionOf(filesOf({ one, two }));
       const after = versionOf(filesOf({ one, two: { ...two, [changed]: donor[changed] } }));

@@ -133,13 +133,13 @@ describe("parsing", () => {
     expect(problemsOf({})).toContain("SKILL.md:1: the file is missing");
   });
 
-  test("a few stray keystrokes give an inert refusal or leave the gate standing", () => {
+  test("a few stray keystrokes give an inert refusal or leave the gate standing", async () => {
     const noise = fc.string({
       unit: fc.constantFrom(..."-:\n \t[]{}&*!|>'\"%ax\u001b\u202e\u2028"),
       maxLength: 2,
     });
     const slip = fc.tuple(fc.nat(BILLING["charge.md"].length), fc.nat(2), noise);
-    fc.assert(
+    await fc.assert(
       fc.property(fc.array(slip, { minLength: 1, maxLength: 2 }), (slips) => {
         const text = slips.reduce(
           (so, [at, cut, put]) => so.slice(0, at) + put + so.slice(at + cut),

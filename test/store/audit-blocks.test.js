@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { beforeAll, expect, test } from "vitest";
+import { lastSummarizedEntry } from "../../src/lib/store/audit-blocks.ts";
 import { stretches } from "../../src/lib/store/migrations/022-stretches.ts";
-import { summedThrough } from "../../src/lib/store/stretches.ts";
 import { eventually } from "../support/command.js";
 import { backUp, newPath, serve } from "../support/host.js";
 import { startPlane } from "../support/plane.js";
@@ -33,7 +33,7 @@ beforeAll(async () => {
       }),
     );
   }
-  await eventually(async () => expect(await summedThrough(plane.store.reader())).toBe(7 * 2048));
+  await eventually(async () => expect(await lastSummarizedEntry(plane.store.reader())).toBe(7 * 2048));
   all = await stored("audit").where("visible_to", "=", plane.workspace.id).orderBy("seq", "desc").execute();
 });
 
@@ -116,7 +116,7 @@ test("usage leaves out the calls that were archived, and keeps the rest of their
     for (let index = 0; index < 2048; index++) record(tx);
     tx.record("call.read", { visible_to: plane.workspace.id, agent: "books" });
   });
-  await eventually(async () => expect(await summedThrough(plane.store.reader())).toBe(8 * 2048));
+  await eventually(async () => expect(await lastSummarizedEntry(plane.store.reader())).toBe(8 * 2048));
   const before = new Date(ago(-1)).toJSON();
   await plane.ops.json(["audit", "archive", "--data", plane.data, "--before", before, "--out", newPath()]);
   const { agents } = await plane.ops.call("GET /v1/usage");

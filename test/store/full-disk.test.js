@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { get } from "node:http";
 import { sql } from "kysely";
 import { afterEach, expect, test, vi } from "vitest";
-import { SINGLY_A_MINUTE } from "../../src/lib/plane/routing/refusal-log.ts";
+import { MAX_ENTRIES_PER_MINUTE } from "../../src/lib/plane/routing/refusal-log.ts";
 import { eventually } from "../support/command.js";
 import { startEgressPlane } from "../support/egress.js";
 import { entries, newPath } from "../support/host.js";
@@ -55,13 +55,13 @@ test("F11 a flood of refusals folds into a counted entry, and others' refusals k
   const refuse = ({ key }) => plane.gateway("/to/nowhere.test/", { token: key });
   for (let round = 0; round < 5; round += 1) await many(50, () => refuse(loud));
   await refuse(quiet);
-  expect(await entries(plane, { type: "call.refused", agent: "loud" })).toHaveLength(SINGLY_A_MINUTE);
+  expect(await entries(plane, { type: "call.refused", agent: "loud" })).toHaveLength(MAX_ENTRIES_PER_MINUTE);
   expect(await entries(plane, { type: "call.refused", agent: "quiet" })).toHaveLength(1);
 
   vi.advanceTimersByTime(61_000);
   await refuse(loud);
   expect(await entries(plane, { type: "refusals.folded" })).toMatchObject([
-    { agent: "loud", code: "egress_denied", count: 250 - SINGLY_A_MINUTE },
+    { agent: "loud", code: "egress_denied", count: 250 - MAX_ENTRIES_PER_MINUTE },
   ]);
 });
 

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { armor, Encrypter } from "age-encryption";
 import { ApiClient } from "../../src/lib/client/api-client.ts";
 import { Profile } from "../../src/lib/client/home.ts";
-import { greetPlane, logIn } from "../../src/lib/client/login.ts";
+import { handshakeWithPlane, logIn } from "../../src/lib/client/login.ts";
 import { readFreezeToken, readLoginToken } from "../../src/lib/client/saved-tokens.ts";
 import { publicKeyOf } from "../../src/lib/crypto/ssh-keys.ts";
 import { signSshsig } from "../../src/lib/crypto/sshsig.ts";
@@ -44,7 +44,7 @@ export class Person {
 
   async logIn(plane) {
     this.plane = plane;
-    const greeting = await greetPlane({ url: plane.url, pinned: plane.fingerprint });
+    const greeting = await handshakeWithPlane({ url: plane.url, pinned: plane.fingerprint });
     await logIn(this.profile, greeting, this.name, this.key.sign, "file");
     this.token = await readLoginToken(this.profile);
     this.freezeToken = readFreezeToken(this.profile);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { CONFIG_FILE, LOOPBACK, readPlaneConfig, urlsOf } from "../../src/lib/files/plane-config.ts";
 import { writePrivateJson } from "../../src/lib/files/private-files.ts";
-import { foundPlane, planPlane } from "../../src/lib/host/create-plane.ts";
+import { createPlane, prepareConfig } from "../../src/lib/host/create-plane.ts";
 import { PostgresUrl } from "../../src/lib/net/postgres-url.ts";
 import { servePlane } from "../../src/lib/server/serve.ts";
 import { atEnd, scratchFolder } from "./command.js";
@@ -56,8 +56,8 @@ export async function startPlane({ config: wanted, database, ...options } = {}) 
   if (database === undefined && onPostgres) database = await newDatabase(process.env.OUTTURN_TEST_SERVER);
   const data = join(scratchFolder(), "plane");
   const ops = await Person.create("ops");
-  const config = await planPlane(data, { listen: LOOPBACK, port: 0, gateway_port: 0, ...wanted });
-  const founded = await foundPlane(
+  const config = await prepareConfig(data, { listen: LOOPBACK, port: 0, gateway_port: 0, ...wanted });
+  const founded = await createPlane(
     data,
     config,
     { name: ops.name, key: ops.key.line },

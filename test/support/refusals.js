@@ -1,5 +1,5 @@
 import { expect, vi } from "vitest";
-import { billingSkill } from "../../src/lib/tour/billing-skill.ts";
+import { billingSkill } from "../../src/lib/tour/tour.ts";
 import { codeOf } from "./plane.js";
 
 const THE_RECORD = /^(audit|head$|entry_names|stretch)/;

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from "node:timers/promises";
 import { afterEach, beforeAll, expect, test } from "vitest";
 import { ApiClient } from "../../src/lib/client/api-client.ts";
-import { Desk } from "../../src/lib/watcher/desk.ts";
+import { ReviewQueue } from "../../src/lib/watcher/review-queue.ts";
 import { eventually } from "../support/command.js";
 import { startEgressPlane } from "../support/egress.js";
 import { addGatedService, approve, asked, deny, showRequest } from "../support/gates.js";
@@ -175,14 +175,14 @@ test("a window too narrow for a card shows none, and takes no answer", async () 
 test("a request that a long queue pushes off the list is not said to be over", async () => {
   const id = await charge(await addGatedService(plane), "cus_1");
   const feed = { connected: true, queue: { items: [{ id }] } };
-  const desk = new Desk(new ApiClient({ url: plane.url, token: oncall.token }), feed);
-  await desk.catchUp();
+  const desk = new ReviewQueue(new ApiClient({ url: plane.url, token: oncall.token }), feed);
+  await desk.refresh();
   feed.queue = { items: [] };
-  await desk.catchUp();
+  await desk.refresh();
   expect(desk.card).toMatchObject({ request: { id }, over: undefined });
   await deny(ops, id);
-  await desk.catchUp();
-  expect(desk.card.over).toBe("ops has denied this request.");
+  await desk.refresh();
+  expect(desk.card.closedReason).toBe("ops has denied this request.");
 });
 
 test("controls and invisible characters show as escapes, with a warning, on every surface", async () => {

@@ -1,5 +1,5 @@
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class AgentsList extends ListCommand<typeof AgentsList> {
   static override summary = "List agents";
@@ -13,7 +13,7 @@ export default class AgentsList extends ListCommand<typeof AgentsList> {
         name: (agent) => agent.name,
         state: (agent) => agent.state,
         scopes: (agent) => agent.scopes,
-        added: (agent) => relative(agent.created_at),
+        added: (agent) => relativeTime(agent.created_at),
       },
     );
   }

@@ -1,5 +1,5 @@
 import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";
 
 export default class AgentsShow extends OutturnCommand<typeof AgentsShow> {
@@ -16,7 +16,7 @@ export default class AgentsShow extends OutturnCommand<typeof AgentsShow> {
         Id: agent.id,
         State: agent.state,
         Scopes: agent.scopes,
-        Added: relative(agent.created_at),
+        Added: relativeTime(agent.created_at),
       }),
     };
   }

@@ -7,7 +7,7 @@ import {
 import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { done } from "../../lib/cli/framework/outcome.ts";
 import { REVIEW_FLAGS, reviewAndSign } from "../../lib/cli/signing/sign-subject.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class ApprovalsApprove extends OutturnCommand<typeof ApprovalsApprove> {
   static override summary = "Read a request's card, and sign to approve it";
@@ -35,7 +35,7 @@ export default class ApprovalsApprove extends OutturnCommand<typeof ApprovalsApp
       json: reply,
       text: done(
         `Approved: ${reply.title}`,
-        `Unless agent ${reply.origin.agent} uses it, it expires ${relative(reply.expires_at)}.`,
+        `Unless agent ${reply.origin.agent} uses it, it expires ${relativeTime(reply.expires_at)}.`,
       ),
     };
   }

@@ -4,8 +4,7 @@ import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { approvalIssue } from "../../lib/protocol/kinds/approvals.ts";
 
 export default class ApprovalsIssue extends ChangeCommand<typeof ApprovalsIssue> {
-  static override summary =
-    "Make a token that approves one act on one target, for an unattended run";
+  static override summary = "Make a token that approves one act on one target, for an unattended run";
   static override description =
     "The agent sends it as Outturn-Confirmation. Its first use spends it, and the call's other fields are open.";
   static override examples = ["outturn approvals issue charge cus_42 --agent billing"];

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 import { shortId } from "../../lib/protocol/model/names.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class ApprovalsList extends ListCommand<typeof ApprovalsList> {
   static override summary = "List the writes that wait for approval, newest first";
@@ -25,7 +25,7 @@ export default class ApprovalsList extends ListCommand<typeof ApprovalsList> {
         agent: ({ origin }) => origin.agent,
         request: ({ title, gist }) => `${title} · ${gist}`,
         risk: ({ risk }) => risk,
-        state: (each) => (each.state === "pending" ? `asked ${relative(each.created_at)}` : each.state),
+        state: (each) => (each.state === "pending" ? `asked ${relativeTime(each.created_at)}` : each.state),
       },
     );
   }

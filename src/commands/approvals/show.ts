@@ -2,7 +2,7 @@ import { EXTEND_FLAGS, extensionOf, pickRequest } from "../../lib/cli/features/a
 import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { recognizeEffect } from "../../lib/protocol/kinds/index.ts";
 import { drawCard } from "../../lib/terminal/card.ts";
-import { resultSurface } from "../../lib/terminal/terminal.ts";
+import { stdoutSurface } from "../../lib/terminal/terminal.ts";
 
 export default class ApprovalsShow extends OutturnCommand<typeof ApprovalsShow> {
   static override summary = "Show the card of an agent's request to write";
@@ -20,6 +20,6 @@ export default class ApprovalsShow extends OutturnCommand<typeof ApprovalsShow> 
     if (this.flags.json) return { json: request };
     const { answered_by, reason } = request;
     const context = { signed_by: [], ...(answered_by && { answered_by }), ...(reason && { reason }) };
-    return { text: drawCard(known, { ...request, context }, resultSurface()) };
+    return { text: drawCard(known, { ...request, context }, stdoutSurface()) };
   }
 }

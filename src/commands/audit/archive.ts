@@ -1,10 +1,10 @@
 import { Flags } from "@oclif/core";
 import { plural } from "../../lib/base/text.ts";
-import { moment } from "../../lib/cli/features/audit/filter.ts";
+import { parseTime } from "../../lib/cli/features/audit/filter.ts";
 import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
 import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { done } from "../../lib/cli/framework/outcome.ts";
-import { archiveRecord } from "../../lib/host/repair/archive.ts";
+import { archiveAuditLog } from "../../lib/host/repair/archive.ts";
 import { withPlane } from "../../lib/host/repair/on-host.ts";
 
 export default class AuditArchive extends OutturnCommand<typeof AuditArchive> {
@@ -24,9 +24,9 @@ export default class AuditArchive extends OutturnCommand<typeof AuditArchive> {
 
   protected async perform() {
     const { data, out } = this.flags;
-    const before = Date.parse(moment("before", this.flags.before) ?? "");
+    const before = Date.parse(parseTime("before", this.flags.before) ?? "");
     const result = await withPlane(this.operator.dataFolder(data), (plane) =>
-      archiveRecord(plane, before, out),
+      archiveAuditLog(plane, before, out),
     );
     const text = result.out
       ? done(

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import { LIMITS } from "../../lib/base/limits.ts";
 import { AUDIT_FILTER_FLAGS, auditFilter } from "../../lib/cli/features/audit/filter.ts";
-import { tailRecord } from "../../lib/cli/features/audit/tail.ts";
+import { tailAuditLog } from "../../lib/cli/features/audit/tail.ts";
 import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 
 const { until: _, ...filters } = AUDIT_FILTER_FLAGS;
@@ -33,7 +33,7 @@ export default class AuditTail extends OutturnCommand<typeof AuditTail> {
   protected override showsProgress = () => false;
 
   protected async perform() {
-    return tailRecord(
+    return tailAuditLog(
       await this.operator.api(),
       auditFilter({ ...this.flags, until: undefined }),
       this.flags,

@@ -1,5 +1,5 @@
 import { Flags } from "@oclif/core";
-import { verifyRecord } from "../../lib/cli/features/audit/verify.ts";
+import { verifyAuditLog } from "../../lib/cli/features/audit/verify.ts";
 import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 
 export default class AuditVerify extends OutturnCommand<typeof AuditVerify> {
@@ -32,6 +32,6 @@ export default class AuditVerify extends OutturnCommand<typeof AuditVerify> {
   protected override showsProgress = () => this.flags.file !== "-" || !process.stdin.isTTY;
 
   protected perform() {
-    return verifyRecord(this.operator, this.flags);
+    return verifyAuditLog(this.operator, this.flags);
   }
 }

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
 import { importCredentials } from "../../lib/cli/features/credentials/import.ts";
-import { SEAL_KEY_FLAG } from "../../lib/cli/features/credentials/seal-place.ts";
+import { SEAL_KEY_FLAG } from "../../lib/cli/features/credentials/seal-target.ts";
 import { requiredArg } from "../../lib/cli/framework/command.ts";
 import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 

@@ -1,5 +1,5 @@
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class CredentialsList extends ListCommand<typeof CredentialsList> {
   static override summary = "List credentials";
@@ -15,7 +15,7 @@ export default class CredentialsList extends ListCommand<typeof CredentialsList>
         hosts: (credential) => credential.hosts,
         "sent as": (credential) => credential.header ?? credential.kind,
         fingerprint: (credential) => credential.fingerprint.slice(0, 8),
-        "last used": ({ last_used_at }) => (last_used_at ? relative(last_used_at) : "never"),
+        "last used": ({ last_used_at }) => (last_used_at ? relativeTime(last_used_at) : "never"),
       },
     );
   }

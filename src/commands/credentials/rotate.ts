@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import { FORM_FLAGS, SECRET_ADVICE, SECRET_FLAGS } from "../../lib/cli/features/credentials/read-secret.ts";
 import { rotateCredential } from "../../lib/cli/features/credentials/rotate.ts";
-import { SEAL_KEY_FLAG } from "../../lib/cli/features/credentials/seal-place.ts";
+import { SEAL_KEY_FLAG } from "../../lib/cli/features/credentials/seal-target.ts";
 import { listFlag, requiredArg } from "../../lib/cli/framework/command.ts";
 import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 

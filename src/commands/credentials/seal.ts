@@ -5,7 +5,11 @@ import {
   SECRET_ADVICE,
   SECRET_FLAGS,
 } from "../../lib/cli/features/credentials/read-secret.ts";
-import { requireFreeName, SEAL_KEY_FLAG, sealPlace } from "../../lib/cli/features/credentials/seal-place.ts";
+import {
+  requireFreeName,
+  SEAL_KEY_FLAG,
+  sealTarget,
+} from "../../lib/cli/features/credentials/seal-target.ts";
 import { listFlag, OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { done } from "../../lib/cli/framework/outcome.ts";
 import { prepareSeal } from "../../lib/client/sealing.ts";
@@ -45,7 +49,7 @@ export default class CredentialsSeal extends OutturnCommand<typeof CredentialsSe
 
   protected async perform() {
     const { host: hosts, kind, header, prefix, basic, offline } = this.flags;
-    const { pin, workspaces } = await sealPlace(this.operator, this.flags);
+    const { pin, workspaces } = await sealTarget(this.operator, this.flags);
     const seal = prepareSeal(pin, {
       name: this.args.name,
       hosts,

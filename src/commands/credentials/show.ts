@@ -1,5 +1,5 @@
 import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";
 
 export default class CredentialsShow extends OutturnCommand<typeof CredentialsShow> {
@@ -20,11 +20,11 @@ export default class CredentialsShow extends OutturnCommand<typeof CredentialsSh
       Fingerprint: credential.fingerprint,
       Revision: credential.revision ?? undefined,
       "Seal key": credential.key_id,
-      Sealed: `${relative(credential.created_at)} by ${credential.created_by}`,
+      Sealed: `${relativeTime(credential.created_at)} by ${credential.created_by}`,
       Rotated: credential.rotated_at
-        ? `${relative(credential.rotated_at)} by ${credential.rotated_by}`
+        ? `${relativeTime(credential.rotated_at)} by ${credential.rotated_by}`
         : undefined,
-      "Last used": credential.last_used_at ? relative(credential.last_used_at) : "never",
+      "Last used": credential.last_used_at ? relativeTime(credential.last_used_at) : "never",
     });
     return { json: credential, text };
   }

@@ -20,7 +20,7 @@ export default class CredentialsTest extends OutturnCommand<typeof CredentialsTe
     const result = await (await gatewayOf(this.operator)).call("POST /credentials/{name}/test", {
       params: this.args,
       body: { path: this.flags.path },
-      patienceMs: 2 * MINUTE,
+      timeoutMs: 2 * MINUTE,
     });
     if (result.ok && result.checks.length === 1) note("No egress rule uses it yet, so it was sent nowhere.");
     return {

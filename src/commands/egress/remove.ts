@@ -1,6 +1,6 @@
 import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { done } from "../../lib/cli/framework/outcome.ts";
-import { pickRule, WHOSE_FLAG } from "../../lib/cli/text/egress.ts";
+import { AGENT_FILTER_FLAG, pickRule } from "../../lib/cli/text/egress.ts";
 
 export default class EgressRemove extends OutturnCommand<typeof EgressRemove> {
   static override summary = "Remove an egress rule, and cut the calls that are open under it";
@@ -10,7 +10,7 @@ export default class EgressRemove extends OutturnCommand<typeof EgressRemove> {
     "outturn egress remove 7c41e9a2",
   ];
   static override args = { rule: optionalArg("Its id, or its HOST[:PORT]") };
-  static override flags = { ...WHOSE_FLAG };
+  static override flags = { ...AGENT_FILTER_FLAG };
 
   protected async perform() {
     const body = { agent: this.flags.agent };

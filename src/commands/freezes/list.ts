@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 import { describeScope, shortId } from "../../lib/protocol/model/names.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class FreezesList extends ListCommand<typeof FreezesList> {
   static override summary = "List freezes, newest first";
@@ -25,7 +25,7 @@ export default class FreezesList extends ListCommand<typeof FreezesList> {
           freeze.state === "active"
             ? `active, ${freeze.votes.length}/${freeze.required_quorum} votes`
             : freeze.state,
-        set: (freeze) => relative(freeze.created_at),
+        set: (freeze) => relativeTime(freeze.created_at),
         reason: (freeze) => freeze.reasons.at(-1)?.reason,
       },
     );

@@ -3,7 +3,7 @@ import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts"
 import { howToLift, otherFreezes } from "../../lib/cli/text/freeze.ts";
 import { recognizeEffect } from "../../lib/protocol/kinds/index.ts";
 import { describeScope } from "../../lib/protocol/model/names.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 import { inert } from "../../lib/terminal/safe-text.ts";
 import { details } from "../../lib/terminal/table.ts";
 
@@ -19,15 +19,15 @@ export default class FreezesShow extends OutturnCommand<typeof FreezesShow> {
     const active = freeze.state === "active";
     const reasons = freeze.reasons.map(({ by, at, reason }, index) => [
       `Reason ${index + 1}`,
-      `${by}, ${relative(at)}: ${reason ?? "none given"}`,
+      `${by}, ${relativeTime(at)}: ${reason ?? "none given"}`,
     ]);
     const text = details({
       Freeze: freeze.id,
       Covers: describeScope(freeze),
-      State: active ? "active" : `lifted ${relative(freeze.lifted_at)}`,
+      State: active ? "active" : `lifted ${relativeTime(freeze.lifted_at)}`,
       ...Object.fromEntries(reasons),
       Quorum: freeze.required_quorum,
-      Voted: freeze.votes.map(({ person, at }) => `${person} (${relative(at)})`),
+      Voted: freeze.votes.map(({ person, at }) => `${person} (${relativeTime(at)})`),
       "Can vote": active ? freeze.can_vote : undefined,
       "Also frozen by": freeze.still_frozen_by.length > 0 ? otherFreezes(freeze) : undefined,
       Hash: hash,

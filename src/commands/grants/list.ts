@@ -1,12 +1,12 @@
 import { Flags } from "@oclif/core";
-import { grantColumns, WHOSE_FLAGS } from "../../lib/cli/features/delegation.ts";
+import { grantColumns, OWNER_FILTER_FLAGS } from "../../lib/cli/features/delegation.ts";
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 
 export default class GrantsList extends ListCommand<typeof GrantsList> {
   static override summary = "List grants";
   static override examples = ["outturn grants list", "outturn grants list --agent billing --state any"];
   static override flags = {
-    ...WHOSE_FLAGS,
+    ...OWNER_FILTER_FLAGS,
     state: Flags.option({
       description: "Only grants in this state",
       options: ["active", "expired", "revoked", "any"] as const,

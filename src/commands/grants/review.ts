@@ -1,12 +1,12 @@
 import { Flags } from "@oclif/core";
-import { grantColumns, WHOSE_FLAGS } from "../../lib/cli/features/delegation.ts";
+import { grantColumns, OWNER_FILTER_FLAGS } from "../../lib/cli/features/delegation.ts";
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 
 export default class GrantsReview extends ListCommand<typeof GrantsReview> {
   static override summary = "List grants that are unused or about to expire";
   static override examples = ["outturn grants review", "outturn grants review --unused 7d --expiring 1d"];
   static override flags = {
-    ...WHOSE_FLAGS,
+    ...OWNER_FILTER_FLAGS,
     unused: Flags.string({ description: "Not used for this long", helpValue: "DURATION", default: "30d" }),
     expiring: Flags.string({
       description: "Expiring within this long",

@@ -1,6 +1,6 @@
 import { lastUse, pickGrant } from "../../lib/cli/features/delegation.ts";
 import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";
 
 export default class GrantsShow extends OutturnCommand<typeof GrantsShow> {
@@ -22,8 +22,8 @@ export default class GrantsShow extends OutturnCommand<typeof GrantsShow> {
         Scopes: grant.scopes,
         "Usable now": grant.usable_scopes,
         Audiences: grant.audiences,
-        Made: relative(grant.created_at),
-        Expires: relative(grant.expires_at),
+        Made: relativeTime(grant.created_at),
+        Expires: relativeTime(grant.expires_at),
         Used: lastUse(grant),
       }),
     };

@@ -1,6 +1,10 @@
 import { nameFlag, waitFlag } from "../../lib/cli/features/enforce-flags.ts";
 import { OutturnCommand } from "../../lib/cli/framework/command.ts";
-import { HOOK_WAIT_MS, LONGEST_HOOK_WAIT_MS, passToolUse } from "../../lib/enforce/hook/claude-code.ts";
+import {
+  authorizeToolUse,
+  DEFAULT_HOOK_WAIT_MS,
+  MAX_HOOK_WAIT_MS,
+} from "../../lib/enforce/hook/claude-code.ts";
 import { deny } from "../../lib/enforce/hook/deny.ts";
 import { gatewayFor } from "../../lib/enforce/tool-gate.ts";
 
@@ -15,7 +19,7 @@ export default class HookClaudeCode extends OutturnCommand<typeof HookClaudeCode
   static override examples = ["outturn hook claude-code --agent coder < event.json"];
   static override flags = {
     agent: nameFlag("The agent that Claude Code runs as"),
-    wait: waitFlag(HOOK_WAIT_MS, LONGEST_HOOK_WAIT_MS),
+    wait: waitFlag(DEFAULT_HOOK_WAIT_MS, MAX_HOOK_WAIT_MS),
   };
 
   override run(): Promise<number> {
@@ -28,7 +32,7 @@ export default class HookClaudeCode extends OutturnCommand<typeof HookClaudeCode
   protected async perform() {
     const { agent, wait } = this.flags;
     const { profile, workspace, home } = this.operator;
-    await passToolUse(gatewayFor(profile, workspace, agent), home, agent, wait);
+    await authorizeToolUse(gatewayFor(profile, workspace, agent), home, agent, wait);
     return {};
   }
 

@@ -1,7 +1,7 @@
 import { nameFlag, settingsFlag, waitFlag } from "../../lib/cli/features/enforce-flags.ts";
 import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { done } from "../../lib/cli/framework/outcome.ts";
-import { HOOK_WAIT_MS, LONGEST_HOOK_WAIT_MS } from "../../lib/enforce/hook/claude-code.ts";
+import { DEFAULT_HOOK_WAIT_MS, MAX_HOOK_WAIT_MS } from "../../lib/enforce/hook/claude-code.ts";
 import { installHook } from "../../lib/enforce/hook/install.ts";
 
 export default class HookInstall extends OutturnCommand<typeof HookInstall> {
@@ -14,7 +14,7 @@ export default class HookInstall extends OutturnCommand<typeof HookInstall> {
   static override flags = {
     agent: nameFlag("The agent that Claude Code runs as"),
     settings: settingsFlag,
-    wait: waitFlag(HOOK_WAIT_MS, LONGEST_HOOK_WAIT_MS),
+    wait: waitFlag(DEFAULT_HOOK_WAIT_MS, MAX_HOOK_WAIT_MS),
   };
 
   protected async perform() {

@@ -1,8 +1,8 @@
 import { Flags } from "@oclif/core";
-import { standingOfItem } from "../../lib/cli/features/inbox.ts";
+import { itemStatus } from "../../lib/cli/features/inbox.ts";
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 import { shortId } from "../../lib/protocol/model/names.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class InboxList extends ListCommand<typeof InboxList> {
   static override summary = "List the action items that agents have raised";
@@ -21,9 +21,9 @@ export default class InboxList extends ListCommand<typeof InboxList> {
       "There are no such action items. `outturn status` shows what waits for your signature.",
       {
         id: ({ id }) => shortId(id),
-        raised: ({ raised_at }) => relative(raised_at),
+        raised: ({ raised_at }) => relativeTime(raised_at),
         agent: ({ agent }) => agent,
-        state: standingOfItem,
+        state: itemStatus,
         "it says": ({ title }) => title,
       },
     );

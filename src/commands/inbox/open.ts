@@ -1,7 +1,7 @@
 import { askOnce, openConversation } from "../../lib/cli/features/ask/ask.ts";
 import { itemText, pickItem } from "../../lib/cli/features/inbox.ts";
 import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
-import { talkSurface, tell } from "../../lib/terminal/terminal.ts";
+import { printToStderr, stderrSurface } from "../../lib/terminal/terminal.ts";
 
 export default class InboxOpen extends OutturnCommand<typeof InboxOpen> {
   static override summary = "Take up an action item with the admin agent";
@@ -14,7 +14,7 @@ export default class InboxOpen extends OutturnCommand<typeof InboxOpen> {
     const params = { id: await pickItem(this.operator, this.args.id) };
     const opened = await openConversation(this.operator, undefined);
     const item = await this.call("POST /v1/action-items/{id}/open", { params });
-    tell([...itemText(item, talkSurface()), ""]);
+    printToStderr([...itemText(item, stderrSurface()), ""]);
     // The item's words reach the model as a tool's result, and never as the person's own.
     const question = `Read action item ${item.id}. Check what it says, and propose what is worth doing, if anything.`;
     return askOnce(this.operator, opened, question, this.flags.json);

@@ -4,7 +4,7 @@ import { envFileFlag, nameFlag, waitFlag } from "../../lib/cli/features/enforce-
 import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { reportFailure } from "../../lib/cli/framework/outcome.ts";
 import { runProxy } from "../../lib/enforce/mcp/proxy.ts";
-import { gatewayFor, USUAL_WAIT_MS } from "../../lib/enforce/tool-gate.ts";
+import { DEFAULT_WAIT_MS, gatewayFor } from "../../lib/enforce/tool-gate.ts";
 
 export default class McpProxy extends OutturnCommand<typeof McpProxy> {
   static override summary = "Put a stdio MCP server under a skill";
@@ -21,7 +21,7 @@ export default class McpProxy extends OutturnCommand<typeof McpProxy> {
     agent: nameFlag("The agent that makes the calls"),
     skill: nameFlag("The skill that pins the server's tools"),
     "env-file": envFileFlag,
-    wait: waitFlag(USUAL_WAIT_MS, HOUR),
+    wait: waitFlag(DEFAULT_WAIT_MS, HOUR),
     "max-result": Flags.integer({
       description: "The most text that a result may have, in KiB",
       helpValue: "KIB",

@@ -1,5 +1,5 @@
 import { OutturnCommand } from "../../lib/cli/framework/command.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";
 
 export default class ModelShow extends OutturnCommand<typeof ModelShow> {
@@ -16,7 +16,7 @@ export default class ModelShow extends OutturnCommand<typeof ModelShow> {
         Server: model.url + (model.internal ? " (internal)" : ""),
         Model: model.model,
         Key: model.credential?.name ?? "none",
-        Set: `${relative(model.set_at)}, by ${model.set_by}`,
+        Set: `${relativeTime(model.set_at)}, by ${model.set_by}`,
       }),
     };
   }

@@ -2,7 +2,7 @@ import { Flags } from "@oclif/core";
 import { Refusal } from "../../lib/base/errors.ts";
 import { plural } from "../../lib/base/text.ts";
 import { EXTEND_FLAGS, extensionOf } from "../../lib/cli/features/approvals.ts";
-import { CARRY_FLAGS, handOver } from "../../lib/cli/features/offline/carry.ts";
+import { outputParcels, TRANSFER_FLAGS } from "../../lib/cli/features/offline/transfer.ts";
 import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { checkOutput } from "../../lib/files/output.ts";
 import { readBundle } from "../../lib/protocol/formats/bundle.ts";
@@ -23,7 +23,7 @@ export default class OfflineExport extends OutturnCommand<typeof OfflineExport> 
   static override flags = {
     trust: Flags.boolean({ description: "Export only what `offline trust` needs" }),
     ...EXTEND_FLAGS,
-    ...CARRY_FLAGS,
+    ...TRANSFER_FLAGS,
   };
 
   protected async perform() {
@@ -48,7 +48,7 @@ export default class OfflineExport extends OutturnCommand<typeof OfflineExport> 
       hash,
       expires_at,
     }));
-    return handOver("bundle", [reply.bundle], this.flags, {
+    return outputParcels("bundle", [reply.bundle], this.flags, {
       json: { plane_fingerprint: plane, items, more: reply.more },
       said: trust
         ? [

@@ -9,7 +9,7 @@ import {
 import { listFlag, OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { drawCard, joinSections } from "../../lib/terminal/card.ts";
 import { inert } from "../../lib/terminal/safe-text.ts";
-import { resultSurface } from "../../lib/terminal/terminal.ts";
+import { stdoutSurface } from "../../lib/terminal/terminal.ts";
 
 export default class OfflineShow extends OutturnCommand<typeof OfflineShow> {
   static override summary = "Check a bundle against the pinned plane, and draw its cards";
@@ -21,7 +21,7 @@ export default class OfflineShow extends OutturnCommand<typeof OfflineShow> {
     const bundle = await openBundle(this.operator, this.args.file);
     const shown = chosenItems(bundle, this.flags.id).flatMap((item) => {
       const known = recognizeOrNote(item);
-      return known ? [{ item, card: drawCard(known, asExported(item, bundle), resultSurface()) }] : [];
+      return known ? [{ item, card: drawCard(known, asExported(item, bundle), stdoutSurface()) }] : [];
     });
     const { url, exported_at } = bundle;
     const heading = `${plural(bundle.items.length, "item")}, signed by the plane at ${url} on ${planeTime(exported_at)}`;

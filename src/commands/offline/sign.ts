@@ -1,7 +1,7 @@
 import { plural } from "../../lib/base/text.ts";
-import { CARRY_FLAGS, handOver } from "../../lib/cli/features/offline/carry.ts";
+import { withExtensionLine } from "../../lib/cli/features/offline/extension-line.ts";
 import { chosenItems, openBundle, signItems } from "../../lib/cli/features/offline/review.ts";
-import { withWidth } from "../../lib/cli/features/offline/width.ts";
+import { outputParcels, TRANSFER_FLAGS } from "../../lib/cli/features/offline/transfer.ts";
 import { listFlag, OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { REVIEW_FLAGS } from "../../lib/cli/signing/sign-subject.ts";
 import { checkOutput } from "../../lib/files/output.ts";
@@ -15,15 +15,15 @@ export default class OfflineSign extends OutturnCommand<typeof OfflineSign> {
     `outturn offline sign bundle.txt --id 7c41e9a2 --hash "$HASH" --passphrase-file pass.txt --out decisions.txt`,
   ];
   static override args = { file: requiredArg("The bundle, or - to scan it") };
-  static override flags = { id: listFlag("Only this item", "ID"), ...CARRY_FLAGS, ...REVIEW_FLAGS };
+  static override flags = { id: listFlag("Only this item", "ID"), ...TRANSFER_FLAGS, ...REVIEW_FLAGS };
 
   protected async perform() {
     checkOutput(this.flags.out);
     const bundle = await openBundle(this.operator, this.args.file);
     const signed = await signItems(this.operator, bundle, chosenItems(bundle, this.flags.id), this.flags);
-    return handOver(
+    return outputParcels(
       "decision",
-      signed.map(({ item, signature }) => withWidth(item, signature)),
+      signed.map(({ item, signature }) => withExtensionLine(item, signature)),
       this.flags,
       {
         json: {

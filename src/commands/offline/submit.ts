@@ -1,5 +1,5 @@
-import { readCarriedDecisions } from "../../lib/cli/features/offline/carry.ts";
 import { submitDecisions } from "../../lib/cli/features/offline/submit.ts";
+import { readDecisionsInput } from "../../lib/cli/features/offline/transfer.ts";
 import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 
 export default class OfflineSubmit extends OutturnCommand<typeof OfflineSubmit> {
@@ -13,6 +13,6 @@ export default class OfflineSubmit extends OutturnCommand<typeof OfflineSubmit> 
   static override args = { file: requiredArg("The decisions, or - to scan them") };
 
   protected async perform() {
-    return submitDecisions(this.operator, await readCarriedDecisions(this.args.file));
+    return submitDecisions(this.operator, await readDecisionsInput(this.args.file));
   }
 }

@@ -1,6 +1,6 @@
 import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { loginCommand } from "../../lib/cli/signing/results.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 import { inert } from "../../lib/terminal/safe-text.ts";
 import { details } from "../../lib/terminal/table.ts";
 
@@ -17,7 +17,7 @@ export default class PeopleShow extends OutturnCommand<typeof PeopleShow> {
       Roles: person.roles,
       Authorities: person.authorities,
       Keys: person.keys.map((key) => key.fingerprint),
-      "Last seen": relative(person.last_seen_at),
+      "Last seen": relativeTime(person.last_seen_at),
     });
     return {
       json: { ...person, login_command },

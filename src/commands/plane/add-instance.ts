@@ -31,7 +31,7 @@ export default class PlaneAddInstance extends OutturnCommand<typeof PlaneAddInst
   protected async perform() {
     const { flags } = this;
     const [database, folder] = [await databaseFrom(flags), this.operator.dataFolder(flags.data)];
-    this.operator.home.noteDataFolder(folder);
+    this.operator.home.rememberDataFolder(folder);
     const config = { ...configFrom(flags, readPlaneConfig(folder)), role: flags.role };
     const instance = await addInstance(folder, resolve(flags.out), config, database);
     const text = done(

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
 import { plural } from "../../lib/base/text.ts";
-import { BACKUP_PASSPHRASE_FLAG, lockForBackup } from "../../lib/cli/features/host/backup-lock.ts";
+import { BACKUP_PASSPHRASE_FLAG, backupEncrypter } from "../../lib/cli/features/host/backup-encryption.ts";
 import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
 import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { done } from "../../lib/cli/framework/outcome.ts";
@@ -29,7 +29,7 @@ export default class PlaneBackup extends OutturnCommand<typeof PlaneBackup> {
   protected async perform() {
     const { data, out, recipient } = this.flags;
     requireNewFile(out);
-    const lock = await lockForBackup(this.flags["passphrase-file"], recipient);
+    const lock = await backupEncrypter(this.flags["passphrase-file"], recipient);
     const backup = await backUp(this.operator.dataFolder(data), out, lock);
     return {
       json: backup,

@@ -1,7 +1,7 @@
 import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { newRecoveryCode, recoveryKeyOf } from "../../lib/crypto/recovery-code.ts";
 import { publicKeyOf } from "../../lib/crypto/ssh-keys.ts";
-import { recoveryReplace } from "../../lib/protocol/kinds/recovery.ts";
+import { recoveryReplace } from "../../lib/protocol/kinds/people.ts";
 
 export default class PlaneReplaceRecoveryCode extends ChangeCommand<typeof PlaneReplaceRecoveryCode> {
   static override summary = "Replace a recovery code that was lost or seen";

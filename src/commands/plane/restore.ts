@@ -1,5 +1,5 @@
 import { Flags } from "@oclif/core";
-import { BACKUP_PASSPHRASE_FLAG, keyToBackup } from "../../lib/cli/features/host/backup-lock.ts";
+import { BACKUP_PASSPHRASE_FLAG, backupDecrypter } from "../../lib/cli/features/host/backup-encryption.ts";
 import {
   configFrom,
   DATABASE_FLAGS,
@@ -10,7 +10,7 @@ import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
 import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { done } from "../../lib/cli/framework/outcome.ts";
 import type { PlaneConfig } from "../../lib/files/plane-config.ts";
-import { requireNewFolder } from "../../lib/host/new-folder.ts";
+import { requireNewFolder } from "../../lib/host/data-folder.ts";
 import { restore } from "../../lib/host/repair/restore.ts";
 import { shortId } from "../../lib/protocol/model/names.ts";
 
@@ -42,9 +42,9 @@ export default class PlaneRestore extends OutturnCommand<typeof PlaneRestore> {
   protected async perform() {
     const { flags } = this;
     const [database, folder] = [await databaseFrom(flags), this.operator.dataFolder(flags.data)];
-    this.operator.home.noteDataFolder(folder);
+    this.operator.home.rememberDataFolder(folder);
     requireNewFolder(folder);
-    const lock = await keyToBackup(flags["passphrase-file"], flags.identity);
+    const lock = await backupDecrypter(flags["passphrase-file"], flags.identity);
     const adapt = (earlier: PlaneConfig) => configFrom(flags, flags.local ? undefined : earlier);
     const plane = await restore(folder, { file: this.args.file, lock, database, adapt });
     const text = done(

@@ -1,6 +1,6 @@
 import { Flags } from "@oclif/core";
 import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
-import { keepTrust, TRUST_FLAGS } from "../../lib/cli/features/host/plane-trust.ts";
+import { saveCaFile, TRUST_FLAGS } from "../../lib/cli/features/host/plane-trust.ts";
 import { serveUntilStopped } from "../../lib/cli/features/host/serve.ts";
 import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 
@@ -21,7 +21,7 @@ export default class PlaneServe extends OutturnCommand<typeof PlaneServe> {
   protected perform() {
     const { data, role } = this.flags;
     const folder = this.operator.dataFolder(data);
-    keepTrust(folder, this.flags);
+    saveCaFile(folder, this.flags);
     return serveUntilStopped(folder, { roles: role && [role] });
   }
 }

@@ -1,5 +1,5 @@
 import { DATA_FLAG } from "../../lib/cli/features/host/plane-flags.ts";
-import { keepTrust, TRUST_FLAGS } from "../../lib/cli/features/host/plane-trust.ts";
+import { saveCaFile, TRUST_FLAGS } from "../../lib/cli/features/host/plane-trust.ts";
 import { OutturnCommand } from "../../lib/cli/framework/command.ts";
 import { done } from "../../lib/cli/framework/outcome.ts";
 import { startPlane, stopPlane } from "../../lib/client/local-plane.ts";
@@ -16,9 +16,9 @@ export default class PlaneStart extends OutturnCommand<typeof PlaneStart> {
 
   protected async perform() {
     const folder = this.operator.dataFolder(this.flags.data);
-    this.operator.home.noteDataFolder(folder);
+    this.operator.home.rememberDataFolder(folder);
     // Whom a plane trusts is read as it starts.
-    if (keepTrust(folder, this.flags)) await stopPlane(folder);
+    if (saveCaFile(folder, this.flags)) await stopPlane(folder);
     const status = await startPlane(folder);
     return { json: status, text: done(`The plane is running at ${status.url}.`) };
   }

@@ -2,7 +2,7 @@ import { Flags } from "@oclif/core";
 import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { replayText } from "../../lib/cli/text/policy.ts";
 import { readPolicyFile } from "../../lib/files/policy-file.ts";
-import { USUAL_REPLAY } from "../../lib/protocol/api/policies.ts";
+import { DEFAULT_REPLAY_PERIOD } from "../../lib/protocol/api/policies.ts";
 import { NAME } from "../../lib/protocol/model/names.ts";
 
 export default class PoliciesReplay extends OutturnCommand<typeof PoliciesReplay> {
@@ -17,7 +17,7 @@ export default class PoliciesReplay extends OutturnCommand<typeof PoliciesReplay
   static override flags = {
     since: Flags.string({
       description: "How far back to look",
-      default: USUAL_REPLAY,
+      default: DEFAULT_REPLAY_PERIOD,
       helpValue: "DURATION",
     }),
   };

@@ -2,7 +2,7 @@ import { Flags } from "@oclif/core";
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 import { shortId } from "../../lib/protocol/model/names.ts";
 import { describeOrigin } from "../../lib/terminal/card.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class ProposalsList extends ListCommand<typeof ProposalsList> {
   static override summary = "List proposals, newest first";
@@ -24,7 +24,7 @@ export default class ProposalsList extends ListCommand<typeof ProposalsList> {
         change: (proposal) => (proposal.loosens ? `${proposal.title} (LOOSENS)` : proposal.title),
         from: (proposal) => describeOrigin(proposal.origin),
         state: (proposal) =>
-          proposal.state === "pending" ? `expires ${relative(proposal.expires_at)}` : proposal.state,
+          proposal.state === "pending" ? `expires ${relativeTime(proposal.expires_at)}` : proposal.state,
       },
     );
   }

@@ -2,7 +2,7 @@ import { pickProposal } from "../../lib/cli/features/choices.ts";
 import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { recognizeEffect } from "../../lib/protocol/kinds/index.ts";
 import { drawCard } from "../../lib/terminal/card.ts";
-import { resultSurface } from "../../lib/terminal/terminal.ts";
+import { stdoutSurface } from "../../lib/terminal/terminal.ts";
 
 export default class ProposalsShow extends OutturnCommand<typeof ProposalsShow> {
   static override summary = "Show a proposal's card";
@@ -13,6 +13,6 @@ export default class ProposalsShow extends OutturnCommand<typeof ProposalsShow> 
     const id = await pickProposal(this.operator, this.args.id);
     const proposal = await this.call("GET /v1/proposals/{id}", { params: { id } });
     const known = recognizeEffect(proposal);
-    return { json: proposal, text: this.flags.json ? [] : drawCard(known, proposal, resultSurface()) };
+    return { json: proposal, text: this.flags.json ? [] : drawCard(known, proposal, stdoutSurface()) };
   }
 }

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 import { shortId } from "../../lib/protocol/model/names.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class SessionsList extends ListCommand<typeof SessionsList> {
   static override summary = "List sessions, newest first";
@@ -19,7 +19,7 @@ export default class SessionsList extends ListCommand<typeof SessionsList> {
         agent: (session) => session.agent,
         for: (session) => session.person,
         state: (session) => session.state,
-        started: (session) => relative(session.started_at),
+        started: (session) => relativeTime(session.started_at),
       },
     );
   }

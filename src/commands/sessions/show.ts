@@ -1,6 +1,6 @@
 import { pickSession } from "../../lib/cli/features/choices.ts";
 import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";
 
 export default class SessionsShow extends OutturnCommand<typeof SessionsShow> {
@@ -17,9 +17,9 @@ export default class SessionsShow extends OutturnCommand<typeof SessionsShow> {
       Agent: session.agent,
       For: session.person ?? "nobody (a trigger)",
       State: session.state,
-      Started: relative(session.started_at),
-      "Lease ends": active ? relative(session.expires_at) : undefined,
-      "Turn ends": active ? relative(session.ends_at) : undefined,
+      Started: relativeTime(session.started_at),
+      "Lease ends": active ? relativeTime(session.expires_at) : undefined,
+      "Turn ends": active ? relativeTime(session.ends_at) : undefined,
     });
     return { json: session, text };
   }

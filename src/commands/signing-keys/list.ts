@@ -1,5 +1,5 @@
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class SigningKeysList extends ListCommand<typeof SigningKeysList> {
   static override summary = "List the keys that sign delegated tokens";
@@ -9,7 +9,7 @@ export default class SigningKeysList extends ListCommand<typeof SigningKeysList>
     return this.list(
       (query) => this.call("GET /v1/signing-keys", { query }),
       "There is none yet. The first is made when it is needed.",
-      { kid: (key) => key.id, state: (key) => key.state, made: (key) => relative(key.created_at) },
+      { kid: (key) => key.id, state: (key) => key.state, made: (key) => relativeTime(key.created_at) },
     );
   }
 }

@@ -4,7 +4,7 @@ import { done } from "../../lib/cli/framework/outcome.ts";
 import { operationColumns } from "../../lib/cli/text/skill.ts";
 import { readSkillFolder } from "../../lib/files/skill-folder.ts";
 import { parseSkill } from "../../lib/skills/parse.ts";
-import { progressIs } from "../../lib/terminal/progress.ts";
+import { setProgressLabel } from "../../lib/terminal/progress.ts";
 import { table } from "../../lib/terminal/table.ts";
 
 export default class SkillsCheck extends OutturnCommand<typeof SkillsCheck> {
@@ -13,7 +13,7 @@ export default class SkillsCheck extends OutturnCommand<typeof SkillsCheck> {
   static override args = { dir: requiredArg("The skill's folder, or builtin:NAME") };
 
   protected async perform() {
-    progressIs("Reading the skill");
+    setProgressLabel("Reading the skill");
     const { name, hosts, tools, operations } = parseSkill(readSkillFolder(this.args.dir));
     const gates = operations.filter(({ gate }) => gate).length;
     const summary = done(

@@ -2,7 +2,7 @@ import { Flags } from "@oclif/core";
 import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
 import { operationColumns } from "../../lib/cli/text/skill.ts";
 import { parseSkill } from "../../lib/skills/parse.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 import { details, table } from "../../lib/terminal/table.ts";
 
 export default class SkillsShow extends OutturnCommand<typeof SkillsShow> {
@@ -24,7 +24,7 @@ export default class SkillsShow extends OutturnCommand<typeof SkillsShow> {
     const { operations } = parseSkill(skill.files);
     const head = details({
       Name: skill.name,
-      Version: `${skill.version} of ${skill.latest_version}, published ${relative(skill.published_at)}`,
+      Version: `${skill.version} of ${skill.latest_version}, published ${relativeTime(skill.published_at)}`,
       Description: skill.description,
       Governs: [...skill.hosts, ...skill.tools],
       Writes: skill.writes,

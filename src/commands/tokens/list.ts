@@ -1,5 +1,5 @@
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class TokensList extends ListCommand<typeof TokensList> {
   static override summary = "List service tokens";
@@ -14,7 +14,7 @@ export default class TokensList extends ListCommand<typeof TokensList> {
         state: (token) => token.state,
         authorities: (token) => token.authorities,
         by: (token) => token.created_by,
-        expires: (token) => relative(token.expires_at),
+        expires: (token) => relativeTime(token.expires_at),
       },
     );
   }

@@ -1,5 +1,5 @@
 import { OutturnCommand, requiredArg } from "../../lib/cli/framework/command.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";
 
 export default class TokensShow extends OutturnCommand<typeof TokensShow> {
@@ -15,8 +15,8 @@ export default class TokensShow extends OutturnCommand<typeof TokensShow> {
       Authorities: token.authorities,
       Audiences: token.audiences,
       "May rotate": token.credential_ids,
-      Made: `${relative(token.created_at)} by ${token.created_by}`,
-      Expires: relative(token.expires_at),
+      Made: `${relativeTime(token.created_at)} by ${token.created_by}`,
+      Expires: relativeTime(token.expires_at),
     });
     return { json: token, text };
   }

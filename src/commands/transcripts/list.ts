@@ -1,6 +1,6 @@
 import { ListCommand } from "../../lib/cli/framework/list-command.ts";
 import { shortId } from "../../lib/protocol/model/names.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class TranscriptsList extends ListCommand<typeof TranscriptsList> {
   static override summary = "List your conversations with the admin agent, newest first";
@@ -12,7 +12,7 @@ export default class TranscriptsList extends ListCommand<typeof TranscriptsList>
       "You have no transcripts. Start one with `outturn ask`.",
       {
         id: ({ id }) => shortId(id),
-        updated: ({ updated_at }) => relative(updated_at),
+        updated: ({ updated_at }) => relativeTime(updated_at),
         "first question": ({ title }) => title,
       },
     );

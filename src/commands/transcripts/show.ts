@@ -1,7 +1,7 @@
 import { drawMessages } from "../../lib/cli/features/ask/transcript-text.ts";
 import { pickTranscript } from "../../lib/cli/features/choices.ts";
 import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
-import { resultSurface } from "../../lib/terminal/terminal.ts";
+import { stdoutSurface } from "../../lib/terminal/terminal.ts";
 
 export default class TranscriptsShow extends OutturnCommand<typeof TranscriptsShow> {
   static override summary = "Read one of your conversations with the admin agent";
@@ -12,6 +12,6 @@ export default class TranscriptsShow extends OutturnCommand<typeof TranscriptsSh
   protected async perform() {
     const id = await pickTranscript(this.operator, this.args.id);
     const transcript = await this.call("GET /v1/transcripts/{id}", { params: { id } });
-    return { json: transcript, text: drawMessages(transcript.messages, resultSurface()) };
+    return { json: transcript, text: drawMessages(transcript.messages, stdoutSurface()) };
   }
 }

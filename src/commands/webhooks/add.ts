@@ -1,11 +1,11 @@
 import { Flags } from "@oclif/core";
 import { Refusal } from "../../lib/base/errors.ts";
 import { readSecret } from "../../lib/cli/features/credentials/read-secret.ts";
-import { sealPlace } from "../../lib/cli/features/credentials/seal-place.ts";
+import { sealTarget } from "../../lib/cli/features/credentials/seal-target.ts";
 import { listFlag, optionalArg } from "../../lib/cli/framework/command.ts";
 import { ChangeCommand } from "../../lib/cli/signing/change-command.ts";
 import { isSlackUrl, parseWebhookUrl, sealWebhook } from "../../lib/client/webhook-seal.ts";
-import { USUAL_EVENTS, WEBHOOK_FORMATS, webhookAdd } from "../../lib/protocol/kinds/webhooks.ts";
+import { DEFAULT_WEBHOOK_EVENTS, WEBHOOK_FORMATS, webhookAdd } from "../../lib/protocol/kinds/webhooks.ts";
 import { WEBHOOK_EVENTS } from "../../lib/protocol/model/audit-events.ts";
 
 export default class WebhooksAdd extends ChangeCommand<typeof WebhooksAdd> {
@@ -20,7 +20,10 @@ export default class WebhooksAdd extends ChangeCommand<typeof WebhooksAdd> {
   static override args = { url: optionalArg("Where to post, if that is no secret") };
   static override flags = {
     name: Flags.string({ description: "A name for it", helpValue: "NAME" }),
-    event: listFlag(`Any of ${WEBHOOK_EVENTS.join(", ")}; by default ${USUAL_EVENTS.join(", ")}`, "EVENT"),
+    event: listFlag(
+      `Any of ${WEBHOOK_EVENTS.join(", ")}; by default ${DEFAULT_WEBHOOK_EVENTS.join(", ")}`,
+      "EVENT",
+    ),
     format: Flags.option({
       description: "By default slack for hooks.slack.com, and otherwise standard",
       options: WEBHOOK_FORMATS,
@@ -45,7 +48,7 @@ export default class WebhooksAdd extends ChangeCommand<typeof WebhooksAdd> {
           "pipe it in, or use --from-file. Clear it from your shell's history too.",
       );
     }
-    const { pin, workspaces } = await sealPlace(this.operator, {});
+    const { pin, workspaces } = await sealTarget(this.operator, {});
     const url = given ?? parseWebhookUrl(await readSecret("the webhook, its whole URL", this.flags));
     const plan = { format, internal, http, plane_events, events: event.length > 0 ? event : undefined };
     const { request, secret } = await sealWebhook(pin, String(workspaces[0]), url, plan);

@@ -1,7 +1,7 @@
 import { pickWebhook, WEBHOOK_HINT } from "../../lib/cli/features/webhooks.ts";
 import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { receiverOf } from "../../lib/protocol/kinds/webhooks.ts";
-import { relative } from "../../lib/terminal/layout.ts";
+import { relativeTime } from "../../lib/terminal/layout.ts";
 import { details } from "../../lib/terminal/table.ts";
 
 export default class WebhooksShow extends OutturnCommand<typeof WebhooksShow> {
@@ -22,9 +22,9 @@ export default class WebhooksShow extends OutturnCommand<typeof WebhooksShow> {
       Events: [...webhook.events, ...(webhook.plane_events ? ["also of the plane itself"] : [])],
       State: webhook.state,
       Waiting: webhook.waiting,
-      Delivered: delivered_at ? relative(delivered_at) : "nothing yet",
-      Failed: last?.error ? `${relative(last.at)}: ${last.error}` : undefined,
-      Added: `${relative(webhook.created_at)} by ${webhook.created_by}`,
+      Delivered: delivered_at ? relativeTime(delivered_at) : "nothing yet",
+      Failed: last?.error ? `${relativeTime(last.at)}: ${last.error}` : undefined,
+      Added: `${relativeTime(webhook.created_at)} by ${webhook.created_by}`,
     });
     return { json: webhook, text };
   }

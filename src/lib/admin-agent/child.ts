@@ -2,11 +2,11 @@
 
 import { messageOf, Refusal } from "../base/errors.ts";
 import type { Message } from "../protocol/api/admin-agent.ts";
-import { answer, type LoopEvent } from "./loop.ts";
-import type { Turn } from "./manage-client.ts";
+import { answerQuestion, type LoopEvent } from "./loop.ts";
+import type { TurnCredentials } from "./manage-client.ts";
 
 export interface Task {
-  turn: Turn;
+  turn: TurnCredentials;
   transcript: Message[];
 }
 
@@ -17,7 +17,7 @@ const emit = (event: ChildEvent) => void process.send?.(event);
 process.on("disconnect", () => process.exit());
 
 process.once("message", ({ turn, transcript }: Task) =>
-  answer(turn, transcript, emit).then(
+  answerQuestion(turn, transcript, emit).then(
     () => emit({ end: null }),
     (error) =>
       emit({ end: { code: error instanceof Refusal ? error.code : "failed", message: messageOf(error) } }),

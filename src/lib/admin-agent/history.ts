@@ -6,7 +6,7 @@ import { isWholeObject } from "./reply.ts";
  * Tool results of earlier questions are kept up to this many characters. The model can fetch the rest
  * again.
  */
-const EARLIER_RESULTS = 20_000;
+const MAX_OLD_RESULTS_LENGTH = 20_000;
 
 function withoutOldResults(transcript: Message[]): Message[] {
   const lastQuestion = transcript.findLastIndex(({ role }) => role === "user");
@@ -15,14 +15,14 @@ function withoutOldResults(transcript: Message[]): Message[] {
     const message = kept[index];
     if (message?.role !== "tool") continue;
     size += message.content.length;
-    if (size > EARLIER_RESULTS)
+    if (size > MAX_OLD_RESULTS_LENGTH)
       kept[index] = { ...message, content: "[Left out. Call again if you need it.]" };
   }
   return kept;
 }
 
 /** Converts a transcript to chat messages. Many chat templates require the user and assistant to alternate. */
-export function chatOf(transcript: Message[]): object[] {
+export function toChatMessages(transcript: Message[]): object[] {
   const chat: { role: string; content: string; [more: string]: unknown }[] = [
     { role: "system", content: GUIDE },
   ];

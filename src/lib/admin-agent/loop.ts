@@ -3,12 +3,12 @@ import { isObject, type JsonObject } from "../base/json-values.ts";
 import { LIMITS } from "../base/limits.ts";
 import { readJson } from "../enforce/mcp/json.ts";
 import type { LoopMessage, Message, ToolCall } from "../protocol/api/admin-agent.ts";
+import { callTool, isFatal, toolNamed } from "./call-tool.ts";
 import { chat } from "./chat.ts";
-import { chatOf } from "./history.ts";
-import type { Turn } from "./manage-client.ts";
-import type { Reply } from "./reply.ts";
+import { toChatMessages } from "./history.ts";
+import type { TurnCredentials } from "./manage-client.ts";
+import type { ModelReply } from "./reply.ts";
 import { loadSkill, type Tool } from "./skill.ts";
-import { endsTheTurn, toolNamed, useTool } from "./use-tool.ts";
 
 /** A `step` is one reply with the results of all its calls, so a transcript never holds half of one. */
 export type LoopEvent = { text: string } | { tool: string } | { step: LoopMessage[] };
@@ -22,19 +22,24 @@ function argumentsOf({ arguments: text }: ToolCall): JsonObject {
   throw new Refusal("invalid_input", "The arguments are not one whole JSON object. Send the call again.");
 }
 
-async function resultOf(turn: Turn, tools: Tool[], call: ToolCall, emit: (event: LoopEvent) => void) {
+async function runToolCall(
+  turn: TurnCredentials,
+  tools: Tool[],
+  call: ToolCall,
+  emit: (event: LoopEvent) => void,
+) {
   try {
     const tool = toolNamed(tools, call.name);
     emit({ tool: tool.name });
-    return await useTool(turn, tool, argumentsOf(call));
+    return await callTool(turn, tool, argumentsOf(call));
   } catch (error) {
-    if (endsTheTurn(error)) throw error;
+    if (isFatal(error)) throw error;
     return `Refused (${(error as Refusal).code}): ${(error as Refusal).message}`;
   }
 }
 
 /** A server may say `stop` and still send calls, so only a reply that was cut short loses them. */
-function faultOf({ finish, content }: Reply, calls: ToolCall[]): string | undefined {
+function replyProblem({ finishReason: finish, content }: ModelReply, calls: ToolCall[]): string | undefined {
   if (finish === "length")
     return "The model reached its token limit, so none of its last calls was made. Give it a larger context, or start a new conversation.";
   if (finish === "content_filter")
@@ -46,18 +51,18 @@ function faultOf({ finish, content }: Reply, calls: ToolCall[]): string | undefi
 }
 
 /** Answers the last question of a transcript. */
-export async function answer(
-  turn: Turn,
+export async function answerQuestion(
+  turn: TurnCredentials,
   transcript: Message[],
   emit: (event: LoopEvent) => void,
 ): Promise<void> {
   const tools = await loadSkill(turn);
   const messages = [...transcript];
   for (let [steps, callCount] = [0, 0]; steps < LIMITS.stepsPerQuestion; steps += 1) {
-    const reply = await chat(turn, chatOf(messages), tools, (text) => text && emit({ text }));
+    const reply = await chat(turn, toChatMessages(messages), tools, (text) => text && emit({ text }));
     const { content, reasoning } = reply;
     const calls = reply.calls();
-    const problem = faultOf(reply, calls);
+    const problem = replyProblem(reply, calls);
     if (problem !== undefined || calls.length === 0) {
       if (content.trim() !== "") emit({ step: [{ role: "assistant", content, calls: [] }] });
       else if (problem === undefined && steps === 0)
@@ -75,7 +80,7 @@ export async function answer(
       { role: "assistant", content, calls, ...(Object.keys(reasoning).length > 0 && { reasoning }) },
     ];
     for (const call of calls)
-      step.push({ role: "tool", call: call.id, content: await resultOf(turn, tools, call, emit) });
+      step.push({ role: "tool", call: call.id, content: await runToolCall(turn, tools, call, emit) });
     messages.push(...step);
     emit({ step });
   }

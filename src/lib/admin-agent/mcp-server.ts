@@ -10,25 +10,25 @@ import {
   idIn,
   type Message,
   readMessage,
-  refusalOf,
+  refusalReply,
   VERSION_KEY,
 } from "../enforce/mcp/messages.ts";
 import { whenSignalled } from "../enforce/mcp/signals.ts";
 import { type Line, linesOf } from "../files/lines.ts";
+import { callTool, toolNamed } from "./call-tool.ts";
 import { GUIDE } from "./guide.ts";
-import type { Turn } from "./manage-client.ts";
+import type { TurnCredentials } from "./manage-client.ts";
 import { loadSkill, type Tool } from "./skill.ts";
-import { toolNamed, useTool } from "./use-tool.ts";
 
-const WITH_HANDSHAKE = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-const WITHOUT_HANDSHAKE = "2026-07-28";
+const HANDSHAKE_VERSIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const STATELESS_VERSION = "2026-07-28";
 const METHOD_NOT_FOUND = -32601;
 
 const SERVER_INFO = { name: "outturn-manage", version: packageJson.version };
 const ABOUT = { capabilities: { tools: {} }, instructions: GUIDE };
 const CACHING = { ttlMs: 5 * MINUTE, cacheScope: "private" };
 
-const listed = ({ name, description, parameters, isRead }: Tool) => ({
+const toMcpTool = ({ name, description, parameters, isRead }: Tool) => ({
   name,
   description,
   inputSchema: parameters,
@@ -36,7 +36,7 @@ const listed = ({ name, description, parameters, isRead }: Tool) => ({
 });
 
 /** An MCP client can outlive a management turn. An expired turn is replaced, but one that was ended is not. */
-class Turns {
+class RenewingTurn {
   readonly #api: ApiClient;
   #lease: Lease;
 
@@ -46,12 +46,12 @@ class Turns {
   }
 
   /** Calls must not overlap. */
-  async use<T>(work: (turn: Turn) => Promise<T>): Promise<T> {
+  async use<T>(work: (turn: TurnCredentials) => Promise<T>): Promise<T> {
     const attempt = () => work({ ...this.#lease.turn, caFile: this.#api.connection.caFile });
     return attempt().catch(async (error) => {
       if (!(error instanceof Refusal && error.details.lapsed)) throw error;
       const lapsed = this.#lease;
-      this.#lease = await Lease.manage(this.#api, { mcp: true });
+      this.#lease = await Lease.startManagement(this.#api, { mcp: true });
       await lapsed.end();
       return attempt();
     });
@@ -62,25 +62,26 @@ class Turns {
   }
 }
 
-async function resultFor(turns: Turns, tools: Tool[], { method, params }: Message, isModern: boolean) {
+async function resultFor(turns: RenewingTurn, tools: Tool[], { method, params }: Message, isModern: boolean) {
   const { protocolVersion: requested, name, arguments: given } = params ?? {};
   switch (method) {
     case "initialize": {
-      const protocolVersion = WITH_HANDSHAKE.find((known) => known === requested) ?? WITH_HANDSHAKE[0];
+      const protocolVersion =
+        HANDSHAKE_VERSIONS.find((known) => known === requested) ?? HANDSHAKE_VERSIONS[0];
       return { protocolVersion, serverInfo: SERVER_INFO, ...ABOUT };
     }
     case "server/discover": {
       const _meta = { "io.modelcontextprotocol/serverInfo": SERVER_INFO };
-      return { supportedVersions: [WITHOUT_HANDSHAKE, ...WITH_HANDSHAKE], _meta, ...ABOUT, ...CACHING };
+      return { supportedVersions: [STATELESS_VERSION, ...HANDSHAKE_VERSIONS], _meta, ...ABOUT, ...CACHING };
     }
     case "ping":
       return {};
     case "tools/list":
-      return { tools: tools.map(listed), ...(isModern && CACHING) };
+      return { tools: tools.map(toMcpTool), ...(isModern && CACHING) };
     case "tools/call": {
       const tool = toolNamed(tools, textOf(name));
       return {
-        content: [{ type: "text", text: await turns.use((turn) => useTool(turn, tool, objectIn(given))) }],
+        content: [{ type: "text", text: await turns.use((turn) => callTool(turn, tool, objectIn(given))) }],
       };
     }
     default:
@@ -88,7 +89,7 @@ async function resultFor(turns: Turns, tools: Tool[], { method, params }: Messag
   }
 }
 
-async function replyTo(turns: Turns, tools: Tool[], line: Line): Promise<Message | undefined> {
+async function replyTo(turns: RenewingTurn, tools: Tool[], line: Line): Promise<Message | undefined> {
   let request: Message | undefined;
   try {
     request = readMessage(line, "client");
@@ -101,14 +102,14 @@ async function replyTo(turns: Turns, tools: Tool[], line: Line): Promise<Message
       return { jsonrpc: "2.0", id, error: { code: METHOD_NOT_FOUND, message: "Method not found" } };
     return { jsonrpc: "2.0", id, result: { ...(isModern && { resultType: "complete" }), ...result } };
   } catch (error) {
-    return request ? refusalOf(request, error) : errorReply(idIn(line) ?? null, error);
+    return request ? refusalReply(request, error) : errorReply(idIn(line) ?? null, error);
   }
 }
 
 /** Offers the admin agent's tools on standard input and output, until the client leaves. */
 export async function serveManage(api: ApiClient): Promise<void> {
   const signalled = whenSignalled();
-  const turns = new Turns(api, await Lease.manage(api, { mcp: true }));
+  const turns = new RenewingTurn(api, await Lease.startManagement(api, { mcp: true }));
   const serve = async () => {
     const tools = await turns.use(loadSkill);
     // No call waits for a person, so each is answered before the next is read.

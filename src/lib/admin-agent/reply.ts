@@ -8,15 +8,15 @@ import {
   type ReasoningDetail,
   reasoningDetail,
 } from "../protocol/model/reasoning.ts";
-import { parsed } from "./manage-client.ts";
+import { tryParseJson } from "./manage-client.ts";
 
 /** Nine letters and digits, which is all that some models' templates take. */
 const newId = (): string => randomBytes(5).toString("hex").slice(1);
 
 /** Assembles a model's reply from streamed chunks, allowing for the quirks of real servers. */
-export class Reply {
+export class ModelReply {
   content = "";
-  finish: string | undefined;
+  finishReason: string | undefined;
   /** Never shown. It goes back to the server with the calls that it led to. */
   readonly reasoning: Reasoning = {};
   readonly #calls: ToolCall[] = [];
@@ -28,7 +28,7 @@ export class Reply {
     const { content, tool_calls, reasoning_content, reasoning_details } = objectIn(
       choice.delta ?? choice.message,
     );
-    this.finish = textOf(choice.finish_reason) || this.finish;
+    this.finishReason = textOf(choice.finish_reason) || this.finishReason;
     for (const piece of listOf(tool_calls)) this.#addToCall(objectIn(piece));
     if (typeof reasoning_content === "string")
       this.reasoning.reasoning_content = (this.reasoning.reasoning_content ?? "") + reasoning_content;
@@ -86,4 +86,5 @@ export class Reply {
   }
 }
 
-export const isWholeObject = (text: string): boolean => /^\s*\{/.test(text) && parsed(text) !== undefined;
+export const isWholeObject = (text: string): boolean =>
+  /^\s*\{/.test(text) && tryParseJson(text) !== undefined;

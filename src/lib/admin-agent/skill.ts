@@ -1,7 +1,7 @@
 import { isObject, type JsonObject, listOf, objectIn, textOf } from "../base/json-values.ts";
-import { MANAGE_PREFIX } from "../protocol/model/manage-paths.ts";
+import { MANAGE_PREFIX } from "../protocol/model/names.ts";
 import { operationsOf } from "../skills/import/openapi.ts";
-import { callManage, type Turn } from "./manage-client.ts";
+import { callManage, type TurnCredentials } from "./manage-client.ts";
 
 const DOCUMENT_PATH = `${MANAGE_PREFIX}openapi.json`;
 
@@ -40,7 +40,7 @@ const shapesOf = (members: [string, unknown][]): JsonObject =>
   Object.fromEntries(members.map(([name, schema]) => [name, shapeOf(schema)]));
 
 /** The skill comes from the plane's own document each time, so a new route is a new tool. */
-export async function loadSkill(turn: Turn): Promise<Tool[]> {
+export async function loadSkill(turn: TurnCredentials): Promise<Tool[]> {
   return operationsOf(await callManage(turn, DOCUMENT_PATH))
     .filter(({ path }) => path !== DOCUMENT_PATH)
     .map(({ draft, path, operation }) => {

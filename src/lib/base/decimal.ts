@@ -1,8 +1,8 @@
 /** Exact arithmetic on JSON numbers: each is a bigint count of the smallest supported fraction. */
 
-export const MOST_DIGITS = 30;
+export const MAX_DIGITS = 30;
 
-const ONE = 10n ** BigInt(MOST_DIGITS);
+const ONE = 10n ** BigInt(MAX_DIGITS);
 const WHOLE = /^(?:0|[1-9]\d{0,29})$/;
 const PARTS = /^(-?)(0|[1-9]\d{0,99})(?:\.(\d{1,100}))?(?:[eE]([+-]?\d{1,3}))?$/;
 
@@ -14,7 +14,7 @@ export function readDecimal(text: string): bigint | undefined {
   const [, sign, whole, fraction = "", exponent = "0"] = PARTS.exec(text) ?? [];
   if (whole === undefined) return undefined;
   const digits = BigInt(`${sign}${whole}${fraction}`);
-  const shift = MOST_DIGITS + Number(exponent) - fraction.length;
+  const shift = MAX_DIGITS + Number(exponent) - fraction.length;
   const factor = 10n ** BigInt(Math.abs(shift));
   if (shift < 0 && digits % factor !== 0n) return undefined;
   const value = shift < 0 ? digits / factor : digits * factor;
@@ -23,7 +23,7 @@ export function readDecimal(text: string): bigint | undefined {
 
 export function decimalText(value: bigint): string {
   const fraction = String(magnitude(value) % ONE)
-    .padStart(MOST_DIGITS, "0")
+    .padStart(MAX_DIGITS, "0")
     .replace(/0+$/, "");
   return `${value < 0n ? "-" : ""}${magnitude(value) / ONE}${fraction && `.${fraction}`}`;
 }

@@ -6,7 +6,7 @@ import { LIMITS } from "./limits.ts";
  * JSON that an agent wrote, with nothing rounded or dropped. A string here is a scalar's JSON text,
  * so a number keeps its digits and `5` differs from `"5"`.
  */
-export type Exact = string | Exact[] | Map<string, Exact>;
+export type ExactJson = string | ExactJson[] | Map<string, ExactJson>;
 
 export const ambiguous = (cause: string, next: string): Refusal =>
   new Refusal("ambiguous_request", `${cause}, so servers could read it differently. ${next}`);
@@ -15,7 +15,7 @@ export const ambiguous = (cause: string, next: string): Refusal =>
 export const quoteName = (name: string): string => JSON.stringify(name.slice(0, 80));
 
 /** Upper case first, which also joins letters such as the long s that some parsers take for `s`. */
-export const withoutCase = (name: string): string => name.toUpperCase().toLowerCase();
+export const foldLetterCase = (name: string): string => name.toUpperCase().toLowerCase();
 
 const BARE_SCALAR = /[^,\]}\s]+/y;
 const BETWEEN = /[\s,:]*/y;
@@ -25,7 +25,7 @@ const BETWEEN = /[\s,:]*/y;
  * the grammar; the walk is ours because it hides repeats and rounds numbers. `lenient` is for JSON
  * that no approval depends on: it may have any number of values, and of equal keys the last counts.
  */
-export function readExact(text: string, { lenient = false } = {}): Exact | undefined {
+export function parseExactJson(text: string, { lenient = false } = {}): ExactJson | undefined {
   requireWithinLimits(text, "The JSON", lenient ? Number.POSITIVE_INFINITY : LIMITS.gatedValues);
   try {
     JSON.parse(text);
@@ -55,27 +55,27 @@ export function readExact(text: string, { lenient = false } = {}): Exact | undef
     return JSON.parse(text.slice(start, at));
   }
 
-  function members(): Map<string, Exact> {
-    const [found, seen] = [new Map<string, Exact>(), new Set<string>()];
+  function members(): Map<string, ExactJson> {
+    const [found, seen] = [new Map<string, ExactJson>(), new Set<string>()];
     while (!closes("}")) {
       const key = string();
       if (!lenient && (!key.isWellFormed() || key.includes("\0")))
         throw ambiguous(`The key ${quoteName(key)} holds a NUL or half of a surrogate pair`, "Remove it.");
-      if (!lenient && seen.size === seen.add(withoutCase(key)).size)
+      if (!lenient && seen.size === seen.add(foldLetterCase(key)).size)
         throw ambiguous(`The key ${quoteName(key)} is repeated, in some letter case`, "Send it once.");
       found.set(key, value());
     }
     return found;
   }
 
-  function value(): Exact {
+  function value(): ExactJson {
     take(BETWEEN);
     const first = text[at];
     if (first === '"') return JSON.stringify(string());
     if (first !== "{" && first !== "[") return take(BARE_SCALAR);
     at += 1;
     if (first === "{") return members();
-    const items: Exact[] = [];
+    const items: ExactJson[] = [];
     while (!closes("]")) items.push(value());
     return items;
   }
@@ -84,11 +84,11 @@ export function readExact(text: string, { lenient = false } = {}): Exact | undef
 }
 
 /** The canonical text of a value: no spaces, keys in order, and numbers as they were written. */
-export function exactText(value: Exact): string {
+export function stringifyExactJson(value: ExactJson): string {
   if (typeof value === "string") return value;
-  if (Array.isArray(value)) return `[${value.map(exactText).join(",")}]`;
+  if (Array.isArray(value)) return `[${value.map(stringifyExactJson).join(",")}]`;
   const members = [...value].sort(([a], [b]) => (a < b ? -1 : 1));
-  return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${exactText(member)}`).join(",")}}`;
+  return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${stringifyExactJson(member)}`).join(",")}}`;
 }
 
 /** What a JSON text says: a string without its quotes, and anything else as it is. */

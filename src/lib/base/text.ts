@@ -6,7 +6,7 @@ export const shellWord = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 /** Twice what the largest credential import holds. */
-const MOST_VALUES = 250_000;
+const MAX_JSON_VALUES = 250_000;
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -38,7 +38,7 @@ export const withoutFinalLineEnding = (text: string): string => text.replace(/\r
 
 /** Parses JSON that can be hashed and stored as it is. The refusal never quotes the text. */
 export function parseJson(text: string, source: string): unknown {
-  requireWithinLimits(text, source, MOST_VALUES);
+  requireWithinLimits(text, source, MAX_JSON_VALUES);
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -51,7 +51,7 @@ export function parseJson(text: string, source: string): unknown {
   return value;
 }
 
-const faultAt = (source: string, path: string[], cause: string) =>
+const invalidAt = (source: string, path: string[], cause: string) =>
   new Refusal("invalid_input", `${source}: ${path.join(".").slice(0, 200) || "the value"} ${cause}.`);
 
 const TOO_LARGE =
@@ -59,12 +59,13 @@ const TOO_LARGE =
 
 function checkValue(value: unknown, source: string, path: string[]): void {
   if (typeof value === "string" && !isStorable(value))
-    throw faultAt(source, path, "holds a NUL or half of a surrogate pair");
+    throw invalidAt(source, path, "holds a NUL or half of a surrogate pair");
   if (typeof value === "number" && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER))
-    throw faultAt(source, path, TOO_LARGE);
+    throw invalidAt(source, path, TOO_LARGE);
   if (typeof value !== "object" || value === null) return;
   for (const key of Object.keys(value)) {
-    if (!isStorable(key) || key === "__proto__") throw faultAt(source, path, "has a key that is not allowed");
+    if (!isStorable(key) || key === "__proto__")
+      throw invalidAt(source, path, "has a key that is not allowed");
     path.push(key);
     checkValue((value as Record<string, unknown>)[key], source, path);
     path.pop();

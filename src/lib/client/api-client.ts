@@ -5,7 +5,7 @@ import type { ParamsOf, Sent } from "../protocol/api/contract.ts";
 import { PLANE_HEADER, WORKSPACE_HEADER } from "../protocol/api/headers.ts";
 import type { Api, ReplyOf } from "../protocol/api/index.ts";
 import { FORM_TYPE } from "../protocol/model/oauth.ts";
-import { type Exchange, planeAddress, send, unanswered } from "./transport.ts";
+import { planeAddress, type SendOptions, send, unansweredError } from "./transport.ts";
 
 export interface Connection {
   url: string;
@@ -18,15 +18,15 @@ export interface Connection {
   timeoutMs?: number | undefined;
 }
 
-export interface CallOptions<Key extends keyof Api> extends Pick<Exchange, "signal" | "deadline"> {
+export interface CallOptions<Key extends keyof Api> extends Pick<SendOptions, "signal" | "deadline"> {
   params?: Record<ParamsOf<Key>, string>;
   query?: Sent<Api[Key], "query">;
   body?: Sent<Api[Key], "body">;
   headers?: Record<string, string>;
-  patienceMs?: number;
+  timeoutMs?: number;
 }
 
-const USUAL_PATIENCE_MS = 30 * SECOND;
+const DEFAULT_TIMEOUT_MS = 30 * SECOND;
 
 /** Calls a plane's routes by their keys, with the types of their schemas. */
 export class ApiClient {
@@ -66,8 +66,8 @@ export class ApiClient {
       ...(body && { "content-type": isForm ? FORM_TYPE : "application/json" }),
       ...options.headers,
     };
-    const { patienceMs = this.connection.timeoutMs ?? USUAL_PATIENCE_MS, signal, deadline } = options;
-    const reply = await send(url, { method, headers, body, patienceMs, caFile, signal, deadline });
+    const { timeoutMs = this.connection.timeoutMs ?? DEFAULT_TIMEOUT_MS, signal, deadline } = options;
+    const reply = await send(url, { method, headers, body, timeoutMs, caFile, signal, deadline });
 
     const actual = reply.headers[PLANE_HEADER]?.toString();
     if (pinned && actual && actual !== pinned) {
@@ -75,7 +75,7 @@ export class ApiClient {
       throw wrongPlane(url.origin, actual, pinned);
     }
     if ((reply.statusCode ?? 0) < 300) return reply;
-    throw refusalIn(await this.#json(reply)) ?? this.#notAPlane(reply);
+    throw parseRefusal(await this.#json(reply)) ?? this.#notAPlane(reply);
   }
 
   async #json(reply: IncomingMessage): Promise<Record<string, unknown>> {
@@ -83,7 +83,7 @@ export class ApiClient {
       let whole = "";
       reply.setEncoding("utf8").on("error", reject);
       reply.on("data", (part) => (whole += part)).on("end", () => resolve(whole));
-    }).catch((error) => Promise.reject(unanswered(new URL(this.connection.url), error)));
+    }).catch((error) => Promise.reject(unansweredError(new URL(this.connection.url), error)));
     try {
       const value = JSON.parse(text);
       if (typeof value === "object" && value !== null) return value;
@@ -98,7 +98,7 @@ export class ApiClient {
 }
 
 /** The refusal in an error reply, which is a problem (RFC 9457) or, from an OAuth route, in OAuth's form. */
-export function refusalIn(reply: Record<string, unknown>): Refusal | undefined {
+export function parseRefusal(reply: Record<string, unknown>): Refusal | undefined {
   const {
     code,
     detail,

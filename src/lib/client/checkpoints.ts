@@ -11,7 +11,7 @@ export interface Checkpoint {
   checkpoint: string;
 }
 
-const MOST_KEPT = 64;
+const MAX_CHECKPOINTS = 64;
 
 const fileOf = (profile: Profile) => profile.path("checkpoints.json");
 
@@ -41,7 +41,7 @@ export async function rememberCheckpoint(profile: Profile, signed: string): Prom
   const seen = await readCheckpoint(profile.read().plane_key, signed);
   const known = knownCheckpoints(profile);
   if (known.some(({ hash }) => hash === seen.hash)) return;
-  const kept = known.length < MOST_KEPT ? known : known.filter((_, index) => index % 2 === 0);
+  const kept = known.length < MAX_CHECKPOINTS ? known : known.filter((_, index) => index % 2 === 0);
   writePrivateJson(fileOf(profile), [...kept, seen]);
 }
 

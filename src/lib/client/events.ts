@@ -17,7 +17,7 @@ type Entry = ReplyOf<"GET /v1/events">;
  * Yields every audit entry after `after`, once and in order. It reconnects after an outage, and throws any
  * other refusal.
  */
-export async function* followRecord(
+export async function* followAuditLog(
   api: ApiClient,
   { after, ...filter }: Sent<Api["GET /v1/events"], "query"> & { after: number },
   onConnection: (connected: boolean) => void,

@@ -61,7 +61,7 @@ export class Home {
   }
 
   /** Lets the hook keep searches out of a data folder that no profile names. With no home there is no hook. */
-  noteDataFolder(folder: string): void {
+  rememberDataFolder(folder: string): void {
     // Under sudo the file would become root's, and the home's owner could not read it.
     const isOwn = statSync(this.folder, { throwIfNoEntry: false })?.uid === (process.getuid?.() ?? 0);
     if (!isOwn || folder.startsWith(this.folder + sep)) return;

@@ -11,9 +11,9 @@ export type KeychainRequest = { account: string } & (
 
 export type KeychainReply = { secret: string | null } | { absent: true } | { failure: string };
 
-const PATIENCE_MS = 5 * SECOND;
+const TIMEOUT_MS = 5 * SECOND;
 
-export const keychainTrouble = (cause: string): Refusal =>
+export const keychainError = (cause: string): Refusal =>
   new Refusal(
     "keychain_unavailable",
     `The OS keychain ${cause}. Unlock it and try again, or use \`outturn login --no-keychain\`. ` +
@@ -24,19 +24,19 @@ export const keychainTrouble = (cause: string): Refusal =>
  * Undefined where there is no keychain. The call is made by a child process, because a native call
  * that never returns cannot be cancelled, and would keep this process from exiting.
  */
-export async function askKeychain(request: KeychainRequest): Promise<{ secret: string | null } | undefined> {
+export async function callKeychain(request: KeychainRequest): Promise<{ secret: string | null } | undefined> {
   const child = fork(programPath("keychain-child"), {
     stdio: ["ignore", "ignore", "ignore", "ipc"],
     execArgv: [],
   });
   child.send(request);
   try {
-    const [reply] = (await once(child, "message", { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {
-      throw keychainTrouble(
-        `did not answer in ${PATIENCE_MS / SECOND} seconds, and may be waiting to be unlocked`,
+    const [reply] = (await once(child, "message", { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
+      throw keychainError(
+        `did not answer in ${TIMEOUT_MS / SECOND} seconds, and may be waiting to be unlocked`,
       );
     })) as [KeychainReply];
-    if ("failure" in reply) throw keychainTrouble(`is locked or refused (${reply.failure})`);
+    if ("failure" in reply) throw keychainError(`is locked or refused (${reply.failure})`);
     return "absent" in reply ? undefined : reply;
   } finally {
     child.kill("SIGKILL");

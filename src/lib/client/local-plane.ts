@@ -24,16 +24,16 @@ export interface PlaneStatus {
 /** What `plane serve` tells the `plane start` that spawned it. */
 export type StartReport = { ready: true } | { code: ErrorCode; message: string };
 
-const STOP_PATIENCE_MS = 10 * SECOND;
+const STOP_TIMEOUT_MS = 10 * SECOND;
 
-const runFile = (folder: string) => join(folder, "plane.pid");
+const pidFile = (folder: string) => join(folder, "plane.pid");
 
 const logFile = (folder: string): string => join(folder, "plane.log");
 
 /** Marks this process as the folder's plane until the function that it returns is called. */
 export function markRunning(folder: string, fingerprint: string): () => void {
-  writePrivateJson(runFile(folder), { pid: process.pid, fingerprint });
-  return () => rmSync(runFile(folder), { force: true });
+  writePrivateJson(pidFile(folder), { pid: process.pid, fingerprint });
+  return () => rmSync(pidFile(folder), { force: true });
 }
 
 function isAlive(pid: number): boolean {
@@ -45,7 +45,7 @@ function isAlive(pid: number): boolean {
 }
 
 /** A pid alone may be another program's by now, so the port must be this plane's too, even if it hangs. */
-function askPort(config: PlaneConfig, pinned: string): Promise<"answers" | "hangs" | "absent"> {
+function probePort(config: PlaneConfig, pinned: string): Promise<"answers" | "hangs" | "absent"> {
   const url = `${localUrlOf(config, config.role ?? "api")}/healthz`;
   const signal = AbortSignal.timeout(2 * SECOND);
   return new Promise((resolve) => {
@@ -60,8 +60,8 @@ function askPort(config: PlaneConfig, pinned: string): Promise<"answers" | "hang
 
 export async function planeStatus(folder: string): Promise<PlaneStatus> {
   const config = readPlaneConfig(folder);
-  const run = readJsonIfPresent<{ pid: number; fingerprint: string }>(runFile(folder));
-  const port = run && isAlive(run.pid) ? await askPort(config, run.fingerprint) : "absent";
+  const run = readJsonIfPresent<{ pid: number; fingerprint: string }>(pidFile(folder));
+  const port = run && isAlive(run.pid) ? await probePort(config, run.fingerprint) : "absent";
   const pid = port === "absent" ? null : (run?.pid ?? null);
   return { running: pid !== null, hung: port === "hangs", pid, ...urlsOf(config), data: folder };
 }
@@ -70,7 +70,7 @@ export async function planeStatus(folder: string): Promise<PlaneStatus> {
  * Kills a hung plane, and returns whether there was one. A plane commits before it answers, so nothing is
  * lost.
  */
-export async function endIfHung(folder: string): Promise<boolean> {
+export async function killIfHung(folder: string): Promise<boolean> {
   const { pid, hung } = await planeStatus(folder);
   return pid !== null && hung && process.kill(pid, "SIGKILL");
 }
@@ -107,12 +107,12 @@ export async function stopPlane(folder: string): Promise<PlaneStatus & { stopped
   const status = await planeStatus(folder);
   if (status.pid === null) return { ...status, stopped: false };
   const { pid } = status;
-  const isStillRunning = () => isAlive(pid) && existsSync(runFile(folder));
+  const isStillRunning = () => isAlive(pid) && existsSync(pidFile(folder));
   process.kill(pid, "SIGTERM");
-  for (const deadline = Date.now() + STOP_PATIENCE_MS; isStillRunning() && Date.now() < deadline; )
+  for (const deadline = Date.now() + STOP_TIMEOUT_MS; isStillRunning() && Date.now() < deadline; )
     await sleep(20);
   // A plane commits before it answers, so killing it loses nothing.
   if (isStillRunning()) process.kill(pid, "SIGKILL");
-  rmSync(runFile(folder), { force: true });
+  rmSync(pidFile(folder), { force: true });
   return { ...status, running: false, hung: false, pid: null, stopped: true };
 }

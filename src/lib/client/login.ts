@@ -8,10 +8,10 @@ import { ApiClient, type Connection, wrongPlane } from "./api-client.ts";
 import type { Profile, ProfileRecord } from "./home.ts";
 import { findFreezeToken, saveTokens } from "./saved-tokens.ts";
 
-export type Greeting = Awaited<ReturnType<typeof greetPlane>>;
+export type PlaneHandshake = Awaited<ReturnType<typeof handshakeWithPlane>>;
 
 /** Has the plane prove, over a fresh nonce, which identity key and seal key are its own. */
-export async function greetPlane(connection: Connection) {
+export async function handshakeWithPlane(connection: Connection) {
   const api = new ApiClient(connection);
   const nonce = randomUUID();
   const { plane_key, challenge } = await api.call("POST /v1/login/challenge", { body: { nonce } });
@@ -31,7 +31,7 @@ export async function greetPlane(connection: Connection) {
 /** Signs the challenge, pins the plane and keeps the tokens. */
 export async function logIn(
   profile: Profile,
-  handshake: Greeting,
+  handshake: PlaneHandshake,
   person: string,
   sign: Sign,
   store: "keychain" | "file",
@@ -39,11 +39,11 @@ export async function logIn(
   const { api, planeKey, fingerprint, challenge, claims } = handshake;
   const signature = await signDecision({ ...loginStatement(fingerprint, challenge, claims), person }, sign);
   const reply = await api.call("POST /v1/login", { body: { challenge, signature } });
-  await keepLogin(profile, api, { plane_key: planeKey, seal_key: claims.seal_key }, reply, store);
+  await saveLogin(profile, api, { plane_key: planeKey, seal_key: claims.seal_key }, reply, store);
 }
 
 /** A seal key that is pinned stays pinned. */
-export async function keepLogin(
+export async function saveLogin(
   profile: Profile,
   api: ApiClient,
   { plane_key, seal_key }: Pick<ProfileRecord, "plane_key" | "seal_key">,

@@ -18,20 +18,20 @@ function copyKey(from: KeyFolder, to: KeyFolder): void {
 }
 
 /** No key is ever deleted: a plane that this home has forgotten may still know it. */
-function keepCopy(home: Home, key: KeyFolder): void {
+function archiveKey(home: Home, key: KeyFolder): void {
   const line = findPublicKey(key)?.line;
   const archive = line && folderAt(home.path("retired-keys", sha256Hex(line).slice(0, 16)));
   if (archive && !findPublicKey(archive)) copyKey(key, archive);
 }
 
-export function setAsideNextKey(home: Home): void {
-  keepCopy(home, nextKeyFolder(home));
+export function retireNextKey(home: Home): void {
+  archiveKey(home, nextKeyFolder(home));
   rmSync(nextKeyFolder(home).folder, { recursive: true, force: true });
 }
 
 /** The public key is copied last and the next key removed afterwards, so running again repairs a crash here. */
 export function promoteNextKey(home: Home): void {
-  keepCopy(home, home);
+  archiveKey(home, home);
   copyKey(nextKeyFolder(home), home);
   rmSync(nextKeyFolder(home).folder, { recursive: true });
 }

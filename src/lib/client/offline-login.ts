@@ -11,11 +11,11 @@ import { invalidSignature, type Statement } from "../protocol/formats/statement.
 import { recognizeEffect } from "../protocol/kinds/index.ts";
 import { ApiClient, type Connection } from "./api-client.ts";
 import type { Profile } from "./home.ts";
-import { type Greeting, keepLogin } from "./login.ts";
+import { type PlaneHandshake, saveLogin } from "./login.ts";
 import { chooseTokenStore } from "./saved-tokens.ts";
 
 /** What this machine keeps while the bundle is signed elsewhere. It grants nothing without that signature. */
-interface Asking {
+interface PendingLogin {
   id: string;
   connection: Connection;
   bundle: string;
@@ -23,12 +23,12 @@ interface Asking {
   keychain: boolean;
 }
 
-const askingFile = (profile: Profile) => profile.path("offline-login.json");
+const pendingLoginFile = (profile: Profile) => profile.path("offline-login.json");
 
 /** Returns the bundle to sign offline, and its hash. A new request replaces an earlier one. */
-export async function askOfflineLogin(
+export async function requestOfflineLogin(
   profile: Profile,
-  { api, fingerprint }: Greeting,
+  { api, fingerprint }: PlaneHandshake,
   person: string,
   keychain: boolean,
 ) {
@@ -43,13 +43,13 @@ export async function askOfflineLogin(
     );
   }
   const { hash } = recognizeEffect(item);
-  writePrivateJson(askingFile(profile), {
+  writePrivateJson(pendingLoginFile(profile), {
     id: item.id,
     connection: { ...api.connection, pinned: fingerprint },
     bundle,
     one_time_key: privateKey.export({ format: "pem", type: "pkcs8" }).toString(),
     keychain,
-  } satisfies Asking);
+  } satisfies PendingLogin);
   return { bundle, id: item.id, hash, expires_at: item.expires_at };
 }
 
@@ -59,7 +59,7 @@ export async function redeemOfflineLogin(
   signature: string,
   { subject }: Statement,
 ): Promise<boolean> {
-  const pending = readJsonIfPresent<Asking>(askingFile(profile));
+  const pending = readJsonIfPresent<PendingLogin>(pendingLoginFile(profile));
   if (pending?.id !== subject) {
     throw invalidSignature(
       "it is for a login that this machine and profile are not waiting for. Hand it in where `outturn login --offline` was last run",
@@ -71,7 +71,7 @@ export async function redeemOfflineLogin(
   const api = new ApiClient(connection);
   const proof = signSshsig(createPrivateKey(pending.one_time_key), signature);
   const reply = await api.call("POST /v1/login/offline", { body: { bundle, signature, proof } });
-  await keepLogin(profile, api, { plane_key, seal_key }, reply, store);
-  rmSync(askingFile(profile));
+  await saveLogin(profile, api, { plane_key, seal_key }, reply, store);
+  rmSync(pendingLoginFile(profile));
   return pending.keychain;
 }

@@ -11,17 +11,17 @@ const loggedOut = () => new Refusal("not_logged_in", "You are not logged in. Run
 
 /** Loaded late, as `freeze` never needs it. The folder names the entry, so two homes share none. */
 async function keychainOf({ folder: account }: Profile) {
-  const { askKeychain, keychainTrouble } = await import("./keychain.ts");
-  return { account, askKeychain, keychainTrouble };
+  const { callKeychain, keychainError } = await import("./keychain.ts");
+  return { account, callKeychain, keychainError };
 }
 
 /** Chooses where a login token is stored. It refuses, before anything is created, if the keychain fails. */
 export async function chooseTokenStore(profile: Profile, useKeychain: boolean): Promise<"keychain" | "file"> {
   if (!useKeychain) return "file";
-  const { account, askKeychain } = await keychainOf(profile);
+  const { account, callKeychain } = await keychainOf(profile);
   const probe = `${account} probe`;
-  if (!(await askKeychain({ action: "set", account: probe, secret: "probe" }))) return "file";
-  await askKeychain({ action: "delete", account: probe });
+  if (!(await callKeychain({ action: "set", account: probe, secret: "probe" }))) return "file";
+  await callKeychain({ action: "delete", account: probe });
   return "keychain";
 }
 
@@ -34,8 +34,8 @@ export async function saveTokens(
   if (store === "file") {
     writePrivateFile(loginTokenFile(profile), tokens.token);
   } else {
-    const { account, askKeychain } = await keychainOf(profile);
-    await askKeychain({ action: "set", account, secret: tokens.token });
+    const { account, callKeychain } = await keychainOf(profile);
+    await callKeychain({ action: "set", account, secret: tokens.token });
     rmSync(loginTokenFile(profile), { force: true });
   }
   profile.save({ ...profile.read(), token_store: store });
@@ -43,10 +43,10 @@ export async function saveTokens(
 
 export async function readLoginToken(profile: Profile): Promise<string> {
   if (profile.read().token_store !== "keychain") return readTokenFile(loginTokenFile(profile));
-  const { account, askKeychain, keychainTrouble } = await keychainOf(profile);
-  const reply = await askKeychain({ action: "get", account });
-  if (!reply) throw keychainTrouble("holds this login, and cannot be reached from this shell");
-  if (!reply.secret) throw keychainTrouble("is locked, or no longer has this login");
+  const { account, callKeychain, keychainError } = await keychainOf(profile);
+  const reply = await callKeychain({ action: "get", account });
+  if (!reply) throw keychainError("holds this login, and cannot be reached from this shell");
+  if (!reply.secret) throw keychainError("is locked, or no longer has this login");
   return reply.secret;
 }
 
@@ -70,6 +70,6 @@ export async function forgetTokens(profile: Profile): Promise<void> {
   profile.save({ ...record, token_store: undefined });
   for (const file of [loginTokenFile(profile), freezeTokenFile(profile)]) rmSync(file, { force: true });
   if (record.token_store !== "keychain") return;
-  const { account, askKeychain } = await keychainOf(profile);
-  await askKeychain({ action: "delete", account }).catch(() => {});
+  const { account, callKeychain } = await keychainOf(profile);
+  await callKeychain({ action: "delete", account }).catch(() => {});
 }

@@ -2,13 +2,13 @@ import { v7 as uuid } from "uuid";
 import { sameJson } from "../base/canonical.ts";
 import { Refusal } from "../base/errors.ts";
 import { CREDENTIAL_LABEL, seal, sealKeyId } from "../crypto/seal.ts";
-import type { PresentCredential, SealedCredential } from "../protocol/api/credentials.ts";
+import type { ExistingCredential, SealedCredential } from "../protocol/api/credentials.ts";
 import { type Binding, bindingSchema, parseBinding } from "../protocol/formats/binding.ts";
 import { checkSecret, headerValueOf } from "../protocol/formats/secret.ts";
 import { name as nameField, validate } from "../protocol/model/fields.ts";
 import type { ApiClient } from "./api-client.ts";
 
-export interface CredentialPlan {
+export interface CredentialOptions {
   name: string;
   hosts: string[];
   workspaces: string[];
@@ -20,7 +20,7 @@ export interface CredentialPlan {
   revision?: string | undefined;
 }
 
-export function sealPin(hex: string | undefined): string {
+export function parseSealKeyPin(hex: string | undefined): string {
   if (!hex) {
     throw new Refusal(
       "pin_mismatch",
@@ -45,20 +45,20 @@ export async function requirePinnedSealKey(api: ApiClient, pin: string): Promise
 type Sealer = (secret: string) => Promise<SealedCredential>;
 
 /** Validates the options before anyone types a secret, and returns the function that seals it. */
-export function prepareSeal(pin: string, options: CredentialPlan): Sealer {
+export function prepareSeal(pin: string, options: CredentialOptions): Sealer {
   const { hosts, workspaces, kind = "static", header, tokenUrl } = options;
   requireOneKind(kind, options);
   const name = validate(nameField, options.name);
   const use = kind === "static" ? { header: header ?? "authorization" } : { token_url: tokenUrl };
   const binding = validate(bindingSchema, { credential: uuid(), kind, workspaces, hosts, ...use });
-  return sealerTo(pin, name, binding, Buffer.from(JSON.stringify(binding)), options);
+  return createSealer(pin, name, binding, Buffer.from(JSON.stringify(binding)), options);
 }
 
 /** Does the same for a new secret under a stored binding. Any options given must match that binding. */
 export function prepareRotation(
   pin: string,
-  current: PresentCredential,
-  options: { [Key in keyof CredentialPlan]?: CredentialPlan[Key] | undefined },
+  current: ExistingCredential,
+  options: { [Key in keyof CredentialOptions]?: CredentialOptions[Key] | undefined },
 ): Sealer {
   const bytes = Buffer.from(current.binding, "base64");
   const binding = parseBinding(bytes);
@@ -76,12 +76,12 @@ export function prepareRotation(
     );
   }
   requireOneKind(binding.kind, options);
-  return sealerTo(pin, current.name, binding, bytes, options);
+  return createSealer(pin, current.name, binding, bytes, options);
 }
 
-type Form = Pick<CredentialPlan, "header" | "prefix" | "basic" | "tokenUrl" | "revision">;
+type FormatOptions = Pick<CredentialOptions, "header" | "prefix" | "basic" | "tokenUrl" | "revision">;
 
-function requireOneKind(kind: string, { header, prefix, basic, tokenUrl }: Form): void {
+function requireOneKind(kind: string, { header, prefix, basic, tokenUrl }: FormatOptions): void {
   if (prefix !== undefined && basic !== undefined)
     throw new Refusal("invalid_input", "Give a prefix or a Basic user, not both.");
   if (kind === "static" ? tokenUrl === undefined : (header ?? prefix ?? basic) === undefined) return;
@@ -91,12 +91,12 @@ function requireOneKind(kind: string, { header, prefix, basic, tokenUrl }: Form)
   );
 }
 
-function sealerTo(
+function createSealer(
   pin: string,
   name: string,
   binding: Binding,
   bytes: Buffer,
-  { prefix, basic, revision }: Form,
+  { prefix, basic, revision }: FormatOptions,
 ): Sealer {
   const form = { ...(prefix !== undefined && { prefix }), ...(basic !== undefined && { basic }) };
   return async (secret) => {

@@ -10,7 +10,7 @@ interface Versions {
   to?: number | undefined;
 }
 
-const understood = (files: SkillFiles) => ({ files, skill: parseSkill(files) });
+const withParsedSkill = (files: SkillFiles) => ({ files, skill: parseSkill(files) });
 
 /**
  * Compares a folder with its published skill, or two published versions. In the result, a null `from` means
@@ -21,7 +21,7 @@ export async function diffSkill(api: ApiClient, subject: string, { from, to }: V
     api.call("GET /v1/skills/{name}", { params: { name }, query: { version } });
   const local = to === undefined && isSkillLocation(subject);
   const after = local ? { files: readSkillFolder(subject), version: null } : await published(subject, to);
-  const next = understood(after.files);
+  const next = withParsedSkill(after.files);
   const { name } = next.skill;
   const earlier = from ?? (after.version === null ? undefined : after.version - 1);
   const isUnpublished = (error: unknown) =>
@@ -36,6 +36,6 @@ export async function diffSkill(api: ApiClient, subject: string, { from, to }: V
     name,
     from: before?.version ?? null,
     to: after.version,
-    ...compareSkills(before && understood(before.files), next),
+    ...compareSkills(before && withParsedSkill(before.files), next),
   };
 }

@@ -23,19 +23,19 @@ const readKeyFile = (path: string) => readUserText(path, LIMITS.secretBytes, "th
 /** Reads a key's file, and refuses a key that can be seen to sign with no passphrase and no touch. */
 export async function inspectSshKey(path: string): Promise<SshKey> {
   const text = await readKeyFile(path);
-  if (text.includes("PRIVATE KEY")) return { path, ...guardedKey(path, text), inAgent: false };
+  if (text.includes("PRIVATE KEY")) return { path, ...requireProtectedKey(path, text), inAgent: false };
   const publicKey = parsePublicKey(text);
   // Even if ssh-agent asks for confirmation, any program can read the private key next to this file.
   const privatePath = path.replace(/\.pub$/, "");
   const privateKey =
     privatePath !== path && existsSync(privatePath)
-      ? guardedKey(privatePath, await readKeyFile(privatePath))
+      ? requireProtectedKey(privatePath, await readKeyFile(privatePath))
       : undefined;
   const lockedFile = privateKey?.publicKey.line === publicKey.line ? privateKey.lockedFile : undefined;
   return { path, publicKey, lockedFile, inAgent: true };
 }
 
-function guardedKey(path: string, text: string): Pick<SshKey, "publicKey" | "lockedFile"> {
+function requireProtectedKey(path: string, text: string): Pick<SshKey, "publicKey" | "lockedFile"> {
   const { line, encrypted, needsTouch } = readPrivateKey(path, text);
   const publicKey = parsePublicKey(line);
   if (needsTouch === false) {

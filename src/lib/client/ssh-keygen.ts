@@ -54,7 +54,7 @@ function runAtTerminal(key: SshKey, args: string[]) {
   return { status, stderr: "" };
 }
 
-export async function opensSshKey(key: SshKey, passphrase: string): Promise<boolean> {
+export async function canUnlockSshKey(key: SshKey, passphrase: string): Promise<boolean> {
   const { status, stderr } = await runWithPassphrase(key, ["-y", "-f", key.path], passphrase);
   if (status !== 0 && !stderr.includes("incorrect passphrase")) throw failed(key, stderr);
   return status === 0;
@@ -69,14 +69,14 @@ export async function signWithSshKey(key: SshKey, message: string, passphrase?: 
     const { status, stderr } =
       passphrase === undefined ? runAtTerminal(key, args) : await runWithPassphrase(key, args, passphrase);
     if (status !== 0) throw failed(key, stderr);
-    return checked(key, readFileSync(`${file}.sig`, "utf8"), message);
+    return verifySignature(key, readFileSync(`${file}.sig`, "utf8"), message);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
 }
 
 /** A signature that the plane would refuse is better refused before someone carries it there. */
-function checked({ publicKey }: SshKey, signature: string, message: string): string {
+function verifySignature({ publicKey }: SshKey, signature: string, message: string): string {
   try {
     if (verifySshsig(signature, message).line !== publicKey.line) throw new Error("another key made it");
     return signature;

@@ -9,17 +9,16 @@ import { addAbortSignal } from "node:stream";
 import { messageOf, Refusal, systemCodeOf } from "../base/errors.ts";
 import { SECOND } from "../base/time.ts";
 import { describeProxy, proxyFor } from "../net/proxy.ts";
-import { namesLoopback } from "../protocol/model/loopback.ts";
+import { isLoopbackHost } from "../protocol/model/loopback.ts";
 
-export interface Exchange {
+export interface SendOptions {
   method: string;
   headers: Record<string, string>;
   body?: string | undefined;
   /** How long the plane may stay silent. */
-  patienceMs: number;
+  timeoutMs: number;
   caFile?: string | undefined;
-  /** Any of these aborts the request. */
-  signal?: AbortSignal | (AbortSignal | undefined)[] | undefined;
+  signal?: AbortSignal | undefined;
   /** A time limit on the whole reply, which also ends one that arrives slowly. */
   deadline?: { at: number; refusal(): Refusal } | undefined;
 }
@@ -33,32 +32,32 @@ export function planeAddress(text: string): string {
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
     throw new Refusal("invalid_input", "A plane's address is a URL such as https://outturn.example.com.");
   }
-  if (url.protocol === "http:" && !namesLoopback(url.hostname)) {
+  if (url.protocol === "http:" && !isLoopbackHost(url.hostname)) {
     throw new Refusal("invalid_input", `A plane on another machine needs TLS. Use https://${url.host}.`);
   }
   return `${url.origin}${url.pathname}`.replace(/\/+$/, "");
 }
 
 /** Node's own client starts in a fraction of undici's time, which `freeze` cannot spare. */
-export async function send(url: URL, exchange: Exchange): Promise<IncomingMessage> {
-  const { method, headers, body, patienceMs, deadline } = exchange;
-  const signals = [exchange.signal].flat().filter((signal) => signal !== undefined);
-  const { request, options } = await wayTo(url, exchange.caFile);
+export async function send(url: URL, sendOptions: SendOptions): Promise<IncomingMessage> {
+  const { method, headers, body, timeoutMs, deadline } = sendOptions;
+  const { signal } = sendOptions;
+  const { request, options } = await transportFor(url, sendOptions.caFile);
   const isRepeatable = method === "GET";
   if (!isRepeatable) await dropClosedConnections();
   let isSent = false;
   const answer = await new Promise<IncomingMessage | undefined>((resolve, reject) => {
-    const timeoutError = () => new Error(`it was silent for ${patienceMs / SECOND} seconds`);
+    const timeoutError = () => new Error(`it was silent for ${timeoutMs / SECOND} seconds`);
     let reply: IncomingMessage | undefined;
     const outgoing = request(
       url,
-      { method, headers, timeout: deadline ? undefined : patienceMs, ...options },
+      { method, headers, timeout: deadline ? undefined : timeoutMs, ...options },
       (incoming) => {
         reply = incoming;
         resolve(incoming);
       },
     );
-    for (const signal of signals) addAbortSignal(signal, outgoing);
+    if (signal) addAbortSignal(signal, outgoing);
     const abort = (cause: Error) => {
       reject(cause);
       (reply ?? outgoing).destroy(cause);
@@ -73,10 +72,10 @@ export async function send(url: URL, exchange: Exchange): Promise<IncomingMessag
       return wasStale && isRepeatable ? resolve(undefined) : reject(error);
     });
   }).catch(async (error) => {
-    if (signals.some(({ aborted }) => aborted)) throw error;
-    throw isSent && !isRepeatable ? unanswered(url, error) : await unreachable(url, error);
+    if (signal?.aborted) throw error;
+    throw isSent && !isRepeatable ? unansweredError(url, error) : await unreachableError(url, error);
   });
-  return answer ?? send(url, exchange);
+  return answer ?? send(url, sendOptions);
 }
 
 /**
@@ -87,7 +86,7 @@ const dropClosedConnections = (): Promise<void> =>
   new Promise((resolve) => setImmediate(() => setImmediate(resolve)));
 
 /** For a request that was sent and got no whole answer. Repeating it could carry it out twice. */
-export function unanswered(url: URL, error: unknown): Refusal {
+export function unansweredError(url: URL, error: unknown): Refusal {
   if (error instanceof Refusal) return error;
   return new Refusal(
     "unreachable",
@@ -102,7 +101,7 @@ let httpAgent: Agent | undefined;
 let httpsAgent: Agent | undefined;
 
 /** The function and the options that a request to a plane is made with. */
-export async function wayTo(url: URL, caFile: string | undefined) {
+export async function transportFor(url: URL, caFile: string | undefined) {
   if (url.protocol !== "https:") {
     httpAgent ??= new HttpAgent(KEEP_ALIVE);
     return { request: httpRequest, options: { agent: httpAgent } };
@@ -119,14 +118,14 @@ export async function wayTo(url: URL, caFile: string | undefined) {
   return { request, options: { ...trust, agent } as RequestOptions };
 }
 
-export async function unreachable(url: URL, error: unknown): Promise<Refusal> {
+export async function unreachableError(url: URL, error: unknown): Promise<Refusal> {
   if (error instanceof Refusal) return error;
   const { certificateProblem, isUntrustedCertificate } = await import("../net/trust.ts");
   const proxy = proxyFor(url);
   const cause =
     certificateProblem(error) ??
     (systemCodeOf(error) === "ECONNREFUSED" ? "nothing is listening" : messageOf(error));
-  const local = namesLoopback(url.hostname)
+  const local = isLoopbackHost(url.hostname)
     ? "Start it with `outturn plane start`."
     : "Check the address and the network.";
   const next = isUntrustedCertificate(error)

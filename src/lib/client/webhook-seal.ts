@@ -6,14 +6,14 @@ import {
   WEBHOOK_LABEL,
   type WebhookSecrets,
   webhookBinding,
-  webhookTerms,
+  webhookSettings,
 } from "../protocol/kinds/webhooks.ts";
 import { validate } from "../protocol/model/fields.ts";
 import { DEFAULT_PORTS } from "../protocol/model/host-and-port.ts";
 
-const LONGEST_URL = 4096;
+const MAX_URL_LENGTH = 4096;
 
-export interface WebhookPlan {
+export interface WebhookOptions {
   http?: boolean | undefined;
   internal?: boolean | undefined;
   format?: string | undefined;
@@ -26,9 +26,9 @@ const invalid = (message: string) => new Refusal("invalid_input", message);
 /** No message repeats the text, which may be a secret. */
 export function parseWebhookUrl(given: string): URL {
   const text = given.trim();
-  if (!/^https?:\/\/[^\s\p{C}]+$/iu.test(text) || text.length > LONGEST_URL || !URL.canParse(text))
+  if (!/^https?:\/\/[^\s\p{C}]+$/iu.test(text) || text.length > MAX_URL_LENGTH || !URL.canParse(text))
     throw invalid(
-      `Give one URL that starts with https://, with no spaces, of up to ${LONGEST_URL} characters.`,
+      `Give one URL that starts with https://, with no spaces, of up to ${MAX_URL_LENGTH} characters.`,
     );
   const url = new URL(text);
   if (url.username || url.password)
@@ -41,13 +41,13 @@ export function parseWebhookUrl(given: string): URL {
 export const isSlackUrl = ({ hostname }: URL): boolean => /^hooks\.slack(-gov)?\.com\.?$/.test(hostname);
 
 /** Makes a signing secret, and seals it to the gateway with the URL's path. The rest is for the card. */
-export async function sealWebhook(pin: string, workspaceId: string, url: URL, plan: WebhookPlan) {
+export async function sealWebhook(pin: string, workspaceId: string, url: URL, plan: WebhookOptions) {
   const http = url.protocol === "http:";
   if (http !== (plan.http ?? false))
     throw invalid(
       http ? "An http:// URL needs --internal and --http." : "--http is only for an http:// URL.",
     );
-  const terms = validate(webhookTerms, {
+  const terms = validate(webhookSettings, {
     ...plan,
     host: url.hostname,
     port: url.port ? Number(url.port) : DEFAULT_PORTS[http ? "http" : "https"],

@@ -6,12 +6,16 @@ export interface Finding {
   remedy: string | null;
 }
 
-export type Verdict = Omit<Finding, "check">;
+export type CheckResult = Omit<Finding, "check">;
 
-export const ok = (detail: string): Verdict => ({ status: "ok", detail, remedy: null });
+export const ok = (detail: string): CheckResult => ({ status: "ok", detail, remedy: null });
 
-export const skipped = (detail: string): Verdict => ({ status: "skipped", detail, remedy: null });
+export const skipped = (detail: string): CheckResult => ({ status: "skipped", detail, remedy: null });
 
-export const warning = (detail: string, remedy: string): Verdict => ({ status: "warning", detail, remedy });
+export const warning = (detail: string, remedy: string): CheckResult => ({
+  status: "warning",
+  detail,
+  remedy,
+});
 
-export const failed = (detail: string, remedy: string): Verdict => ({ status: "failed", detail, remedy });
+export const failed = (detail: string, remedy: string): CheckResult => ({ status: "failed", detail, remedy });

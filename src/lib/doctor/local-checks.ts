@@ -3,12 +3,12 @@ import { join, sep } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import type { Profile } from "../client/home.ts";
 import { readFreezeToken, readLoginToken } from "../client/saved-tokens.ts";
-import { failed, ok, skipped, type Verdict, warning } from "./finding.ts";
+import { type CheckResult, failed, ok, skipped, warning } from "./finding.ts";
 
 const SECRET_FILE = /\.(key|token|age|db|db-wal|url)$/;
 
 /** The folder itself if others can write to it, and each secret in it that they could read or change. */
-function tooOpen(folder: string): string[] {
+function exposedPaths(folder: string): string[] {
   try {
     const secrets = readdirSync(folder, { recursive: true, encoding: "utf8" })
       .filter((file) => SECRET_FILE.test(file) || file.includes(`${sep}agents${sep}`))
@@ -23,9 +23,9 @@ function tooOpen(folder: string): string[] {
   }
 }
 
-export function checkFileModes(folders: string[]): Verdict {
+export function checkFileModes(folders: string[]): CheckResult {
   if (process.platform === "win32") return skipped("Windows has no file modes.");
-  const open = [...new Set(folders.filter((folder) => existsSync(folder)).flatMap(tooOpen))];
+  const open = [...new Set(folders.filter((folder) => existsSync(folder)).flatMap(exposedPaths))];
   if (open.length === 0) return ok("Keys, tokens and data are their owner's alone.");
   return failed(
     `Other accounts can reach ${open.join(", ")}.`,
@@ -33,7 +33,7 @@ export function checkFileModes(folders: string[]): Verdict {
   );
 }
 
-export async function checkKeychain(profile: Profile): Promise<Verdict> {
+export async function checkKeychain(profile: Profile): Promise<CheckResult> {
   const store = profile.find()?.token_store;
   if (!store) return skipped("No login is saved here.");
   try {

@@ -1,20 +1,20 @@
 import { formatBytes } from "../base/limits.ts";
 import { plural } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
-import type { Greeting } from "../client/login.ts";
-import { accountMark } from "../files/account.ts";
+import type { PlaneHandshake } from "../client/login.ts";
+import { accountFingerprint } from "../files/account.ts";
 import type { ReplyOf } from "../protocol/api/index.ts";
-import { failed, ok, skipped, type Verdict, warning } from "./finding.ts";
+import { type CheckResult, failed, ok, skipped, warning } from "./finding.ts";
 
-type Standing = ReplyOf<"GET /v1/plane">;
+type PlaneInfo = ReplyOf<"GET /v1/plane">;
 
-const MOST_SKEW_MS = 30 * SECOND;
+const MAX_SKEW_MS = 30 * SECOND;
 
 export function checkPins(
-  { fingerprint, claims }: Greeting,
+  { fingerprint, claims }: PlaneHandshake,
   pinned: string | undefined,
   sealKey: string | undefined,
-): Verdict {
+): CheckResult {
   if (sealKey !== undefined && sealKey.toLowerCase() !== claims.seal_key) {
     return failed(
       "The plane's seal key is not the one pinned here, so sealing is refused.",
@@ -26,16 +26,16 @@ export function checkPins(
 }
 
 /** The plane read its clock somewhere between `asked` and `answered`. */
-export function checkClock({ now }: Standing, [asked, answered]: [number, number]): Verdict {
+export function checkClock({ now }: PlaneInfo, [asked, answered]: [number, number]): CheckResult {
   const skew = Math.max(asked - Date.parse(now), Date.parse(now) - answered, 0);
-  if (skew <= MOST_SKEW_MS) return ok("This machine's clock agrees with the plane's.");
+  if (skew <= MAX_SKEW_MS) return ok("This machine's clock agrees with the plane's.");
   return failed(
     `This machine's clock and the plane's are ${Math.round(skew / SECOND)} seconds apart, and expiries depend on both.`,
     "Turn on time synchronisation on both, as with `timedatectl set-ntp true`.",
   );
 }
 
-export function checkDisk({ free_bytes, reserve_bytes }: Standing): Verdict {
+export function checkDisk({ free_bytes, reserve_bytes }: PlaneInfo): CheckResult {
   if (free_bytes === null) {
     return warning(
       "The plane cannot see PostgreSQL's disk, so it keeps no reserve.",
@@ -48,7 +48,7 @@ export function checkDisk({ free_bytes, reserve_bytes }: Standing): Verdict {
   return free_bytes < 4 * reserve_bytes ? warning(detail, remedy) : ok(detail);
 }
 
-export function checkQuorum({ lift_quorum, lifters }: Standing): Verdict {
+export function checkQuorum({ lift_quorum, lifters }: PlaneInfo): CheckResult {
   const detail = `Lifting a freeze takes ${lift_quorum} of ${plural(lifters, "lifter")}.`;
   if (lifters < lift_quorum)
     return failed(detail, "Enrol another with `outturn plane recover` on the plane's host.");
@@ -59,8 +59,9 @@ export function checkQuorum({ lift_quorum, lifters }: Standing): Verdict {
   );
 }
 
-export function checkAccount({ account }: Standing): Verdict {
-  if (account !== accountMark()) return ok("The plane runs under another account or on another machine.");
+export function checkAccount({ account }: PlaneInfo): CheckResult {
+  if (account !== accountFingerprint())
+    return ok("The plane runs under another account or on another machine.");
   return warning(
     "The plane runs under this account, so an agent with a shell here can reach its keys and data.",
     "Give it an account of its own with `outturn plane install`, or run agents elsewhere.",

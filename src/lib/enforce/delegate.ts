@@ -3,7 +3,13 @@ import { Refusal } from "../base/errors.ts";
 import { SECOND } from "../base/time.ts";
 import { readPrivateClientKey } from "../crypto/client-key.ts";
 import { decodeToken, signToken } from "../crypto/jwt.ts";
-import { ACCESS_TOKEN, JWT_BEARER, STATEMENT, TOKEN_EXCHANGE, tokenHash } from "../protocol/model/oauth.ts";
+import {
+  ACCESS_TOKEN,
+  JWT_BEARER,
+  STATEMENT_TYPE,
+  TOKEN_EXCHANGE,
+  tokenHash,
+} from "../protocol/model/oauth.ts";
 import { clientFor, type PlaneOptions } from "./plane-options.ts";
 
 export interface DelegateOptions extends PlaneOptions {
@@ -70,7 +76,7 @@ export function createDelegate(options: DelegateOptions): Delegate {
       const token = given.trim();
       const statement = await signToken(
         key,
-        { typ: STATEMENT },
+        { typ: STATEMENT_TYPE },
         { ...baseClaims(), ath: tokenHash(token), action, details },
       );
       const { id, receipt } = await clientFor(options, token).call("POST /v1/receipts", {

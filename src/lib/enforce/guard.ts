@@ -3,7 +3,7 @@ import { Refusal } from "../base/errors.ts";
 import { LIMITS } from "../base/limits.ts";
 import { gatewayClient } from "../client/agent-keys.ts";
 import { Home } from "../client/home.ts";
-import { gatewayFor, ToolGate, USUAL_WAIT_MS } from "./tool-gate.ts";
+import { DEFAULT_WAIT_MS, gatewayFor, ToolGate } from "./tool-gate.ts";
 
 export interface GuardOptions {
   /** The agent whose saved key is used, unless `OUTTURN_AGENT_KEY` is set. */
@@ -30,7 +30,7 @@ export interface GuardedCallOptions {
   session?: string | undefined;
 }
 
-const THIS_PROCESS = randomUUID();
+const DEFAULT_SESSION = randomUUID();
 
 const notJson = (path: string): Refusal =>
   new Refusal(
@@ -75,7 +75,7 @@ export function guard<Args extends object, Result>(
   run: (args: Args) => Result,
   options: GuardOptions = {},
 ): (args: Args, call?: GuardedCallOptions) => Promise<Awaited<Result>> {
-  const { agent, waitMs = USUAL_WAIT_MS, onWaiting } = options;
+  const { agent, waitMs = DEFAULT_WAIT_MS, onWaiting } = options;
   if (typeof run !== "function" || !(waitMs >= 0 && waitMs < 2 ** 30))
     throw new Refusal("invalid_input", "Call guard(name, function, options), with waitMs from 0 to 12 days.");
   let gateway: ReturnType<typeof gatewayOf> | undefined;
@@ -83,8 +83,8 @@ export function guard<Args extends object, Result>(
   return async (args, { signal, confirmation, session } = {}): Promise<Awaited<Result>> => {
     const [copy, text] = snapshot(args ?? {}, "arguments");
     gateway ??= gatewayOf(options);
-    const gate = new ToolGate(gateway, { agent, session: session ?? options.session ?? THIS_PROCESS });
-    await gate.pass(() => ({ tool, arguments: text, confirmation }), { waitMs, signal, onWaiting });
+    const gate = new ToolGate(gateway, { agent, session: session ?? options.session ?? DEFAULT_SESSION });
+    await gate.authorize(() => ({ tool, arguments: text, confirmation }), { waitMs, signal, onWaiting });
     return await run(copy as Args);
   };
 }

@@ -4,14 +4,14 @@ import type { ApiClient } from "../client/api-client.ts";
 import type { LeasedTurn } from "../protocol/api/sessions.ts";
 import { ADMIN_AGENT } from "../protocol/model/names.ts";
 
-const SOONEST_MS = SECOND / 4;
+const MIN_INTERVAL_MS = SECOND / 4;
 const RETRY_MS = 5 * SECOND;
-const PATIENCE_MS = 5 * SECOND;
+const TIMEOUT_MS = 5 * SECOND;
 
 /** These errors are temporary, so the renewal is tried again. */
-const PASSING = new Set(["unreachable", "unavailable", "failed", "too_many"]);
+const TRANSIENT_CODES = new Set(["unreachable", "unavailable", "failed", "too_many"]);
 
-type Sessions = "/sessions" | "/v1/sessions";
+type SessionsPath = "/sessions" | "/v1/sessions";
 
 /** A session whose lease is renewed until it is ended, so that its first turn token stays good. */
 export class Lease {
@@ -19,7 +19,7 @@ export class Lease {
   /** Resolves, with the cause, if the plane refuses a renewal. The turn is then over for good. */
   readonly lost: Promise<Refusal>;
   readonly #client: ApiClient;
-  readonly #basePath: Sessions;
+  readonly #basePath: SessionsPath;
   readonly #intervalMs: number;
   #resolveLost!: (cause: Refusal) => void;
   #timer: NodeJS.Timeout | undefined;
@@ -31,7 +31,7 @@ export class Lease {
   }
 
   /** Starts a management session, which belongs to a person's login and not to an agent key. */
-  static async manage(api: ApiClient, { mcp = false } = {}): Promise<Lease> {
+  static async startManagement(api: ApiClient, { mcp = false } = {}): Promise<Lease> {
     return new Lease(
       api,
       "/v1/sessions",
@@ -39,7 +39,7 @@ export class Lease {
     );
   }
 
-  private constructor(client: ApiClient, basePath: Sessions, turn: LeasedTurn) {
+  private constructor(client: ApiClient, basePath: SessionsPath, turn: LeasedTurn) {
     this.#client = client;
     this.#basePath = basePath;
     this.turn = turn;
@@ -47,7 +47,10 @@ export class Lease {
       this.#resolveLost = resolve;
     });
     // Both times are the plane's, so this machine's clock may be wrong.
-    this.#intervalMs = Math.max(SOONEST_MS, (Date.parse(turn.expires_at) - Date.parse(turn.started_at)) / 3);
+    this.#intervalMs = Math.max(
+      MIN_INTERVAL_MS,
+      (Date.parse(turn.expires_at) - Date.parse(turn.started_at)) / 3,
+    );
     this.#renewIn(this.#intervalMs);
   }
 
@@ -61,7 +64,7 @@ export class Lease {
   #send(verb: "renew" | "end"): Promise<unknown> {
     return this.#client.call(`POST ${this.#basePath}/{id}/${verb}`, {
       params: { id: this.turn.id },
-      patienceMs: PATIENCE_MS,
+      timeoutMs: TIMEOUT_MS,
     });
   }
 
@@ -75,7 +78,7 @@ export class Lease {
       this.#renewIn(this.#intervalMs);
     } catch (error) {
       const cause = error instanceof Refusal ? error : new Refusal("failed", messageOf(error));
-      if (PASSING.has(cause.code)) this.#renewIn(Math.min(RETRY_MS, this.#intervalMs));
+      if (TRANSIENT_CODES.has(cause.code)) this.#renewIn(Math.min(RETRY_MS, this.#intervalMs));
       else if (!this.#isEnded) this.#resolveLost(cause);
     }
   }

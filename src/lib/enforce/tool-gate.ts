@@ -10,23 +10,23 @@ import type { Api, ReplyOf } from "../protocol/api/index.ts";
 import type { ToolCheck } from "../protocol/api/tool-checks.ts";
 
 /** If the plane takes longer than this to answer, the call is blocked. */
-const ANSWER_MS = 10 * SECOND;
+const DECISION_TIMEOUT_MS = 10 * SECOND;
 
 /** Under the minute that the MCP SDK gives a call. */
-export const USUAL_WAIT_MS = 50 * SECOND;
+export const DEFAULT_WAIT_MS = 50 * SECOND;
 
-export interface GatedCall extends Pick<ToolCheck, "tool" | "via" | "pin" | "continues"> {
+export interface ToolCallToCheck extends Pick<ToolCheck, "tool" | "via" | "pin" | "continues"> {
   /** As JSON text, so that every digit reaches the card. */
   arguments: string;
   confirmation?: string | undefined;
 }
 
-export interface Patience {
+export interface WaitOptions {
   waitMs: number;
   /** Aborts the call. */
   signal?: AbortSignal | undefined;
   /** Aborts only the wait for an approval. */
-  leaving?: AbortSignal | undefined;
+  stopWaiting?: AbortSignal | undefined;
   onWaiting?(approval: string): void;
 }
 
@@ -56,8 +56,11 @@ export class ToolGate {
    * Waiting does not consume the approval: the call is described and checked again afterwards. So an
    * aborted call leaves its approval for a retry, and a decision is never older than one round trip.
    */
-  async pass(describe: () => GatedCall | Promise<GatedCall>, wait: Patience): Promise<void> {
-    const { signal, leaving } = wait;
+  async authorize(
+    describe: () => ToolCallToCheck | Promise<ToolCallToCheck>,
+    wait: WaitOptions,
+  ): Promise<void> {
+    const { signal, stopWaiting } = wait;
     const deadline = uptimeMs() + wait.waitMs;
     for (;;) {
       try {
@@ -70,7 +73,12 @@ export class ToolGate {
         if (typeof id !== "string" || seconds <= 0) throw error;
         wait.onWaiting?.(id);
         const waiting = { params: { id }, headers: { prefer: `wait=${seconds}` } };
-        await this.#request("GET /approvals/{id}", waiting, [signal, leaving], seconds * SECOND + ANSWER_MS);
+        await this.#request(
+          "GET /approvals/{id}",
+          waiting,
+          [signal, stopWaiting],
+          seconds * SECOND + DECISION_TIMEOUT_MS,
+        );
       }
     }
   }
@@ -98,7 +106,7 @@ export class ToolGate {
     await this.#gateway.call("POST /sessions/{id}/end", { params: { id }, signal }).catch(() => {});
   }
 
-  async #check({ arguments: given, confirmation, ...call }: GatedCall, signal?: AbortSignal) {
+  async #check({ arguments: given, confirmation, ...call }: ToolCallToCheck, signal?: AbortSignal) {
     if (Buffer.byteLength(given) > LIMITS.gatedBodyBytes) {
       const limit = formatBytes(LIMITS.gatedBodyBytes);
       throw new Refusal("too_large", `The arguments are over the limit of ${limit}. Send less at a time.`);
@@ -114,13 +122,13 @@ export class ToolGate {
     key: Key,
     options: CallOptions<Key>,
     signals: (AbortSignal | undefined)[] = [],
-    timeoutMs = ANSWER_MS,
+    timeoutMs = DECISION_TIMEOUT_MS,
   ): Promise<ReplyOf<Key>> {
     const refusal = () => this.#noDecision(` within ${timeoutMs / SECOND} seconds`);
     const deadline = { at: uptimeMs() + timeoutMs, refusal };
     try {
-      // Not AbortSignal.any, which in Node 20 leaks from a signal that outlives the call.
-      return await this.#gateway.call(key, { ...options, signal: signals, deadline });
+      const signal = AbortSignal.any(signals.filter((each) => each !== undefined));
+      return await this.#gateway.call(key, { ...options, signal, deadline });
     } catch (error) {
       for (const signal of signals) signal?.throwIfAborted();
       throw error;

@@ -3,7 +3,7 @@ import { isErrorCode, messageOf, Refusal } from "../base/errors.ts";
 import { isObject, type JsonObject } from "../base/json-values.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
 import { decodeToken } from "../crypto/jwt.ts";
-import { DELEGATED } from "../protocol/model/oauth.ts";
+import { DELEGATED_TOKEN_TYPE } from "../protocol/model/oauth.ts";
 import { clientFor, type PlaneOptions } from "./plane-options.ts";
 
 export interface VerifierOptions<User = never> extends PlaneOptions {
@@ -37,11 +37,11 @@ export type Verified<User = never> =
 
 const invalid = (message: string) => new Refusal("invalid_token", message);
 
-const isText = (value: unknown): value is string => typeof value === "string" && value !== "";
+const isNonEmptyString = (value: unknown): value is string => typeof value === "string" && value !== "";
 
 /** The plane issues no chains, so an `act` within an `act` is malformed too. */
 function actorIn({ act }: JsonObject): string {
-  if (isObject(act) && isText(act.sub) && !("act" in act)) return act.sub;
+  if (isObject(act) && isNonEmptyString(act.sub) && !("act" in act)) return act.sub;
   throw invalid("The token's act claim is malformed, so the token identifies neither an agent nor a user.");
 }
 
@@ -63,7 +63,7 @@ function hasActor(token: string): boolean {
 
 type ScopeCheck = (token: string, scope: string | undefined) => Promise<string[]>;
 
-function askingThePlane(options: PlaneOptions, serviceToken = process.env.OUTTURN_TOKEN): ScopeCheck {
+function checkByIntrospection(options: PlaneOptions, serviceToken = process.env.OUTTURN_TOKEN): ScopeCheck {
   if (!serviceToken) throw new Refusal("invalid_input", "Give serviceToken, or set OUTTURN_TOKEN.");
   const plane = clientFor(options, serviceToken.trim());
   // A refusal of the server's own token is not the fault of whoever called the server.
@@ -72,7 +72,7 @@ function askingThePlane(options: PlaneOptions, serviceToken = process.env.OUTTUR
   return async (token, scope) => {
     if (scope === undefined) {
       const found = await plane.call("POST /oauth/introspect", { body: { token } }).catch(unavailable);
-      if (found.active === true && isText(found.scope)) return found.scope.split(" ");
+      if (found.active === true && isNonEmptyString(found.scope)) return found.scope.split(" ");
       throw invalid("The token is not active.");
     }
     const { allowed, code, detail } = await plane
@@ -83,7 +83,7 @@ function askingThePlane(options: PlaneOptions, serviceToken = process.env.OUTTUR
   };
 }
 
-function bySignatureAlone(options: PlaneOptions): ScopeCheck {
+function checkBySignature(options: PlaneOptions): ScopeCheck {
   const plane = clientFor(options);
   const issuer = plane.connection.url;
   const keys = createRemoteJWKSet(new URL(`${issuer}/.well-known/jwks.json`), {
@@ -92,7 +92,7 @@ function bySignatureAlone(options: PlaneOptions): ScopeCheck {
     [customFetch]: async () => Response.json(await plane.call("GET /.well-known/jwks.json")),
   });
   return async (token, scope) => {
-    const expected = { issuer, typ: DELEGATED, algorithms: ["ES256"], requiredClaims: ["exp"] };
+    const expected = { issuer, typ: DELEGATED_TOKEN_TYPE, algorithms: ["ES256"], requiredClaims: ["exp"] };
     const { payload } = await jwtVerify(token, keys, expected).catch((error) => {
       throw error instanceof Refusal ? error : invalid(`The token does not verify: ${messageOf(error)}.`);
     });
@@ -109,9 +109,12 @@ function bySignatureAlone(options: PlaneOptions): ScopeCheck {
  */
 export function createVerifier<User = never>(options: VerifierOptions<User>) {
   const { audience, acceptDelegated, verifyUser } = options;
-  if (!isText(audience)) throw new Refusal("invalid_input", "Give audience: this resource server's URL.");
+  if (!isNonEmptyString(audience))
+    throw new Refusal("invalid_input", "Give audience: this resource server's URL.");
   const check =
-    options.introspect === false ? bySignatureAlone(options) : askingThePlane(options, options.serviceToken);
+    options.introspect === false
+      ? checkBySignature(options)
+      : checkByIntrospection(options, options.serviceToken);
 
   return async (
     given: string | null | undefined,
@@ -120,7 +123,7 @@ export function createVerifier<User = never>(options: VerifierOptions<User>) {
     const token = given?.trim().replace(/^Bearer +/i, "");
     if (!token) throw new Refusal("not_logged_in", "No token came with the request.");
     const jwt = decodeToken(token);
-    if (jwt?.header.typ !== DELEGATED && !hasActor(token)) {
+    if (jwt?.header.typ !== DELEGATED_TOKEN_TYPE && !hasActor(token)) {
       if (verifyUser) return { type: "user", user: await verifyUser(token) } as Verified<User>;
       throw invalid("That is not a delegated token.");
     }

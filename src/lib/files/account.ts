@@ -2,5 +2,5 @@ import { hostname } from "node:os";
 import { sha256Hex } from "../base/canonical.ts";
 
 /** The same for two processes under one OS account on one machine. */
-export const accountMark = (): string =>
+export const accountFingerprint = (): string =>
   sha256Hex(`${hostname()} ${process.getuid?.() ?? process.env.USERNAME}`);

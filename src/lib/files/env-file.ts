@@ -5,20 +5,20 @@ import { withLineFeeds } from "../base/text.ts";
 export interface EnvEntry {
   value: string;
   line: number;
-  doubt?: string | undefined;
+  ambiguity?: string | undefined;
 }
 
-const NOTHING = /[ \t]*(?:#[^\n]*)?(?:\n|$)/y;
+const BLANK_OR_COMMENT = /[ \t]*(?:#[^\n]*)?(?:\n|$)/y;
 const NAME = /[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=/y;
 const QUOTED = /[ \t]*(?:'([^']*)'|`([^`]*)`|"([^"\\]*(?:\\.[^"\\]*)*)")/sy;
 const BARE = /(?![ \t]*['"`])[^\n]*/y;
 
-const DOUBTS: [RegExp, string][] = [
+const AMBIGUITIES: [RegExp, string][] = [
   [/\$[{(]|^\$\w+$/, "a $ that some programs would expand"],
   [/\\/, "a backslash that some programs would read as an escape"],
 ];
 
-const doubtIn = (value: string) => DOUBTS.find(([pattern]) => pattern.test(value))?.[1];
+const ambiguityIn = (value: string) => AMBIGUITIES.find(([pattern]) => pattern.test(value))?.[1];
 
 /**
  * Reads a `.env` file. Its libraries skip a line that they cannot read and cut a value at `#`, which
@@ -37,11 +37,11 @@ export function parseEnvFile(given: string, source: string): Map<string, EnvEntr
   };
 
   while (at < text.length) {
-    if (take(NOTHING)) continue;
+    if (take(BLANK_OR_COMMENT)) continue;
     const start = line;
     const name = take(NAME)?.[1];
     const value = name === undefined ? undefined : readValue(take);
-    if (name === undefined || !value || !take(NOTHING)) {
+    if (name === undefined || !value || !take(BLANK_OR_COMMENT)) {
       throw new Refusal(
         "invalid_input",
         `Line ${start} of ${source} is not NAME=value, or its quotes do not match. Correct it, or start it with #.`,
@@ -50,7 +50,11 @@ export function parseEnvFile(given: string, source: string): Map<string, EnvEntr
     const earlier = entries.get(name);
     const differs =
       earlier && earlier.value !== value.value ? `another value on line ${earlier.line}` : undefined;
-    entries.set(name, { value: value.value, line: start, doubt: differs ?? earlier?.doubt ?? value.doubt });
+    entries.set(name, {
+      value: value.value,
+      line: start,
+      ambiguity: differs ?? earlier?.ambiguity ?? value.ambiguity,
+    });
   }
   return entries;
 }
@@ -60,13 +64,13 @@ function readValue(take: (pattern: RegExp) => RegExpExecArray | null): Omit<EnvE
   if (whole !== undefined)
     return double === undefined
       ? { value: single ?? backquoted ?? "" }
-      : { value: double, doubt: doubtIn(double) };
+      : { value: double, ambiguity: ambiguityIn(double) };
   const value = take(BARE)?.[0]
     .split(/[ \t]#/, 1)[0]
     ?.trim();
   if (value === undefined) return undefined;
   return {
     value,
-    doubt: value.includes("#") ? "a # that some programs would read as a comment" : doubtIn(value),
+    ambiguity: value.includes("#") ? "a # that some programs would read as a comment" : ambiguityIn(value),
   };
 }

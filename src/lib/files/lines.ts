@@ -48,7 +48,7 @@ export async function* linesOf(stream: Readable): AsyncGenerator<Line> {
 }
 
 /** The same with no promise for each line. It resolves when the stream has ended, however it did. */
-export async function hearLines(stream: Readable, hear: (line: Line) => void): Promise<void> {
+export async function onLines(stream: Readable, hear: (line: Line) => void): Promise<void> {
   const split = splitter(LIMITS.mcpMessageBytes);
   stream.on("data", (chunk: Buffer) => split(chunk).forEach(hear));
   stream.on("end", () => split().forEach(hear));

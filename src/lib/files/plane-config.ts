@@ -2,8 +2,8 @@ import { isIP } from "node:net";
 import { join } from "node:path";
 import * as z from "zod";
 import { messageOf, Refusal } from "../base/errors.ts";
-import { spelled, validate } from "../protocol/model/fields.ts";
-import { namesLoopback } from "../protocol/model/loopback.ts";
+import { normalizedString, validate } from "../protocol/model/fields.ts";
+import { isLoopbackHost } from "../protocol/model/loopback.ts";
 import { readJsonIfPresent } from "./private-files.ts";
 
 export const CONFIG_FILE = "plane.json";
@@ -14,7 +14,7 @@ export const DATABASE_URL_FILE = "database.url";
 
 export const LOOPBACK = "127.0.0.1";
 
-const publicUrl = spelled((text) => {
+const publicUrl = normalizedString((text) => {
   const url = URL.parse(text.trim());
   return url?.protocol === "https:" && url.href === `${url.origin}/` ? url.origin : undefined;
 }, "must be an https URL with no path, such as https://outturn.example.com");
@@ -47,12 +47,12 @@ export type PlaneConfig = z.output<typeof configSchema>;
 
 export type Role = NonNullable<PlaneConfig["role"]>;
 
-function objectionTo(config: PlaneConfig): string | undefined {
+function configProblem(config: PlaneConfig): string | undefined {
   const { listen, tls_cert, tls_key, proxies, public_url, gateway_public_url } = config;
   if ((tls_cert === undefined) !== (tls_key === undefined)) return "TLS needs both --tls-cert and --tls-key.";
-  if (!namesLoopback(listen) && !tls_cert && !proxies)
+  if (!isLoopbackHost(listen) && !tls_cert && !proxies)
     return "Listening beyond loopback needs TLS. Give --tls-cert and --tls-key, or name with --proxy what ends TLS in front.";
-  if (!public_url && (!namesLoopback(listen) || proxies || gateway_public_url))
+  if (!public_url && (!isLoopbackHost(listen) || proxies || gateway_public_url))
     return "Give --public-url, the address at which people reach the API.";
   if (public_url && !tls_cert && !proxies)
     return "A public URL needs --tls-cert and --tls-key, or a --proxy in front.";
@@ -63,7 +63,7 @@ function objectionTo(config: PlaneConfig): string | undefined {
 
 export function checkPlaneConfig(value: unknown): PlaneConfig {
   const config = validate(configSchema, value);
-  const objection = objectionTo(config);
+  const objection = configProblem(config);
   if (objection) throw new Refusal("invalid_input", objection);
   return config;
 }

@@ -1,5 +1,5 @@
 import { visit } from "yaml";
-import { MOST_DIGITS, readDecimal } from "../base/decimal.ts";
+import { MAX_DIGITS, readDecimal } from "../base/decimal.ts";
 import { messageOf, Refusal } from "../base/errors.ts";
 import { isObject } from "../base/json-values.ts";
 import { validate } from "../protocol/model/fields.ts";
@@ -7,7 +7,7 @@ import { type PolicyRule, policyNumber, policyRule } from "../protocol/model/pol
 import { readUserText, STANDARD_INPUT } from "./user-files.ts";
 import { parseYamlFile } from "./yaml-file.ts";
 
-const LARGEST_FILE = 64 * 1024;
+const MAX_FILE_BYTES = 64 * 1024;
 
 /** Numbers are read from their digits, which YAML's own reading would round. */
 export function parsePolicyFile(text: string, source: string): PolicyRule {
@@ -28,7 +28,7 @@ export function parsePolicyFile(text: string, source: string): PolicyRule {
       else
         throw refuse(
           node,
-          `write this number as JSON does, with at most ${MOST_DIGITS} digits on each side of its point, or quote it as text.`,
+          `write this number as JSON does, with at most ${MAX_DIGITS} digits on each side of its point, or quote it as text.`,
         );
     },
   });
@@ -46,4 +46,7 @@ export function parsePolicyFile(text: string, source: string): PolicyRule {
 }
 
 export const readPolicyFile = async (path: string): Promise<PolicyRule> =>
-  parsePolicyFile(await readUserText(path, LARGEST_FILE), path === STANDARD_INPUT ? "standard input" : path);
+  parsePolicyFile(
+    await readUserText(path, MAX_FILE_BYTES),
+    path === STANDARD_INPUT ? "standard input" : path,
+  );

@@ -5,7 +5,7 @@ import { pastingHint, withLineFeeds } from "../base/text.ts";
 /** No types, so that `no` or `1.10` stays what was written. The library's check for repeated keys is quadratic. */
 export const AS_WRITTEN = { schema: "failsafe", uniqueKeys: false, merge: true } as const;
 
-interface Wording {
+interface YamlErrorText {
   /** What one such file is of. */
   holds?: string;
   /** The next step for a fault that has no likelier cause. */
@@ -15,7 +15,7 @@ interface Wording {
 function causeOf(
   text: string,
   fault: YAMLError,
-  { holds = "YAML document", advice = "Correct it." }: Wording,
+  { holds = "YAML document", advice = "Correct it." }: YamlErrorText,
 ): string {
   if (fault.code === "MULTIPLE_DOCS") return `a file holds one ${holds}. Split it here.`;
   if (fault.code === "DUPLICATE_KEY") return "a key is repeated. Keep one.";
@@ -31,7 +31,7 @@ export function parseYamlFile(
   saved: string,
   source: string,
   options: Partial<typeof AS_WRITTEN>,
-  wording: Wording = {},
+  wording: YamlErrorText = {},
 ) {
   // YAML ends a line at a lone CR too, which its library does not.
   const text = withLineFeeds(saved);

@@ -18,9 +18,9 @@ export interface AccessToken {
   renewAt: number;
 }
 
-const LARGEST_REPLY = 256 * 1024;
-const PATIENCE_MS = 30 * SECOND;
-const UNSTATED_LIFE = 5 * MINUTE;
+const MAX_REPLY_BYTES = 256 * 1024;
+const TIMEOUT_MS = 30 * SECOND;
+const DEFAULT_LIFETIME_MS = 5 * MINUTE;
 
 /** RFC 6749 §5.2. Nothing else that the server wrote is repeated, since it may hold the secret. */
 const KNOWN_ERRORS =
@@ -33,9 +33,9 @@ export const basicAuthOf = ({ id, secret }: OAuthClient): string =>
 
 /** The client credentials grant. Every server must take `Basic`, yet some take only the form. */
 export async function fetchAccessToken(outbound: Outbound, client: OAuthClient): Promise<AccessToken> {
-  let reply = await ask(outbound, client, { authorization: basicAuthOf(client) }, {});
+  let reply = await requestToken(outbound, client, { authorization: basicAuthOf(client) }, {});
   if ([400, 401, 403].includes(reply.status) && reply.fields.error !== "invalid_scope") {
-    reply = await ask(outbound, client, {}, { client_id: client.id, client_secret: client.secret });
+    reply = await requestToken(outbound, client, {}, { client_id: client.id, client_secret: client.secret });
   }
   const { access_token, token_type = "bearer", expires_in, error } = reply.fields;
   const isUsable = typeof access_token === "string" && /^[!-~]+$/.test(access_token);
@@ -47,16 +47,17 @@ export async function fetchAccessToken(outbound: Outbound, client: OAuthClient):
         "A person can check it with `outturn credentials test`.",
     );
   }
-  const life = Number(expires_in) > 0 ? Math.min(Number(expires_in) * SECOND, 24 * HOUR) : UNSTATED_LIFE;
+  const life =
+    Number(expires_in) > 0 ? Math.min(Number(expires_in) * SECOND, 24 * HOUR) : DEFAULT_LIFETIME_MS;
   return { value: `Bearer ${access_token}`, renewAt: Date.now() + life - Math.min(MINUTE, life / 2) };
 }
 
-async function ask(outbound: Outbound, client: OAuthClient, headers: object, form: object) {
+async function requestToken(outbound: Outbound, client: OAuthClient, headers: object, form: object) {
   const url = new URL(client.tokenUrl);
   const deadline = new AbortController();
   const timer = setTimeout(
     () => deadline.abort(new Refusal("upstream_timeout", `${url.host} gave no access token in time.`)),
-    PATIENCE_MS,
+    TIMEOUT_MS,
   );
   try {
     const reply = await outbound.request({
@@ -78,7 +79,7 @@ async function ask(outbound: Outbound, client: OAuthClient, headers: object, for
       }).toString(),
       signal: deadline.signal,
     });
-    return { status: reply.status, fields: fieldsOf(await reply.bytes(LARGEST_REPLY)) };
+    return { status: reply.status, fields: fieldsOf(await reply.bytes(MAX_REPLY_BYTES)) };
   } finally {
     clearTimeout(timer);
   }

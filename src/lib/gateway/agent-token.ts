@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { isCredentialHeader } from "../plane/features/egress/own-credentials.ts";
-import { TOKEN_START } from "../protocol/model/token-shape.ts";
+import { TOKEN_START } from "../protocol/model/names.ts";
 
 export const bearerOf = (headers: IncomingHttpHeaders): string | undefined =>
   /^Bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];

@@ -3,7 +3,7 @@ import { Refusal } from "../base/errors.ts";
 import { CREDENTIAL_LABEL } from "../crypto/seal.ts";
 import type { Outbound } from "../net/outbound.ts";
 import { bindingOf } from "../plane/features/credentials/credentials.ts";
-import type { Passage } from "../plane/features/egress/passage.ts";
+import type { EgressRoute } from "../plane/features/egress/route.ts";
 import { type Binding, bindsWorkspace, requireBoundHost } from "../protocol/formats/binding.ts";
 import { Redactor } from "../redact/redactor.ts";
 import type { CredentialRow } from "../store/tables/credentials.ts";
@@ -11,7 +11,7 @@ import { basicAuthOf, fetchAccessToken } from "./access-token.ts";
 import type { SealKeyring } from "./seal-keyring.ts";
 
 /** A credential whose seal has been opened, which proves that its binding was not edited. */
-interface Source {
+interface OpenedCredential {
   row: CredentialRow;
   binding: Binding;
 }
@@ -20,12 +20,12 @@ interface Source {
 export interface Attachment {
   headers: Record<string, string>;
   redactor: Redactor;
-  sources: Source[];
+  credentials: OpenedCredential[];
   renewAt: number;
   /** An access token that the host turns down is renewed at once, but not before this. */
-  keepUntil?: number;
+  renewNotBefore?: number;
   /** When its use was last stored. */
-  notedAt?: number;
+  lastUseStoredAt?: number;
 }
 
 const NEVER = Number.POSITIVE_INFINITY;
@@ -36,7 +36,7 @@ const RENEWAL_PAUSE_MS = 10_000;
 export const NOTHING_ATTACHED: Attachment = {
   headers: {},
   redactor: new Redactor(),
-  sources: [],
+  credentials: [],
   renewAt: NEVER,
 };
 
@@ -44,7 +44,7 @@ const sealInvalid = (row: CredentialRow, why: string) =>
   new Refusal("seal_invalid", `Credential ${row.name} ${why}. A person must seal it again.`);
 
 /** Keyed by the seals themselves, so nothing here serves a credential that was rotated or edited. */
-const keyOf = ({ credentials, oauthScope, destination }: Passage): string =>
+const keyOf = ({ credentials, oauthScope, destination }: EgressRoute): string =>
   JSON.stringify([
     credentials.map((row) => [row.id, row.binding, row.sealed]),
     oauthScope,
@@ -58,7 +58,7 @@ export class Attachments {
   // The time limit is for secrets that nobody uses any more, such as revoked ones.
   readonly #kept = new LRUCache<string, Attachment>({ max: 2000, ttl: 3_600_000, ttlAutopurge: true });
   readonly #opening = new Map<string, Promise<Attachment>>();
-  readonly #keys = new WeakMap<Passage, string>();
+  readonly #keys = new WeakMap<EgressRoute, string>();
 
   constructor(keyring: SealKeyring, outbound: Outbound) {
     this.#keyring = keyring;
@@ -66,23 +66,23 @@ export class Attachments {
   }
 
   /** The attachment, if it is cached and still valid. `opened` is one that `open` has just given for this call. */
-  ready(passage: Passage, opened?: [Passage, Attachment]): Attachment | undefined {
-    if (passage.credentials.length === 0) return NOTHING_ATTACHED;
-    const key = this.#keyOf(passage);
+  cached(route: EgressRoute, opened?: [EgressRoute, Attachment]): Attachment | undefined {
+    if (route.credentials.length === 0) return NOTHING_ATTACHED;
+    const key = this.#keyOf(route);
     const isOwn = opened !== undefined && this.#keyOf(opened[0]) === key;
     const attachment = isOwn ? opened[1] : this.#kept.get(key);
     if (!attachment || (!isOwn && Date.now() >= attachment.renewAt)) return undefined;
-    requireBound(attachment.sources, passage);
+    requireBound(attachment.credentials, route);
     return attachment;
   }
 
   /** Calls that need the same credential at once share one opening, and one request for a token. */
-  async open(passage: Passage): Promise<Attachment> {
-    const key = this.#keyOf(passage);
+  async open(route: EgressRoute): Promise<Attachment> {
+    const key = this.#keyOf(route);
     const known = this.#kept.get(key);
     let opening = known && Date.now() < known.renewAt ? Promise.resolve(known) : this.#opening.get(key);
     if (!opening) {
-      opening = this.#build(passage, known)
+      opening = this.#build(route, known)
         .then((attachment) => {
           this.#kept.set(key, attachment);
           return attachment;
@@ -91,7 +91,7 @@ export class Attachments {
       this.#opening.set(key, opening);
     }
     const attachment = await opening;
-    requireBound(attachment.sources, passage);
+    requireBound(attachment.credentials, route);
     return attachment;
   }
 
@@ -103,23 +103,23 @@ export class Attachments {
   /** The host turned an access token down, so the next call gets a new one. */
   noteRejected(attachment: Attachment): void {
     if (attachment.renewAt !== NEVER)
-      attachment.renewAt = Math.min(attachment.renewAt, attachment.keepUntil ?? 0);
+      attachment.renewAt = Math.min(attachment.renewAt, attachment.renewNotBefore ?? 0);
   }
 
-  #keyOf(passage: Passage): string {
-    if (!this.#keys.has(passage)) this.#keys.set(passage, keyOf(passage));
-    return this.#keys.get(passage) as string;
+  #keyOf(route: EgressRoute): string {
+    if (!this.#keys.has(route)) this.#keys.set(route, keyOf(route));
+    return this.#keys.get(route) as string;
   }
 
-  async #build(passage: Passage, earlier: Attachment | undefined): Promise<Attachment> {
-    const opened = await Promise.all(passage.credentials.map((row) => this.#unseal(row)));
+  async #build(route: EgressRoute, earlier: Attachment | undefined): Promise<Attachment> {
+    const opened = await Promise.all(route.credentials.map((row) => this.#unseal(row)));
     const sources = opened.map(({ row, binding }) => ({ row, binding }));
-    requireBound(sources, passage);
+    requireBound(sources, route);
     const [first, second] = opened;
     if (!first) return NOTHING_ATTACHED;
     if (first.binding.kind === "static" && !second) {
       const headers = { [first.binding.header]: first.secret };
-      return { headers, redactor: new Redactor([first.secret]), sources, renewAt: NEVER };
+      return { headers, redactor: new Redactor([first.secret]), credentials: sources, renewAt: NEVER };
     }
     if (
       first.binding.kind !== "client_id" ||
@@ -132,8 +132,8 @@ export class Attachments {
       tokenUrl: second.binding.token_url,
       id: first.secret,
       secret: second.secret,
-      scope: passage.oauthScope,
-      internal: passage.destination.internal,
+      scope: route.oauthScope,
+      internal: route.destination.internal,
     };
     const { value, renewAt } = await fetchAccessToken(this.#outbound, client);
     // The token before this one may still be good, and a host may still repeat it.
@@ -144,7 +144,13 @@ export class Attachments {
       ...Object.values(earlier?.headers ?? {}),
     ]);
     const keepUntil = earlier ? Date.now() + RENEWAL_PAUSE_MS : 0;
-    return { headers: { authorization: value }, redactor, sources, renewAt, keepUntil };
+    return {
+      headers: { authorization: value },
+      redactor,
+      credentials: sources,
+      renewAt,
+      renewNotBefore: keepUntil,
+    };
   }
 
   async #unseal(row: CredentialRow) {
@@ -157,12 +163,12 @@ export class Attachments {
   }
 }
 
-function requireOwn({ row, binding }: Source, workspaceId: string): void {
+function requireOwn({ row, binding }: OpenedCredential, workspaceId: string): void {
   if (binding.credential !== row.id) throw sealInvalid(row, "holds the seal of another credential");
   if (!bindsWorkspace(binding, workspaceId)) throw sealInvalid(row, "was sealed for another workspace");
 }
 
-function requireBound(sources: Source[], { workspaceId, destination }: Passage): void {
+function requireBound(sources: OpenedCredential[], { workspaceId, destination }: EgressRoute): void {
   for (const source of sources) {
     requireOwn(source, workspaceId);
     requireBoundHost(source.binding, source.row.name, destination.host);

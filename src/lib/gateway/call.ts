@@ -3,13 +3,13 @@ import { Refusal } from "../base/errors.ts";
 import type { HttpCall } from "../plane/decision/decide.ts";
 import { isCredentialHeader, ownCredential } from "../plane/features/egress/own-credentials.ts";
 import { parseHostAndPort } from "../protocol/model/host-and-port.ts";
-import { holdsToken } from "../protocol/model/token-shape.ts";
+import { containsToken } from "../protocol/model/names.ts";
 import { tokenIn } from "./agent-token.ts";
-import type { Room } from "./held-bodies.ts";
 import { endToEnd } from "./hop-by-hop.ts";
+import type { MemoryShare } from "./request-bodies.ts";
 
 /** A request as it reached the gateway, however it came: under `/to/`, or through a tunnel. */
-export interface Arrival {
+export interface IncomingCall {
   token: string | undefined;
   /** `HOST[:PORT]`, as the agent wrote it. */
   authority: string;
@@ -21,14 +21,14 @@ export interface Arrival {
 }
 
 /** What an agent asks the gateway to send. */
-export interface Call extends HttpCall {
+export interface GatewayCall extends HttpCall {
   body: IncomingMessage | Buffer | undefined;
   /** Headers that speak to the gateway and are not sent on: `prefer`, and any that start with `outturn-`. */
   controls: Record<string, string>;
   /** Its share of the memory for bodies, in case its body has to be buffered. */
-  room: Room;
+  memory: MemoryShare;
   /** Whether the agent has hung up. */
-  isGone(): boolean;
+  hasDisconnected(): boolean;
 }
 
 /** The gateway sets these itself. A forwarding header would let an agent pose as another address. */
@@ -39,7 +39,10 @@ const REROUTING = /^x[-_](original|rewrite)[-_]ur[il]$/;
 
 const invalid = (message: string) => new Refusal("invalid_input", message);
 
-export function parseCall({ token, authority, target, request }: Arrival, room: Room): Call {
+export function parseCall(
+  { token, authority, target, request }: IncomingCall,
+  memory: MemoryShare,
+): GatewayCall {
   const { method = "GET", headers: given, socket } = request;
   const place = parseHostAndPort(authority);
   if (!place)
@@ -53,7 +56,7 @@ export function parseCall({ token, authority, target, request }: Arrival, room: 
   if (method === "TRACE") throw invalid("The gateway does not forward TRACE requests.");
   const hasBody = given["transfer-encoding"] !== undefined || Number(given["content-length"] ?? 0) > 0;
   if (hasBody && (method === "GET" || method === "HEAD")) throw invalid(`A ${method} cannot have a body.`);
-  if (holdsToken(target)) throw invalid("The URL holds an Outturn token, which the host must not see.");
+  if (containsToken(target)) throw invalid("The URL holds an Outturn token, which the host must not see.");
   return {
     type: "http",
     ...place,
@@ -62,8 +65,8 @@ export function parseCall({ token, authority, target, request }: Arrival, room: 
     target,
     ...sortHeaders(request, token),
     body: hasBody ? request : undefined,
-    room,
-    isGone: () => socket.destroyed,
+    memory,
+    hasDisconnected: () => socket.destroyed,
   };
 }
 
@@ -71,9 +74,9 @@ export function parseCall({ token, authority, target, request }: Arrival, room: 
 function sortHeaders(
   { rawHeaders, headers: given }: IncomingMessage,
   token: string | undefined,
-): Pick<Call, "headers" | "controls"> {
-  const headers: Call["headers"] = Object.create(null);
-  const controls: Call["controls"] = Object.create(null);
+): Pick<GatewayCall, "headers" | "controls"> {
+  const headers: GatewayCall["headers"] = Object.create(null);
+  const controls: GatewayCall["controls"] = Object.create(null);
   const travels = endToEnd(given.connection);
   for (let index = 0; index < rawHeaders.length; index += 2) {
     const name = rawHeaders[index]?.toLowerCase() ?? "";

@@ -1,38 +1,39 @@
 import type { ServerResponse } from "node:http";
 import { Refusal, systemCodeOf } from "../base/errors.ts";
 import { MINUTE } from "../base/time.ts";
-import type { Pending } from "../net/reply.ts";
-import { requireMayGoOn } from "../plane/decision/go-on.ts";
+import type { PendingRequest } from "../net/reply.ts";
+import { requireStillAllowed } from "../plane/decision/still-allowed.ts";
 import { hungUp } from "../plane/decision/waiting.ts";
-import type { Passage } from "../plane/features/egress/passage.ts";
+import type { EgressRoute } from "../plane/features/egress/route.ts";
 import { withOtherArrivals } from "../scheduling/pause.ts";
 import type { Attachment } from "./attachments.ts";
 import type { AuthorizedCall } from "./authorize.ts";
-import type { Gateway } from "./gateway.ts";
 import { relay, send } from "./relay.ts";
+import type { Gateway } from "./serve-call.ts";
 
 /** Stores a credential's last use for `credentials list`, at most once a minute. The audit log has every use. */
-function noteUse({ plane, logFault }: Gateway, attachment: Attachment): Promise<unknown> | undefined {
+function storeLastUse({ plane, logError }: Gateway, attachment: Attachment): Promise<unknown> | undefined {
   const now = Date.now();
-  if (attachment.sources.length === 0 || now - (attachment.notedAt ?? 0) < MINUTE) return undefined;
-  attachment.notedAt = now;
-  const ids = attachment.sources.map(({ row }) => row.id);
+  if (attachment.credentials.length === 0 || now - (attachment.lastUseStoredAt ?? 0) < MINUTE)
+    return undefined;
+  attachment.lastUseStoredAt = now;
+  const ids = attachment.credentials.map(({ row }) => row.id);
   return plane.store
     .write((tx) =>
       tx.db.updateTable("credentials").set({ last_used_at: now }).where("id", "in", ids).execute(),
     )
-    .catch(logFault);
+    .catch(logError);
 }
 
 /** Sends an authorized call and relays its reply, until the agent hangs up or loses its access. */
 export async function forward(
   gateway: Gateway,
   { claims, call, kind, allowed, attachment, entry }: AuthorizedCall,
-  { destination }: Passage,
+  { destination }: EgressRoute,
   response: ServerResponse,
   base?: string,
 ): Promise<void> {
-  let pending: Pending | undefined;
+  let pending: PendingRequest | undefined;
   let ended: Error | undefined;
   const end = (reason: Error) => {
     ended ??= reason;
@@ -40,7 +41,7 @@ export async function forward(
   };
   const hangUp = () => end(hungUp());
   const unwatch = gateway.openCalls.add({
-    check: (reader) => requireMayGoOn(reader, allowed, claims.use === "agent"),
+    check: (reader) => requireStillAllowed(reader, allowed, claims.use === "agent"),
     cut(reason) {
       end(reason);
       // The rest of a reply may be waiting here for a slow reader.
@@ -51,7 +52,7 @@ export async function forward(
   try {
     // A write's approval is used, so it goes on even if the agent hangs up, until its status is recorded.
     if (kind === "read") listen();
-    const noting = noteUse(gateway, attachment);
+    const noting = storeLastUse(gateway, attachment);
     if (ended) throw ended;
     pending = send(gateway.outbound, destination, call, attachment);
     const reply = await pending.started;
@@ -63,7 +64,7 @@ export async function forward(
       // The host has acted by now, so the agent gets the reply even if this entry cannot be stored.
       await gateway.plane.store
         .write(async (tx) => tx.record("call.answered", { ...entry, upstream_status: reply.status }))
-        .catch(gateway.logFault);
+        .catch(gateway.logError);
     }
     if (kind === "write") listen();
     if (ended) throw ended;

@@ -5,7 +5,7 @@ import type { Destination } from "../net/vet.ts";
  * Points a redirect or a paging link that stays on the host back through the gateway. A client would
  * otherwise follow it straight to the host, with its Outturn token. Other hosts' are left as they are.
  */
-export function linksThrough(
+export function rewriteLinks(
   headers: Record<string, string | string[]>,
   destination: Destination,
   base: string,

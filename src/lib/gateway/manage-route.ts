@@ -5,7 +5,7 @@ import { MANAGE_TOKEN_LABEL } from "../crypto/seal.ts";
 import type { Claims } from "../plane/auth/token-signer.ts";
 import { manageBinding } from "../protocol/formats/manage-seal.ts";
 import { REDACTED, redactText } from "../redact/text.ts";
-import type { Call } from "./call.ts";
+import type { GatewayCall } from "./call.ts";
 import type { SealKeyring } from "./seal-keyring.ts";
 
 /** The manage token that a turn carries and cannot read. It opens only for that very turn. */
@@ -22,7 +22,7 @@ export function openManageToken(
 export async function forwardToApi(
   api: Dispatcher,
   manageToken: string,
-  { method, target, headers, body }: Call,
+  { method, target, headers, body }: GatewayCall,
   response: ServerResponse,
 ): Promise<void> {
   const length = method === "POST" &&

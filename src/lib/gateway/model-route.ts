@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { Refusal } from "../base/errors.ts";
-import type { ModelPassage } from "../plane/features/admin-agent/model-passage.ts";
+import type { ModelRoute } from "../plane/features/admin-agent/model-route.ts";
 import type { BodySource } from "../plane/gates/source.ts";
 import { runTask } from "../plane/worker/run-task.ts";
 import { callSignature, reasoning } from "../protocol/model/reasoning.ts";
-import type { Call } from "./call.ts";
+import type { GatewayCall } from "./call.ts";
 
 /** Some servers fetch a schema that is referred to by its URL. */
 function refersOutside(schema: unknown): boolean {
@@ -87,7 +87,7 @@ export async function parseChat(body: BodySource): Promise<Chat> {
 }
 
 /** Written afresh, with none of the agent's headers. The model is the owner's, as a name can switch on search. */
-export const callToModel = (call: Call, { row, path }: ModelPassage, asked: Chat): Call => ({
+export const callToModel = (call: GatewayCall, { row, path }: ModelRoute, asked: Chat): GatewayCall => ({
   ...call,
   target: path,
   headers: { "content-type": "application/json" },

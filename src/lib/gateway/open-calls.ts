@@ -5,18 +5,18 @@ import type { Store } from "../store/store.ts";
 import type { Reader } from "../store/transaction.ts";
 
 const CHECK_EVERY_MS = 200;
-const LONGEST_BLIND_MS = 700;
+const CHECK_TIMEOUT_MS = 700;
 const TICK_MS = 25;
 
 /**
  * Waits for `work`, but not for long. It counts ticks and not the clock: while one large request holds
  * the thread the database's answer lies unread, and that is no reason to cut everyone else's calls.
  */
-function briefly(work: Promise<unknown>): Promise<unknown> {
+function withCheckTimeout(work: Promise<unknown>): Promise<unknown> {
   let ticks = 0;
   let timer: NodeJS.Timeout | undefined;
   const tooLong = new Promise<void>((resolve) => {
-    timer = setInterval(() => ++ticks * TICK_MS >= LONGEST_BLIND_MS && resolve(), TICK_MS);
+    timer = setInterval(() => ++ticks * TICK_MS >= CHECK_TIMEOUT_MS && resolve(), TICK_MS);
   });
   return Promise.race([work, tooLong]).finally(() => clearInterval(timer));
 }
@@ -24,7 +24,7 @@ function briefly(work: Promise<unknown>): Promise<unknown> {
 const unstoredFreeze = () =>
   new Refusal("unavailable", "A freeze is waiting to be stored, so the gateway is ending open calls.");
 
-const blind = () =>
+const stateUnreadable = () =>
   new Refusal("unavailable", "The gateway cannot read the plane's state, so it ends open calls.");
 
 export interface OpenCall {
@@ -83,7 +83,7 @@ export class OpenCalls {
       await call.check(reader).catch((error) => cut(call, place, asRefusal(error)));
       unchecked.delete(call);
     });
-    await briefly(Promise.all(checks));
-    for (const [call, place] of unchecked) cut(call, place, blind());
+    await withCheckTimeout(Promise.all(checks));
+    for (const [call, place] of unchecked) cut(call, place, stateUnreadable());
   }
 }

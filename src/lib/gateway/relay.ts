@@ -2,25 +2,26 @@ import type { ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import { codingsOf, decodeBody } from "../net/decode.ts";
 import type { Outbound } from "../net/outbound.ts";
-import type { Pending, Reply, ReplyHeaders } from "../net/reply.ts";
+import type { PendingRequest, Reply, ReplyHeaders } from "../net/reply.ts";
 import type { Destination } from "../net/vet.ts";
+import { redactingTransform } from "../redact/body.ts";
 import type { Redactor } from "../redact/redactor.ts";
-import { redactingTransform } from "../redact/transform.ts";
 import type { Attachment } from "./attachments.ts";
-import type { Call } from "./call.ts";
+import type { GatewayCall } from "./call.ts";
 import { endToEnd } from "./hop-by-hop.ts";
-import { linksThrough } from "./links.ts";
+import { rewriteLinks } from "./links.ts";
 
 /** Sends a call that has been allowed. */
 export function send(
   outbound: Outbound,
   { host, port, tls, internal }: Destination,
-  { method, target, headers, body }: Pick<Call, "method" | "target" | "headers" | "body">,
+  { method, target, headers, body }: Pick<GatewayCall, "method" | "target" | "headers" | "body">,
   attachment: Attachment,
-): Pending {
-  const sent: Call["headers"] = { ...headers, "accept-encoding": "identity", ...attachment.headers };
+): PendingRequest {
+  const sent: GatewayCall["headers"] = { ...headers, "accept-encoding": "identity", ...attachment.headers };
   // Slices of a reply could each hold too little of the secret to be found.
-  if (attachment.sources.length > 0) for (const name of RANGE_HEADERS) if (name in sent) delete sent[name];
+  if (attachment.credentials.length > 0)
+    for (const name of RANGE_HEADERS) if (name in sent) delete sent[name];
   if (Buffer.isBuffer(body)) sent["content-length"] = String(body.length);
   return outbound.start({ method, path: target, headers: sent, body, host, port, tls, internal });
 }
@@ -38,7 +39,7 @@ function relayedHeaders(headers: ReplyHeaders, redactor: Redactor): Record<strin
   return redactor.headers(kept);
 }
 
-export interface Relaying {
+export interface RelayOptions {
   method: string;
   destination: Destination;
   redactor: Redactor;
@@ -47,10 +48,10 @@ export interface Relaying {
 }
 
 /** Hands a reply to the agent, decoded and redacted, in constant memory. */
-export async function relay(reply: Reply, response: ServerResponse, how: Relaying): Promise<void> {
+export async function relay(reply: Reply, response: ServerResponse, how: RelayOptions): Promise<void> {
   const { status, headers: given } = reply;
   const headers = relayedHeaders(given, how.redactor);
-  if (how.base !== undefined) linksThrough(headers, how.destination, how.base);
+  if (how.base !== undefined) rewriteLinks(headers, how.destination, how.base);
   // A transfer coding other than chunking would hide the secret as well as a content coding does.
   const codings = [...codingsOf(given["content-encoding"]), ...codingsOf(given["transfer-encoding"])].filter(
     (coding) => coding !== "chunked",

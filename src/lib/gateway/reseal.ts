@@ -1,11 +1,13 @@
 import { Refusal } from "../base/errors.ts";
 import { CREDENTIAL_LABEL } from "../crypto/seal.ts";
+import { liveWebhooks, webhookSettingsOf } from "../plane/features/webhooks/webhooks.ts";
 import { currentSealKey } from "../plane/state/seal-keys.ts";
+import { WEBHOOK_LABEL, webhookBinding } from "../protocol/kinds/webhooks.ts";
+import { shortId } from "../protocol/model/names.ts";
 import type { Store } from "../store/store.ts";
 import type { SealKeyring } from "./seal-keyring.ts";
-import { resealWebhooks } from "./webhooks/reseal.ts";
 
-const ROWS_AT_ONCE = 100;
+const PAGE_SIZE = 100;
 
 /**
  * Reseals every stored secret to the current key while the plane runs, with each binding's bytes unchanged.
@@ -31,7 +33,7 @@ export async function resealAll(store: Store, keyring: SealKeyring) {
       .where("key_id", "!=", key_id)
       .where("revoked_at", "is", null)
       .orderBy("id")
-      .limit(ROWS_AT_ONCE)
+      .limit(PAGE_SIZE)
       .execute();
     if (rows.length === 0) return { key_id, resealed, unopened };
     after = rows.at(-1)?.id ?? after;
@@ -64,4 +66,28 @@ export async function resealAll(store: Store, keyring: SealKeyring) {
       return count;
     });
   }
+}
+
+/** Moves every webhook's seal to this key, and gives the names of those that do not open. */
+export async function resealWebhooks(store: Store, keyring: SealKeyring, key_id: string): Promise<string[]> {
+  const unopened: string[] = [];
+  for (const row of await liveWebhooks(store.reader()).where("key_id", "!=", key_id).execute()) {
+    const [binding, old] = [
+      webhookBinding(row.workspace_id, webhookSettingsOf(row)),
+      Buffer.from(row.sealed ?? "", "base64"),
+    ];
+    const sealed = await keyring.reseal(row.key_id, key_id, WEBHOOK_LABEL, binding, old).catch((error) => {
+      if (error.code !== "seal_invalid") throw error;
+      unopened.push(`webhook ${row.name ?? shortId(row.id)}`);
+    });
+    if (!sealed) continue;
+    await store.write((tx) =>
+      tx.db
+        .updateTable("webhooks")
+        .set({ sealed: sealed.toString("base64"), key_id })
+        .where(({ and }) => and({ id: row.id, sealed: row.sealed }))
+        .execute(),
+    );
+  }
+  return unopened;
 }

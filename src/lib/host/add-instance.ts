@@ -2,7 +2,7 @@ import { Refusal } from "../base/errors.ts";
 import { checkPlaneConfig, type PlaneConfig, urlsOf } from "../files/plane-config.ts";
 import type { PostgresUrl } from "../net/postgres-url.ts";
 import { readDatabaseUrl, readIdentity, readSealKeys } from "../server/data-folder.ts";
-import { makeFolder } from "./new-folder.ts";
+import { createDataFolder } from "./data-folder.ts";
 
 /** Writes the folder of one more instance, to be carried to its host. Only a gateway's gets the seal key. */
 export async function addInstance(
@@ -22,7 +22,7 @@ export async function addInstance(
   if (config.port === 0 || config.gateway_port === 0)
     throw new Refusal("invalid_input", "Name the ports: a free one cannot be picked for another host.");
   const sealKeys = config.role === "api" ? undefined : readSealKeys(folder);
-  await makeFolder(
+  await createDataFolder(
     out,
     { config, identity: readIdentity(folder), sealKeys, database: own ?? shared },
     async () => {},

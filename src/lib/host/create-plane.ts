@@ -15,10 +15,10 @@ import { openBackend } from "../server/data-folder.ts";
 import { listen } from "../server/listener.ts";
 import { Store } from "../store/store.ts";
 import type { Tx } from "../store/transaction.ts";
-import { makeFolder, requireNewFolder } from "./new-folder.ts";
+import { createDataFolder, requireNewFolder } from "./data-folder.ts";
 
 /** Checks all that can be checked before anything is made, and turns port 0 into a free one. */
-export async function planPlane(folder: string, given: PlaneConfig): Promise<PlaneConfig> {
+export async function prepareConfig(folder: string, given: PlaneConfig): Promise<PlaneConfig> {
   const wanted = checkPlaneConfig(given);
   requireNewFolder(folder);
   readServerTls(folder, wanted);
@@ -37,7 +37,7 @@ export async function planPlane(folder: string, given: PlaneConfig): Promise<Pla
 }
 
 /** Makes a plane's keys, its first workspace and its founder. If it fails, it leaves nothing. */
-export async function foundPlane(
+export async function createPlane(
   folder: string,
   config: PlaneConfig,
   founder: { name: string; key: string },
@@ -72,8 +72,10 @@ export async function foundPlane(
     });
     return workspace;
   };
-  const workspace = await makeFolder(folder, { config, identity, sealKeys: [sealKey], database }, async () =>
-    Store.create(await openBackend(folder, config), initialize),
+  const workspace = await createDataFolder(
+    folder,
+    { config, identity, sealKeys: [sealKey], database },
+    async () => Store.create(await openBackend(folder, config), initialize),
   );
   return { planeKey: publicKeyOf(identity), sealKey: sealKey.publicKey, workspace, recoveryCode };
 }

@@ -43,15 +43,15 @@ const IPV4_CARRIERS = (
   ] as const
 ).map(([range, offset]) => ({ range: ipaddr.IPv6.parseCIDR(range), offset }));
 
-export type Standing = { reach: "public" } | { reach: "internal" | "never"; kind: string };
+export type AddressClass = { reach: "public" } | { reach: "internal" | "never"; kind: string };
 
 /** Who may connect to an address, and what to call it in a refusal. */
-export function standingOf(text: string): Standing {
+export function classifyAddress(text: string): AddressClass {
   const address = parse(text);
   if (address === undefined) return { reach: "never", kind: "something that is not an IP address" };
   const carried = carriedIPv4(address);
   if (carried !== undefined) {
-    const inner = standingOf(carried.toString());
+    const inner = classifyAddress(carried.toString());
     return inner.reach === "public" ? { reach: "internal", kind: "an IPv4 address written as IPv6" } : inner;
   }
   if (METADATA.has(address.toString())) return { reach: "never", kind: "a cloud metadata address" };

@@ -22,8 +22,8 @@ export interface ConnectorOptions extends VetOptions {
 }
 
 /** How long one address may take while others wait their turn. */
-const ATTEMPT_MS = 2500;
-const MOST_ATTEMPTS = 4;
+const ATTEMPT_TIMEOUT_MS = 2500;
+const MAX_ATTEMPTS = 4;
 
 const systemDialler: Dialler = (host, port) => connectTcp({ host, port });
 
@@ -76,12 +76,12 @@ export class Connector {
   }
 
   async #reachAny(addresses: readonly string[], port: number, proxy: URL | undefined, deadline: AbortSignal) {
-    const attempts = alternatingFamilies(addresses).slice(0, MOST_ATTEMPTS);
+    const attempts = alternatingFamilies(addresses).slice(0, MAX_ATTEMPTS);
     let failure: unknown;
     for (const [index, address] of attempts.entries()) {
       deadline.throwIfAborted();
       const isLast = index === attempts.length - 1;
-      const signal = isLast ? deadline : AbortSignal.any([deadline, AbortSignal.timeout(ATTEMPT_MS)]);
+      const signal = isLast ? deadline : AbortSignal.any([deadline, AbortSignal.timeout(ATTEMPT_TIMEOUT_MS)]);
       try {
         return await (proxy ? this.#tunnel(proxy, address, port, signal) : this.#dial(address, port, signal));
       } catch (error) {

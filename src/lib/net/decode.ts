@@ -4,9 +4,9 @@ import { Refusal, systemCodeOf } from "../base/errors.ts";
 import { formatBytes } from "../base/limits.ts";
 
 // Text shrinks 5 to 30 times and a bomb 1,000 times or more, so the bound is a ratio and not a size.
-const FREE_BYTES = 64 * 1024 * 1024;
-const GREATEST_RATIO = 200;
-const MOST_CODINGS = 3;
+const ALWAYS_ALLOWED_BYTES = 64 * 1024 * 1024;
+const MAX_EXPANSION_RATIO = 200;
+const MAX_CODINGS = 3;
 
 const OPTIONS = { chunkSize: 64 * 1024 };
 
@@ -45,12 +45,12 @@ export function decodeBody(
   const codings = codingsOf(contentEncoding);
   if (codings.length === 0) return body;
   const decoders = codings.flatMap((coding) => DECODERS.get(coding) ?? []);
-  if (decoders.length < codings.length || decoders.length > MOST_CODINGS) {
+  if (decoders.length < codings.length || decoders.length > MAX_CODINGS) {
     body.destroy();
     // The header is not quoted: the upstream wrote it, and it may hold the secret.
     throw new Refusal(
       "upstream_failed",
-      `The reply's content coding cannot be checked for secrets. Only gzip, deflate and br can, ${MOST_CODINGS} deep at most.`,
+      `The reply's content coding cannot be checked for secrets. Only gzip, deflate and br can, ${MAX_CODINGS} deep at most.`,
     );
   }
 
@@ -61,8 +61,8 @@ export function decodeBody(
       if (chunk.length > 0) yield chunk;
     }
   }
-  const allowance = () => FREE_BYTES + GREATEST_RATIO * received;
-  const chunks = decoders.reduceRight((source, decoder) => undo(decoder, source, allowance), counted());
+  const allowance = () => ALWAYS_ALLOWED_BYTES + MAX_EXPANSION_RATIO * received;
+  const chunks = decoders.reduceRight((source, decoder) => decodeWith(decoder, source, allowance), counted());
 
   // Readable.from would wait for a silent source before it closed.
   return new Readable({
@@ -80,7 +80,7 @@ export function decodeBody(
   });
 }
 
-async function* undo(decoder: Decoder, source: Chunks, allowance: () => number): Chunks {
+async function* decodeWith(decoder: Decoder, source: Chunks, allowance: () => number): Chunks {
   const { value: first } = await source.next();
   // A reply to HEAD names a coding and has no body.
   if (first === undefined) return;
@@ -94,7 +94,7 @@ async function* undo(decoder: Decoder, source: Chunks, allowance: () => number):
     if (produced > allowance()) {
       throw new Refusal(
         "too_large",
-        `The reply expands past ${formatBytes(FREE_BYTES)} and ${GREATEST_RATIO} times its size. Ask for it uncompressed.`,
+        `The reply expands past ${formatBytes(ALWAYS_ALLOWED_BYTES)} and ${MAX_EXPANSION_RATIO} times its size. Ask for it uncompressed.`,
       );
     }
     yield chunk;

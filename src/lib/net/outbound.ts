@@ -4,7 +4,7 @@ import { Pool } from "undici";
 import { Refusal } from "../base/errors.ts";
 import { canonicalHost } from "../protocol/model/hosts.ts";
 import { Connector, type ConnectorOptions, originOf } from "./connector.ts";
-import { Exchange, type Pending, type Reply } from "./reply.ts";
+import { type PendingRequest, type Reply, ReplyHandler } from "./reply.ts";
 import type { Destination } from "./vet.ts";
 
 type RequestHeaders = Record<string, string | string[] | undefined>;
@@ -22,7 +22,7 @@ export interface OutboundRequest extends Destination {
 
 // A model may think for minutes before its first byte, and between two events.
 const TIMEOUTS = { connectMs: 10_000, headersMs: 600_000, idleMs: 600_000 };
-const MOST_POOLS = 256;
+const MAX_POOLS = 256;
 
 export interface OutboundOptions extends ConnectorOptions {
   timeouts?: Partial<typeof TIMEOUTS> | undefined;
@@ -33,7 +33,7 @@ export class Outbound {
   readonly #timeouts: typeof TIMEOUTS;
   readonly #connector: Connector;
   readonly #retiring = new Set<Pool>();
-  readonly #pools = new LRUCache<string, Pool>({ max: MOST_POOLS, dispose: (pool) => this.#retire(pool) });
+  readonly #pools = new LRUCache<string, Pool>({ max: MAX_POOLS, dispose: (pool) => this.#retire(pool) });
   #closed = false;
 
   constructor(options: OutboundOptions = {}) {
@@ -47,7 +47,7 @@ export class Outbound {
   }
 
   /** The same, for a caller that ends its calls itself: a signal costs more than a small call's checks. */
-  start(request: OutboundRequest): Pending {
+  start(request: OutboundRequest): PendingRequest {
     const { method, path, headers = {}, body = null, signal } = request;
     signal?.throwIfAborted();
     // Either would let the other end choose a destination that nobody checked.
@@ -55,7 +55,7 @@ export class Outbound {
       throw new Refusal("invalid_input", "A call needs a path that starts with /, and cannot be a CONNECT.");
     }
     const pool = this.#poolFor(request);
-    const exchange = new Exchange(`${request.host}:${request.port}`, signal);
+    const exchange = new ReplyHandler(`${request.host}:${request.port}`, signal);
     pool.dispatch({ method, path, headers: withoutHost(headers), body }, exchange);
     return exchange;
   }

@@ -1,5 +1,5 @@
 import { messageOf, Refusal, systemCodeOf } from "../base/errors.ts";
-import { namesLoopback } from "../protocol/model/loopback.ts";
+import { isLoopbackHost } from "../protocol/model/loopback.ts";
 
 /** A socket's folder, or no host at all. */
 const UNIX_SOCKET = /^(\/|%2f|$)/i;
@@ -19,7 +19,7 @@ export class PostgresUrl {
       );
     }
     const host = url.searchParams.get("host") ?? url.hostname;
-    const local = namesLoopback(host) || UNIX_SOCKET.test(host);
+    const local = isLoopbackHost(host) || UNIX_SOCKET.test(host);
     if (!local && !url.searchParams.has("sslmode")) url.searchParams.set("sslmode", "verify-full");
     this.#url = url;
   }

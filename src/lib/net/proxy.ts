@@ -2,7 +2,7 @@
 // reads only process.env and takes a proxy with no scheme to speak TLS.
 import { BlockList, isIP } from "node:net";
 import { Refusal } from "../base/errors.ts";
-import { namesLoopback } from "../protocol/model/loopback.ts";
+import { isLoopbackHost } from "../protocol/model/loopback.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -21,7 +21,7 @@ export function proxyFor(url: URL, env: Environment = process.env): URL | undefi
     read(env, "NO_PROXY")
       .toLowerCase()
       .match(/[^\s,]+/g) ?? [];
-  const isLocal = namesLoopback(host) || host.endsWith(".localhost");
+  const isLocal = isLoopbackHost(host) || host.endsWith(".localhost");
   if (isLocal || exemptions.some((entry) => exempts(entry, host, portOf(url)))) return undefined;
 
   const proxy = URL.parse(setting.includes("://") ? setting : `http://${setting}`);

@@ -20,7 +20,7 @@ export interface Reply {
 }
 
 /** A call that is under way. */
-export interface Pending {
+export interface PendingRequest {
   /** Settles when the reply's headers are in. */
   readonly started: Promise<Reply>;
   /** Ends the call at any stage, which then fails with `reason`. */
@@ -30,7 +30,7 @@ export interface Pending {
 const BUFFERED_BYTES = 64 * 1024;
 
 /** Receives one call from undici's lowest interface. */
-export class Exchange implements Pending, Reply, Dispatcher.DispatchHandler {
+export class ReplyHandler implements PendingRequest, Reply, Dispatcher.DispatchHandler {
   status = 0;
   headers: ReplyHeaders = {};
   readonly started: Promise<Reply>;

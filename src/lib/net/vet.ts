@@ -1,7 +1,7 @@
 import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
 import { Refusal, systemCodeOf } from "../base/errors.ts";
-import { isOwnAddress, standingOf } from "./addresses.ts";
+import { classifyAddress, isOwnAddress } from "./addresses.ts";
 import { withoutBrackets } from "./proxy.ts";
 
 export interface Destination {
@@ -40,7 +40,7 @@ export async function vettedAddresses(
     if (isOwnPort && isOwnAddress(address, options.ownAddresses ?? [])) {
       throw new Refusal("address_denied", `${host}:${port} is the plane itself, which no rule can open.`);
     }
-    const standing = standingOf(address);
+    const standing = classifyAddress(address);
     if (standing.reach === "never") {
       throw new Refusal("address_denied", `${host} leads to ${standing.kind}, which no rule can open.`);
     }

@@ -16,7 +16,7 @@ export interface Feature {
   /** A skill has a new version, or was removed. */
   onSkillReplaced?(tx: Tx, workspaceId: string, name: string): Promise<void>;
   /** What this feature still holds in a workspace that someone wants to remove, such as "2 skills". */
-  holdings?(tx: Tx, workspaceId: string): Promise<string | undefined>;
+  describeRemaining?(tx: Tx, workspaceId: string): Promise<string | undefined>;
 }
 
 export interface Plane {

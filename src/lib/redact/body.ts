@@ -1,3 +1,4 @@
+import { Transform } from "node:stream";
 import { keyedRule } from "./keyed.ts";
 import { type Rule, Scanner } from "./scanner.ts";
 import { shapeRule } from "./shapes.ts";
@@ -66,4 +67,13 @@ export class BodyRedactor {
   #text(input: string, last: boolean): string {
     return this.#keyed.push(this.#shapes.push(input, last), last);
   }
+}
+
+/** A body redactor as a stream. If the source fails, what was held back is never sent. */
+export function redactingTransform(body: BodyRedactor): Transform {
+  const unlessEmpty = (bytes: Buffer) => (bytes.length > 0 ? bytes : undefined);
+  return new Transform({
+    transform: (chunk: Buffer, _encoding, done) => done(null, unlessEmpty(body.push(chunk))),
+    flush: (done) => done(null, unlessEmpty(body.end())),
+  });
 }

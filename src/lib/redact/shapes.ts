@@ -3,7 +3,7 @@ import { isCursorKey } from "./keys.ts";
 import { findOpenings, literal } from "./openings.ts";
 import { ahead, behind, dropping, hideFrom, type Reader, type Rule, WAIT } from "./scanner.ts";
 
-const LONGEST_JWT_PART = 4096;
+const MAX_JWT_PART_LENGTH = 4096;
 const WORD_END = /[^\w.-]/;
 const REST_OF_KEY = dropping(String.raw`[\w-]+`);
 const REST_OF_DOTTED = dropping(String.raw`[\w-]+|\.(?=[\w.-])`);
@@ -24,10 +24,10 @@ function word(body: RegExp, rest = REST_OF_KEY): ShapeReader {
 }
 
 const readJwt: ShapeReader = (text, at, last, from) => {
-  const header = ahead(text, at, last, /[^\w-]/, LONGEST_JWT_PART);
+  const header = ahead(text, at, last, /[^\w-]/, MAX_JWT_PART_LENGTH);
   if (header === WAIT) return WAIT;
   if (header.length < 9 || !header.endsWith(".")) return undefined;
-  const rest = ahead(text, at + header.length, last, /^eyJ|\..|[^\w.-]/s, LONGEST_JWT_PART);
+  const rest = ahead(text, at + header.length, last, /^eyJ|\..|[^\w.-]/s, MAX_JWT_PART_LENGTH);
   if (rest === WAIT) return WAIT;
   if (!/^(?:eyJ|[\w-]*\.[\w-])/.test(rest)) return undefined;
   const key = /([\w-]+)\\*"?[ \t]*[:=][ \t]*\\*"?$/.exec(behind(text, from).slice(-48))?.[1];

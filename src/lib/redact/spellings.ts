@@ -8,8 +8,8 @@ export interface Form {
 }
 
 // Shorter pieces than these turn up in ordinary data all the time.
-const SHORTEST_PART = 4;
-const SHORTEST_ENCODED = 6;
+const MIN_PART_LENGTH = 4;
+const MIN_ENCODED_LENGTH = 6;
 
 const WITH_SCHEME = /^(bearer|basic|token|bot|[\w-]*key|[\w-]*token|oauth|ssws|splunk|digest) +(.+)$/is;
 const WITH_UNKNOWN_SCHEME = /^([a-z][\w-]*) +(\S{8,})$/i;
@@ -47,7 +47,7 @@ export function formsOf(secrets: readonly string[]): Form[] {
         [...digits].map((digit, index) => (index > 0 ? wrapped(digit) : base64(digit))),
       ),
       [...bytes.toString("hex")].map(hex),
-    ].filter((steps) => steps.length >= SHORTEST_ENCODED);
+    ].filter((steps) => steps.length >= MIN_ENCODED_LENGTH);
     return [
       ...[[...part].map(spellingsOf), ...encoded].map((steps) => ({ steps, marker: MARKER })),
       ...utf16Of(part),
@@ -62,7 +62,7 @@ export function partsOf(given: string): string[] {
   const [, scheme, value] = WITH_SCHEME.exec(secret) ?? WITH_UNKNOWN_SCHEME.exec(secret) ?? [];
   if (scheme === undefined || value === undefined) return [secret];
   const parts = scheme.toLowerCase() === "basic" ? [value, ...basicParts(value)] : [value];
-  return [secret, ...parts.filter((part) => part.length >= SHORTEST_PART)];
+  return [secret, ...parts.filter((part) => part.length >= MIN_PART_LENGTH)];
 }
 
 function basicParts(encoded: string): string[] {

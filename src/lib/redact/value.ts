@@ -3,7 +3,7 @@ import { isHarmlessString, isSecretKey, isSecretNumber } from "./keys.ts";
 import { REDACTED } from "./scanner.ts";
 
 /** Well short of the call stack, and far past any honest document. */
-const DEEPEST = 500;
+const MAX_DEPTH = 500;
 
 /** A copy of a parsed JSON value with `redact` applied to its text and secret-like members hidden. */
 export function redactTree(root: unknown, redact: (text: string) => string): unknown {
@@ -17,8 +17,8 @@ export function redactTree(root: unknown, redact: (text: string) => string): unk
       return isSecret || redact(digits) !== digits ? REDACTED : value;
     }
     if (typeof value !== "object" || value === null || value instanceof Date) return value;
-    if (depth > DEEPEST)
-      throw new Refusal("too_large", `The value is nested more than ${DEEPEST} levels deep.`);
+    if (depth > MAX_DEPTH)
+      throw new Refusal("too_large", `The value is nested more than ${MAX_DEPTH} levels deep.`);
     if (Array.isArray(value)) return value.map((element) => visit(element, secretKey, depth + 1));
     return Object.fromEntries(
       Object.entries(value).map(([key, member]) => {

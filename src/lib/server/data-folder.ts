@@ -15,7 +15,7 @@ import {
 import { readTextIfPresent } from "../files/private-files.ts";
 import { PostgresUrl } from "../net/postgres-url.ts";
 import type { Backend } from "../store/backend.ts";
-import { MIB } from "../store/reserve.ts";
+import { MIB } from "../store/disk-reserve.ts";
 import { openSqlite } from "../store/sqlite.ts";
 import { Store } from "../store/store.ts";
 

@@ -1,7 +1,7 @@
-import { actionItemRoutes } from "../gateway/action-items.ts";
-import { agentSessionRoutes } from "../gateway/agent-sessions.ts";
-import { toolRoutes } from "../gateway/tool-routes.ts";
-import { turnRoutes } from "../gateway/turn-routes.ts";
+import { actionItemRoutes } from "../gateway/routes/action-items.ts";
+import { turnRoutes } from "../gateway/routes/approvals.ts";
+import { agentSessionRoutes } from "../gateway/routes/sessions.ts";
+import { toolRoutes } from "../gateway/routes/tools.ts";
 import { manage } from "../plane/agent-api/manage/feature.ts";
 import { oauth } from "../plane/agent-api/oauth/feature.ts";
 import { receipts } from "../plane/agent-api/receipts/feature.ts";

@@ -1,19 +1,19 @@
 import type { Server } from "node:http";
 import { agentTokenOf } from "../gateway/agent-token.ts";
 import { Attachments } from "../gateway/attachments.ts";
-import { arrivalUnderPrefix, type Gateway, serveCall } from "../gateway/gateway.ts";
-import { HeldBodies } from "../gateway/held-bodies.ts";
 import { OpenCalls } from "../gateway/open-calls.ts";
-import { sealRoutes } from "../gateway/seal-routes.ts";
+import { BodyMemory } from "../gateway/request-bodies.ts";
+import { sealRoutes } from "../gateway/routes/seals.ts";
+import { type Gateway, incomingCallOf, serveCall } from "../gateway/serve-call.ts";
 import type { Plane } from "../plane/plane.ts";
 import type { Route } from "../plane/routing/route.ts";
 import { CALL_PREFIX } from "../protocol/api/egress.ts";
 import { GATEWAY_ROUTES } from "./features.ts";
-import type { Exposure } from "./http-server.ts";
+import type { NetworkOptions } from "./http-server.ts";
 import { createListener } from "./listener.ts";
-import { logFault } from "./log.ts";
+import { logError } from "./log.ts";
 
-interface Placing extends Exposure {
+interface GatewayListenerOptions extends NetworkOptions {
   /** More routes to serve here. */
   routes: Route[];
 }
@@ -21,7 +21,7 @@ interface Placing extends Exposure {
 export function gatewayListener(
   plane: Plane,
   { keyring, outbound, api }: Pick<Gateway, "keyring" | "outbound" | "api">,
-  { routes, ...exposure }: Placing,
+  { routes, ...network }: GatewayListenerOptions,
 ): Server {
   const gateway: Gateway = {
     plane,
@@ -29,19 +29,19 @@ export function gatewayListener(
     outbound,
     attachments: new Attachments(keyring, outbound),
     openCalls: new OpenCalls(plane.store),
-    bodies: new HeldBodies(),
+    bodies: new BodyMemory(),
     api,
-    logFault,
+    logError,
   };
   return createListener(plane, {
-    ...exposure,
+    ...network,
     routes: [...GATEWAY_ROUTES, ...sealRoutes(gateway), ...routes],
     tokenOf: agentTokenOf,
-    marksRefusals: true,
+    isGateway: true,
     bodies: gateway.bodies,
     intercept: (next) => (request, response) =>
       request.url?.startsWith(CALL_PREFIX)
-        ? serveCall(gateway, arrivalUnderPrefix(gateway, request), response)
+        ? serveCall(gateway, incomingCallOf(gateway, request), response)
         : next(request, response),
   });
 }

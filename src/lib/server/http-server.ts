@@ -3,9 +3,9 @@ import { createServer as createTlsServer } from "node:https";
 import { BlockList, isIPv6, type Socket } from "node:net";
 import { SECOND } from "../base/time.ts";
 import type { ServerTls } from "../files/plane-tls.ts";
-import { namesLoopback } from "../protocol/model/loopback.ts";
+import { isLoopbackHost } from "../protocol/model/loopback.ts";
 
-export interface Exposure {
+export interface NetworkOptions {
   tls?: ServerTls | undefined;
   /** Addresses and ranges. If any are named, nobody else on the network may connect. */
   proxies?: string[] | undefined;
@@ -19,7 +19,7 @@ const TIMEOUTS = {
 };
 
 /** How many requests may wait behind the one that a connection is being answered for. */
-const MOST_PIPELINED = 128;
+const MAX_PIPELINED = 128;
 
 const familyOf = (address: string) => (isIPv6(address) ? "ipv6" : "ipv4");
 
@@ -30,7 +30,7 @@ export function admitsPeer(proxies: string[]): (address: string) => boolean {
     if (bits === undefined) named.addAddress(address, familyOf(address));
     else named.addSubnet(address, Number(bits), familyOf(address));
   }
-  return (address) => namesLoopback(address) || named.check(address, familyOf(address));
+  return (address) => isLoopbackHost(address) || named.check(address, familyOf(address));
 }
 
 /**
@@ -43,7 +43,7 @@ function oneAtATime(handler: RequestListener): RequestListener {
   return (request, response) => {
     if (response.socket) return handler(request, response);
     const { socket } = request;
-    if (waiting.get(socket) === MOST_PIPELINED) return void socket.destroy();
+    if (waiting.get(socket) === MAX_PIPELINED) return void socket.destroy();
     count(socket, 1);
     response.once("socket", () => {
       count(socket, -1);
@@ -53,7 +53,7 @@ function oneAtATime(handler: RequestListener): RequestListener {
   };
 }
 
-export function createHttpServer({ tls, proxies }: Exposure, given: RequestListener): Server {
+export function createHttpServer({ tls, proxies }: NetworkOptions, given: RequestListener): Server {
   const handler = oneAtATime(given);
   const server: Server = tls
     ? createTlsServer({ ...TIMEOUTS, ...tls, handshakeTimeout: TIMEOUTS.headersTimeout }, handler)

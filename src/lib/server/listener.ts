@@ -4,39 +4,39 @@ import type { Server as AnyServer } from "node:net";
 import proxyAddress from "@fastify/proxy-addr";
 import createRouter, { type HTTPMethod } from "find-my-way";
 import { messageOf, Refusal, systemCodeOf } from "../base/errors.ts";
-import { HeldBodies } from "../gateway/held-bodies.ts";
+import { BodyMemory } from "../gateway/request-bodies.ts";
 import type { Plane } from "../plane/plane.ts";
 import type { Route } from "../plane/routing/route.ts";
-import { answer, type Port } from "./answer.ts";
-import { createHttpServer, type Exposure } from "./http-server.ts";
+import { AnonymousLimiter, OAUTH_QUEUE_SIZE } from "./anonymous-limiter.ts";
+import { handleRequest, type ListenerContext } from "./handle-request.ts";
+import { createHttpServer, type NetworkOptions } from "./http-server.ts";
 import { sendRefusal } from "./replies.ts";
-import { AGENTS_WAITING, Strangers } from "./strangers.ts";
 
-export interface ListenerOptions extends Exposure {
+export interface ListenerOptions extends NetworkOptions {
   routes: Route[];
   tokenOf(headers: IncomingHttpHeaders): string | undefined;
   /** On the gateway's port, where an agent must tell our refusals from an upstream's. */
-  marksRefusals?: boolean;
+  isGateway?: boolean;
   /** Shared with whatever else holds bodies on this port. */
-  bodies?: HeldBodies;
+  bodies?: BodyMemory;
   /** Takes requests before the router does, and passes on the rest. */
   intercept?(next: RequestListener): RequestListener;
 }
 
 /** One port and its routes. */
 export function createListener(plane: Plane, options: ListenerOptions): Server {
-  const { tokenOf, marksRefusals = false, bodies = new HeldBodies() } = options;
+  const { tokenOf, isGateway = false, bodies = new BodyMemory() } = options;
   const trusted = proxyAddress.compile(options.proxies ?? []);
-  const port: Port = {
+  const port: ListenerContext = {
     plane,
     tokenOf,
-    marksRefusals,
+    isGateway,
     bodies,
     addressOf: (request) =>
       (options.proxies ? proxyAddress(request, trusted) : request.socket.remoteAddress) ?? "",
     // Separate limits, so that busy agents cannot block logins, and a flood of logins cannot block agents.
-    people: new Strangers(),
-    agents: new Strangers(AGENTS_WAITING),
+    people: new AnonymousLimiter(),
+    agents: new AnonymousLimiter(OAUTH_QUEUE_SIZE),
   };
   const refusing =
     (...[code, message]: ConstructorParameters<typeof Refusal>): RequestListener =>
@@ -59,7 +59,7 @@ export function createListener(plane: Plane, options: ListenerOptions): Server {
       method === "GET" ? ["GET", "HEAD"] : (method as HTTPMethod),
       path.replace(/\{(\w+)\}/g, ":$1"),
       (request, response, params, _, query) =>
-        answer(port, route, request, response, params as Record<string, string>, query),
+        handleRequest(port, route, request, response, params as Record<string, string>, query),
     );
   }
   const routed: RequestListener = (request, response) => {

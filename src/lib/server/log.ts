@@ -6,19 +6,20 @@ export function log(level: "info" | "error", event: string, fields: Record<strin
 }
 
 /** An outage fails every request, so errors are rate-limited to keep the log from filling the disk. */
-const FAULTS_A_PERIOD = 10;
+const MAX_ERRORS_PER_PERIOD = 10;
 const PERIOD_MS = 10 * SECOND;
 
 let faults = 0;
 
 function endPeriod(): void {
-  if (faults > FAULTS_A_PERIOD) log("error", "faults.omitted", { count: faults - FAULTS_A_PERIOD });
+  if (faults > MAX_ERRORS_PER_PERIOD)
+    log("error", "faults.omitted", { count: faults - MAX_ERRORS_PER_PERIOD });
   faults = 0;
 }
 
-export function logFault(error: unknown): void {
+export function logError(error: unknown): void {
   faults += 1;
   if (faults === 1) setTimeout(endPeriod, PERIOD_MS).unref();
-  if (faults <= FAULTS_A_PERIOD)
+  if (faults <= MAX_ERRORS_PER_PERIOD)
     log("error", "fault", { error: error instanceof Error ? error.stack : String(error) });
 }

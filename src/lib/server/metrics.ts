@@ -5,11 +5,11 @@ import { SECOND } from "../base/time.ts";
 import type { Role } from "../files/plane-config.ts";
 import { headOf } from "../plane/features/audit/entries.ts";
 import type { Plane } from "../plane/plane.ts";
-import { readers } from "../plane/routing/access.ts";
-import { type Access, anyone, holdersOf, type Route, routesOf } from "../plane/routing/route.ts";
+import { workspaceReaders } from "../plane/routing/access.ts";
+import { type Access, anyone, type Route, routesOf, tokensFor } from "../plane/routing/route.ts";
 import { activeFreezes } from "../plane/state/frozen.ts";
-import { operationsApi } from "../protocol/api/operations.ts";
-import { StorageFault } from "../store/backend.ts";
+import { operationsApi } from "../protocol/api/status.ts";
+import { StorageError } from "../store/backend.ts";
 
 /**
  * Who may read the metrics. They matter most when the database is away and no token can be looked up, so one
@@ -17,12 +17,12 @@ import { StorageFault } from "../store/backend.ts";
  */
 function scrapers(): Access<unknown> {
   const admitted = new LRUCache<string, true>({ max: 100 });
-  return holdersOf("outturn:api", async (reader, { jti }, request) => {
+  return tokensFor("outturn:api", async (reader, { jti }, request) => {
     try {
-      await readers.admit(reader, request);
+      await workspaceReaders.authenticate(reader, request);
       admitted.set(jti, true);
     } catch (error) {
-      if (!(error instanceof StorageFault)) admitted.delete(jti);
+      if (!(error instanceof StorageError)) admitted.delete(jti);
       if (!admitted.has(jti)) throw error;
     }
   });

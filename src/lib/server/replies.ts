@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import type { Refusal } from "../base/errors.ts";
 import { problemForAgent } from "../gateway/agent-problem.ts";
 import type { Plane } from "../plane/plane.ts";
-import type { Streamed } from "../plane/routing/route.ts";
+import type { StreamedReply } from "../plane/routing/route.ts";
 import type { Endpoint } from "../protocol/api/contract.ts";
 import { PLANE_HEADER, REFUSAL_HEADER } from "../protocol/api/headers.ts";
 import { oauthErrorOf } from "../protocol/api/oauth.ts";
@@ -45,13 +45,13 @@ export function sendJson(
 export function sendRefusal(
   response: ServerResponse,
   refusal: Refusal,
-  { plane, marksRefusals }: { plane: Plane; marksRefusals: boolean },
+  { plane, isGateway }: { plane: Plane; isGateway: boolean },
   style?: Endpoint["oauth"],
 ): void {
-  if (marksRefusals) response.setHeader(REFUSAL_HEADER, refusal.code);
+  if (isGateway) response.setHeader(REFUSAL_HEADER, refusal.code);
   const inOAuthForm = style && oauthErrorOf(refusal, style);
   if ((inOAuthForm ?? refusal).status === 401) response.setHeader("www-authenticate", "Bearer");
-  const describe = marksRefusals ? problemForAgent : problemOf;
+  const describe = isGateway ? problemForAgent : problemOf;
   if (inOAuthForm) sendJson(response, plane, inOAuthForm.status, inOAuthForm.body);
   else sendJson(response, plane, refusal.status, describe(refusal), `${PROBLEM_TYPE}; charset=utf-8`);
 }
@@ -65,7 +65,12 @@ async function* inLine(texts: AsyncIterable<string>): AsyncGenerator<string> {
 }
 
 /** It throws only before the first text, while a refusal can still be the whole reply. */
-export async function sendStream(response: ServerResponse, plane: Plane, type: string, streamed: Streamed) {
+export async function sendStream(
+  response: ServerResponse,
+  plane: Plane,
+  type: string,
+  streamed: StreamedReply,
+) {
   if (response.destroyed) return;
   if (response.req.method === "HEAD") return void response.writeHead(200, headersOf(plane, type)).end();
   const gone = new AbortController();

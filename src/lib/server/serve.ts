@@ -26,7 +26,7 @@ import { openStore, readIdentity, readSealKeys } from "./data-folder.ts";
 import { FEATURES } from "./features.ts";
 import { gatewayListener } from "./gateway-listener.ts";
 import { createListener, listen } from "./listener.ts";
-import { log, logFault } from "./log.ts";
+import { log, logError } from "./log.ts";
 import { Metrics } from "./metrics.ts";
 
 export interface ServeOptions {
@@ -36,7 +36,7 @@ export interface ServeOptions {
   outbound?: OutboundOptions;
 }
 
-export interface Serving {
+export interface RunningPlane {
   plane: Plane;
   roles: Role[];
   /** Finishes the requests that are under way, and closes everything. */
@@ -47,9 +47,9 @@ export interface Serving {
 const GRACE_MS = 3000;
 
 /** Agents must not be able to use up the descriptors that a freeze needs. */
-const MOST_GATEWAY_CONNECTIONS = 8192;
+const MAX_GATEWAY_CONNECTIONS = 8192;
 
-export function planeOn(
+export function createPlaneContext(
   store: Store,
   privateKey: KeyObject,
   config: PlaneConfig,
@@ -72,14 +72,14 @@ export function planeOn(
 /** A plane on its data folder, with no listener. */
 export async function openPlane(folder: string, config: PlaneConfig, closing: AbortSignal): Promise<Plane> {
   const identity = readIdentity(folder);
-  return planeOn(await openStore(folder, config), identity, config, closing);
+  return createPlaneContext(await openStore(folder, config), identity, config, closing);
 }
 
-export async function servePlane(folder: string, options: ServeOptions): Promise<Serving> {
+export async function servePlane(folder: string, options: ServeOptions): Promise<RunningPlane> {
   const config = readPlaneConfig(folder);
   const outbound = { caFile: config.ca_file && resolve(folder, config.ca_file), ...options.outbound };
   const roles = options.roles ?? rolesOf(config);
-  const exposure = { tls: readServerTls(folder, config), proxies: config.proxies };
+  const network = { tls: readServerTls(folder, config), proxies: config.proxies };
   const closing = new AbortController();
   const plane = await openPlane(folder, config, closing.signal);
   const listeners: Server[] = [];
@@ -102,14 +102,14 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
   const open = (server: Server, role: Role) => {
     listeners.push(server);
     metrics.timeRequests(server, role);
-    if (role === "gateway") server.maxConnections = MOST_GATEWAY_CONNECTIONS;
+    if (role === "gateway") server.maxConnections = MAX_GATEWAY_CONNECTIONS;
     return listen(server, config.listen, role === "api" ? config.port : config.gateway_port);
   };
   const wayToApi = () =>
     roles.includes("api") || !config.public_url
       ? new Pool(localUrlOf(config, "api"), {
           allowH2: false,
-          connect: exposure.tls ? trustOnly(exposure.tls) : {},
+          connect: network.tls ? trustOnly(network.tls) : {},
         })
       : new Pool(plane.url, { allowH2: false, connect: { ca: trustedCertificates(outbound.caFile) } });
 
@@ -117,21 +117,21 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
     const scrape = metrics.route({ isPublic: config.public_url !== undefined });
     const routes = [...FEATURES.flatMap((feature) => feature.routes), scrape];
     if (roles.includes("api"))
-      await open(createListener(plane, { ...exposure, routes, tokenOf: bearerOf }), "api");
+      await open(createListener(plane, { ...network, routes, tokenOf: bearerOf }), "api");
     if (roles.includes("gateway")) {
-      const courier = {
+      const delivery = {
         keyring: new SealKeyring(() => readSealKeys(folder)),
         outbound: new Outbound({ ...outbound, ownPorts: () => [config.port, config.gateway_port] }),
         api: wayToApi(),
       };
-      const webhooks = new WebhookSender(plane.store, courier, logFault);
+      const webhooks = new WebhookSender(plane.store, delivery, logError);
       closers.push(
         () => webhooks.close(),
-        () => courier.outbound.close(),
-        () => courier.api.destroy(),
+        () => delivery.outbound.close(),
+        () => delivery.api.destroy(),
       );
-      const placing = { ...exposure, routes: roles.includes("api") ? [] : [scrape] };
-      await open(gatewayListener(plane, courier, placing), "gateway");
+      const options = { ...network, routes: roles.includes("api") ? [] : [scrape] };
+      await open(gatewayListener(plane, delivery, options), "gateway");
       webhooks.start();
     }
   } catch (error) {

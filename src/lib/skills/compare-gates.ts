@@ -17,7 +17,7 @@ const covering = (gate: Gate) => `one yes may cover a whole ${gate.covers} (by $
 const REVERSIBLE = "declared reversible, so chat may confirm it";
 
 /** A write with no gate needs an approval of the exact call. These are the ways in which a gate relaxes that. */
-const concessions = ({ gate, operation }: Gated): string[] => [
+const relaxationsOf = ({ gate, operation }: Gated): string[] => [
   ...(gate.free.length > 0 ? [freeing(gate.free)] : []),
   ...(gate.covers === null ? [] : [covering(gate)]),
   ...(operation.reversible ? [REVERSIBLE] : []),
@@ -30,7 +30,7 @@ export function gateAdded(after: Gated, isFirstVersion: boolean): SafetyNote[] {
   const concede = isFirstVersion ? notes : loosens;
   return [
     tightens(`gate added: ${describeGate(after)}`),
-    ...concessions(after).map((text) => concede(`new gate ${after.gate.requires}: ${text}`)),
+    ...relaxationsOf(after).map((text) => concede(`new gate ${after.gate.requires}: ${text}`)),
   ];
 }
 
@@ -56,7 +56,7 @@ export function gateChanged(before: Gated, after: Gated): Edits {
       ),
       ...each(without(next.matches, old.matches, formatPattern), (added) => {
         const calls = describePatterns(added, after.skill);
-        return policiesApply || concessions(after).length > 0
+        return policiesApply || relaxationsOf(after).length > 0
           ? looser(`its policies and allowances now reach ${calls}`)
           : tighter(`now also guards ${calls}`);
       }),

@@ -42,7 +42,13 @@ function edits(before: Side | undefined, after: Side | undefined, isFirstVersion
   }
   if (oldGate && newGate) return { ...gateChanged(oldGate, newGate), read, scope, pin };
   const gate = oldGate ? [gateRemoved(oldGate)] : newGate ? gateAdded(newGate, isFirstVersion) : [];
-  return { gate, read, scope, pin, idle: newGate ? [] : idleNotes(before.operation, after?.operation) };
+  return {
+    gate,
+    read,
+    scope,
+    pin,
+    idle: newGate ? [] : inactiveKeyNotes(before.operation, after?.operation),
+  };
 }
 
 const declaredOnlyBy = (side: Side, other: Side | undefined) =>
@@ -87,7 +93,7 @@ function pinNotes(before: Operation | undefined, after: Operation | undefined): 
 }
 
 /** With no gate these keys do nothing yet, but setting them is still part of the change. */
-function idleNotes(before: Operation, after: Operation | undefined): SafetyNote[] {
+function inactiveKeyNotes(before: Operation, after: Operation | undefined): SafetyNote[] {
   if (after === undefined) return [];
   const setsTarget = after.target !== null && after.target !== before.target;
   return [

@@ -1,8 +1,8 @@
 import type { FileDiff, SafetyNote } from "../protocol/model/safety.ts";
-import { listBesides, type SkillVersion } from "./besides.ts";
 import { headerChanges } from "./compare-header.ts";
 import { operationChanges } from "./compare-operations.ts";
 import { diffFiles } from "./file-diff.ts";
+import { listOtherChanges, type SkillVersion } from "./other-changes.ts";
 
 export type { SkillVersion };
 
@@ -34,6 +34,6 @@ export function compareSkills(before: SkillVersion | null, after: SkillVersion |
     safety,
     diff,
     loosens,
-    besides: loosens && after ? listBesides(before, after, changes, diff) : [],
+    besides: loosens && after ? listOtherChanges(before, after, changes, diff) : [],
   };
 }

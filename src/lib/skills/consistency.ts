@@ -4,11 +4,11 @@ import { governsTool } from "./overlap.ts";
 import { formatPattern } from "./pattern.ts";
 import { type Operation, type Pattern, patternsOf, SKILL_FILE, type Skill } from "./skill.ts";
 
-export type Complain = (path: KeyPath, message: string) => void;
+export type ReportProblem = (path: KeyPath, message: string) => void;
 type Claims = Pick<Skill, "hosts" | "tools" | "shell_tools">;
 
 /** Finds keys of one operation that are each well formed but contradict one another. */
-export function checkOperation(operation: Operation, complain: Complain): void {
+export function checkOperation(operation: Operation, complain: ReportProblem): void {
   const { gate, pin, target } = operation;
   if (pin !== null) {
     const patterns = patternsOf(operation);
@@ -28,7 +28,7 @@ export function checkOperation(operation: Operation, complain: Complain): void {
 }
 
 /** Finds patterns that no call could reach, because the skill does not govern what they name. */
-export function checkReach(operation: Operation, claims: Claims, complain: Complain): void {
+export function checkReach(operation: Operation, claims: Claims, complain: ReportProblem): void {
   const check = (patterns: Pattern[], path: KeyPath, governs: (name: string) => boolean) => {
     for (const [index, pattern] of patterns.entries()) {
       const key = missingKey(pattern, claims, governs);

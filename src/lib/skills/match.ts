@@ -2,13 +2,13 @@ import { Refusal } from "../base/errors.ts";
 import { globMatches } from "./glob.ts";
 import { matchHttp } from "./match-http.ts";
 import { isSafeMethod } from "./pattern.ts";
-import { vetPath } from "./request-path.ts";
+import { parseRequestPath } from "./request-path.ts";
 import { type Match, oncePerSkill, type Rule, rulesOf } from "./rules.ts";
 import { commandOf, literalWords, shellMatches, startsWith } from "./shell.ts";
 import type { Gate, Operation, Skill } from "./skill.ts";
 
 export { governsTool } from "./overlap.ts";
-export { type RequestPath, vetPath } from "./request-path.ts";
+export { parseRequestPath as vetPath, type RequestPath } from "./request-path.ts";
 export type { Match };
 
 const OVERRIDE_HEADER = /^x[-_](?:http[-_])?method(?:[-_]override)?$/i;
@@ -60,7 +60,7 @@ function methodOverrides({ path, headers = {} }: HttpCall): string[] {
  * `ambiguous_request` for a path that is spelled so as to miss a gate.
  */
 export function classifyHttp(skill: Skill | undefined, call: HttpCall): Classification {
-  const path = vetPath(call.path);
+  const path = parseRequestPath(call.path);
   const method = call.method.toUpperCase();
   const overrides = methodOverrides(call);
   if (overrides.length > 1) {
@@ -76,8 +76,8 @@ export function classifyHttp(skill: Skill | undefined, call: HttpCall): Classifi
 }
 
 /** Whether every server would take the call for the same method and path. */
-export const hasOneReading = (call: HttpCall): boolean =>
-  methodOverrides(call).length === 0 && vetPath(call.path).readings.length === 1;
+export const isUnambiguous = (call: HttpCall): boolean =>
+  methodOverrides(call).length === 0 && parseRequestPath(call.path).readings.length === 1;
 
 const toolRulesOf = oncePerSkill((skill) => {
   const tools = rulesOf(skill, "tool");
@@ -118,7 +118,7 @@ export function classifyTool(skill: Skill, name: string, toolArguments: unknown)
 }
 
 /** Whether the skill lists this tool with exactly this definition. See `toolPin`. */
-export function pinHolds(skill: Skill, name: string, pin: string): boolean {
+export function matchesPin(skill: Skill, name: string, pin: string): boolean {
   const pins = (toolRulesOf(skill).byName.get(name) ?? []).flatMap(({ operation }) => operation.pin ?? []);
   return pins.length > 0 && pins.every((one) => one === pin);
 }

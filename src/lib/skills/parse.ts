@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { Refusal } from "../base/errors.ts";
 import { formatBytes } from "../base/limits.ts";
-import { type Complain, checkOperation, checkReach } from "./consistency.ts";
+import { checkOperation, checkReach, type ReportProblem } from "./consistency.ts";
 import { type Report, readFrontMatter, type SplitFile, splitFile } from "./front-matter.ts";
 import { checkProse, strayKeyProblem } from "./near-misses.ts";
 import { normalizeSkillFiles } from "./normalize.ts";
@@ -18,7 +18,7 @@ type Header = Omit<Skill, "operations">;
 
 interface Page {
   values: Record<string, unknown>;
-  complain: Complain;
+  complain: ReportProblem;
 }
 
 /** What the plane enforces for these files. Throws `invalid_input` with every problem found. */
@@ -66,7 +66,7 @@ function readPage(file: string, parts: SplitFile, problems: Problems): Page | un
     report(1, `the front matter has over ${MAX_KEYS} keys; put your own under metadata`);
     return undefined;
   }
-  const complain: Complain = (path, message) => {
+  const complain: ReportProblem = (path, message) => {
     const key = path.filter((step) => typeof step === "string").join(".");
     report(problems.isFull ? 0 : frontMatter.lineOf(path), `${inert(key, 80)} ${message}`);
   };

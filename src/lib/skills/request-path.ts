@@ -51,7 +51,7 @@ export const foldCase = (text: string): string =>
  * `ambiguous_request` for what no honest client sends, whatever the skill: dot segments under any
  * reading, raw backslashes, control characters and broken escapes.
  */
-export function vetPath(target: string): RequestPath {
+export function parseRequestPath(target: string): RequestPath {
   const path = target.split("?", 1)[0] ?? "";
   if (path.length > MAX_PATH_BYTES) {
     throw new Refusal(

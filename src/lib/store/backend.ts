@@ -46,7 +46,7 @@ export interface Backend {
 export class UnknownOutcome extends Error {}
 
 /** The state could not be read or written, so the request is refused. */
-export class StorageFault extends Refusal {
+export class StorageError extends Refusal {
   /** The database works, and another process has its lock. */
   readonly busy: boolean;
 

@@ -1,12 +1,12 @@
 import type { DatabaseConnection } from "kysely";
 import { TimeSlice } from "../scheduling/pause.ts";
 import { LARGE_COMMIT_BYTES } from "../scheduling/thresholds.ts";
-import { type Backend, type Db, inTransaction, queryBuilder, StorageFault } from "./backend.ts";
+import { type Backend, type Db, inTransaction, queryBuilder, StorageError } from "./backend.ts";
 import { StateCache } from "./cache.ts";
 import { Chain } from "./chain.ts";
-import { NAMED_TOGETHER } from "./entry-names.ts";
+import type { DiskReserve } from "./disk-reserve.ts";
+import { INDEX_BATCH_SIZE } from "./entry-names.ts";
 import { type Job, JobRun } from "./job.ts";
-import type { Reserve } from "./reserve.ts";
 
 /** About what an entry takes beside its body, indexes included. */
 const ENTRY_OVERHEAD_BYTES = 400;
@@ -15,7 +15,7 @@ export interface BatchResult {
   /** Jobs that were not reached, or that another job's storage fault undid. */
   unfinished: Job[];
   /** The fault, if not even the lock could be taken. */
-  outage?: StorageFault | undefined;
+  outage?: StorageError | undefined;
   /** Enough entries have been added to index their names. */
   isIndexDue?: boolean;
 }
@@ -26,13 +26,13 @@ export class Batcher {
   version = "";
 
   readonly #backend: Backend;
-  readonly #reserve: Reserve;
+  readonly #reserve: DiskReserve;
   readonly #db: Db;
   readonly #chain: Chain;
   readonly #cache = new StateCache();
   #running: JobRun | undefined;
 
-  constructor(backend: Backend, reserve: Reserve) {
+  constructor(backend: Backend, reserve: DiskReserve) {
     this.#backend = backend;
     this.#reserve = reserve;
     this.#db = queryBuilder(backend, (query) => {
@@ -75,13 +75,13 @@ export class Batcher {
         if (runs.reduce((sum, run) => sum + run.bytesWritten, entryBytes) > LARGE_COMMIT_BYTES) {
           this.#backend.beforeLargeCommit?.();
         }
-        isIndexDue = (head.seq % NAMED_TOGETHER) + entries.length >= NAMED_TOGETHER;
+        isIndexDue = (head.seq % INDEX_BATCH_SIZE) + entries.length >= INDEX_BATCH_SIZE;
         return `${changes} ${stamp}`;
       });
     } catch (error) {
       this.version = "";
-      const fault = error instanceof StorageFault ? error : new StorageFault(this.#backend, error);
-      const failed = current && !current.essential ? [current] : jobs;
+      const fault = error instanceof StorageError ? error : new StorageError(this.#backend, error);
+      const failed = current && !current.failsBatch ? [current] : jobs;
       for (const job of failed) job.reject(fault);
       return {
         unfinished: jobs.filter((job) => !failed.includes(job)),

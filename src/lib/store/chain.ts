@@ -5,9 +5,9 @@ import { iso } from "../base/time.ts";
 import { bodyDigest, linkHash } from "../protocol/formats/audit-chain.ts";
 import type { Db } from "./backend.ts";
 import { withParameters } from "./by-id.ts";
-import type { AuditRow, RecordTables } from "./tables/audit.ts";
+import type { AuditRow, AuditTables } from "./tables/audit.ts";
 
-export type Head = RecordTables["head"];
+export type Head = AuditTables["head"];
 
 /** An exported entry has these fields beside those of its body, so a body that used one would fail verification. */
 type ChainField = "seq" | "at" | "type" | "salt" | "digest" | "hash" | "checkpoint";

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { CompiledQuery, type DatabaseConnection, type QueryResult } from "kysely";
 import { pause, TimeSlice } from "../scheduling/pause.ts";
 import { TIME_SLICE_MS } from "../scheduling/thresholds.ts";
-import { type Backend, type Db, runSql, StorageFault } from "./backend.ts";
+import { type Backend, type Db, runSql, StorageError } from "./backend.ts";
 import { insertion, type TableWithId } from "./by-id.ts";
 import type { StateCache } from "./cache.ts";
 import { invalidatesCache } from "./cache-rules.ts";
@@ -17,9 +17,9 @@ export interface Job {
   resolve(value: unknown): void;
   reject(error: unknown): void;
   /** If it cannot be stored, the other jobs of its batch fail with it. */
-  essential?: boolean;
+  failsBatch?: boolean;
   /** The transaction is for this job alone, and does not commit if the job throws. */
-  sole?: boolean;
+  ownsTransaction?: boolean;
   /** Given for a job that must make way for a freeze. */
   isUrgentWaiting?: (() => boolean) | undefined;
   /** What `outsideLock` has computed for it. Without this list, such work is done under the lock. */
@@ -62,7 +62,7 @@ export class JobRun {
   /** Rows that were inserted before the savepoint. */
   readonly #inserted: { table: TableWithId; id: string }[] = [];
   /** Remembered here, so that it takes effect even if the work catches it. */
-  #interruption: StorageFault | Retry | undefined;
+  #interruption: StorageError | Retry | undefined;
 
   constructor(job: Job, context: BatchContext) {
     this.#job = job;
@@ -70,15 +70,15 @@ export class JobRun {
   }
 
   /** Throws only if the whole transaction must be given up. */
-  async run(now: number, lowOnRoom: boolean): Promise<void> {
+  async run(now: number, isLowOnDisk: boolean): Promise<void> {
     const job = this.#job;
     let answer: () => void;
     let keep = true;
     try {
-      const value = await job.work(this.#transaction(now, lowOnRoom));
+      const value = await job.work(this.#transaction(now, isLowOnDisk));
       answer = () => job.resolve(value);
     } catch (error) {
-      if (job.sole) throw error;
+      if (job.ownsTransaction) throw error;
       answer = () => job.reject(error);
       keep = error instanceof RefusalThatCommits;
     }
@@ -87,7 +87,7 @@ export class JobRun {
     this.#hasEnded = true;
 
     const interruption = this.#interruption;
-    if (interruption instanceof StorageFault) throw interruption;
+    if (interruption instanceof StorageError) throw interruption;
     if (interruption) answer = () => job.reject(interruption);
     if (interruption || !keep) await this.#undo();
     if (this.#hasSavepoint) await runSql(this.#context.connection, "release savepoint job");
@@ -110,12 +110,12 @@ export class JobRun {
     return result;
   }
 
-  #transaction(now: number, lowOnRoom: boolean): Tx {
+  #transaction(now: number, isLowOnDisk: boolean): Tx {
     const { db, cache } = this.#context;
     return {
       db,
       now,
-      lowOnRoom,
+      isLowOnDisk,
       cached: cache.get,
       longRead: (query) => query.execute(),
       outsideLock: (input, work) => this.#outsideLock(input, work),
@@ -187,7 +187,7 @@ export class JobRun {
     try {
       return await this.#context.connection.executeQuery<Row>(query);
     } catch (error) {
-      this.#interruption = new StorageFault(this.#context.backend, error);
+      this.#interruption = new StorageError(this.#context.backend, error);
       throw this.#interruption;
     }
   }

@@ -5,12 +5,12 @@ import { SECOND } from "../base/time.ts";
 import type { PostgresUrl } from "../net/postgres-url.ts";
 import { type Backend, BUSY, LOCK_WAIT_MS, ROWS_PER_SCAN, runSql, UnknownOutcome } from "./backend.ts";
 
-const CONNECT_WAIT_MS = 4 * SECOND;
-const ANSWER_WAIT_MS = LOCK_WAIT_MS + 2 * SECOND;
-const SCHEMA_WAIT_MS = 3600 * SECOND;
+const CONNECT_TIMEOUT_MS = 4 * SECOND;
+const QUERY_TIMEOUT_MS = LOCK_WAIT_MS + 2 * SECOND;
+const MIGRATION_TIMEOUT_MS = 3600 * SECOND;
 
 /** After this the server ends the transaction of an instance that hangs, and the others go on. */
-const HOLD_LIMIT_MS = 10 * SECOND;
+const IDLE_TRANSACTION_TIMEOUT_MS = 10 * SECOND;
 
 /** "outturn" in ASCII. The lock stands for the head of the chain, and can be taken before any table exists. */
 const WRITE_LOCK = 0x6f75747475726en;
@@ -18,7 +18,7 @@ const WRITE_LOCK = 0x6f75747475726en;
 /** The lock comes last, so that every later statement sees what its last holder committed. */
 const BEGIN = `begin isolation level read committed;
   set local lock_timeout = ${LOCK_WAIT_MS};
-  set local idle_in_transaction_session_timeout = ${HOLD_LIMIT_MS};
+  set local idle_in_transaction_session_timeout = ${IDLE_TRANSACTION_TIMEOUT_MS};
   select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
   select pg_advisory_xact_lock(${WRITE_LOCK})`;
 
@@ -39,11 +39,11 @@ const storable = (value: unknown) => (typeof value === "string" ? value.replaceA
 const ignore = () => {};
 
 /** Wraps a pooled connection. Once it has failed or timed out, nothing more is sent on it. */
-function lend(client: pg.PoolClient, url: PostgresUrl): PostgresPoolClient {
+function wrapClient(client: pg.PoolClient, url: PostgresUrl): PostgresPoolClient {
   let lost: Error | undefined;
   const send = async (text: string, values: readonly unknown[]) => {
     if (lost) throw lost;
-    const query_timeout = /^(create|alter) /.test(text) ? SCHEMA_WAIT_MS : ANSWER_WAIT_MS;
+    const query_timeout = /^(create|alter) /.test(text) ? MIGRATION_TIMEOUT_MS : QUERY_TIMEOUT_MS;
     const config = { text, values: values.map(storable), query_timeout };
     return client.query(config).catch((error) => {
       const answered = error instanceof pg.DatabaseError && error.severity === "ERROR";
@@ -67,7 +67,7 @@ function dialectFor(url: PostgresUrl, max: number): PostgresDialect {
   const pool = new pg.Pool({
     connectionString: url.reveal(),
     application_name: "outturn",
-    connectionTimeoutMillis: CONNECT_WAIT_MS,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     idleTimeoutMillis: 60 * SECOND,
     keepAlive: true,
     allowExitOnIdle: true,
@@ -80,7 +80,7 @@ function dialectFor(url: PostgresUrl, max: number): PostgresDialect {
   const wrappers = new WeakMap<pg.PoolClient, PostgresPoolClient>();
   const connect = async () => {
     try {
-      return wrappers.getOrInsertComputed(await pool.connect(), (client) => lend(client, url));
+      return wrappers.getOrInsertComputed(await pool.connect(), (client) => wrapClient(client, url));
     } catch (error) {
       throw new Error(url.describe(error));
     }

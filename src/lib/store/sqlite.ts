@@ -5,7 +5,7 @@ import { SqliteDialect, type SqliteStatement } from "kysely";
 import { LRUCache } from "lru-cache";
 import { messageOf, systemCodeOf } from "../base/errors.ts";
 import { type Backend, BUSY, LOCK_WAIT_MS, ROWS_PER_SCAN, type Row, runSql } from "./backend.ts";
-import { MIB } from "./reserve.ts";
+import { MIB } from "./disk-reserve.ts";
 
 const JOURNAL_BYTES = 32 * MIB;
 
@@ -19,7 +19,7 @@ const PAGES = `select page_count * page_size as whole, freelist_count * page_siz
 const isBusy = (error: unknown): boolean => systemCodeOf(error)?.startsWith("SQLITE_BUSY") === true;
 
 /** SQLite's own wait would block the event loop, and reads with it. */
-async function waitOutLock<T>(attempt: () => T | Promise<T>): Promise<T> {
+async function retryWhileBusy<T>(attempt: () => T | Promise<T>): Promise<T> {
   const deadline = Date.now() + LOCK_WAIT_MS;
   for (;;) {
     try {
@@ -32,7 +32,7 @@ async function waitOutLock<T>(attempt: () => T | Promise<T>): Promise<T> {
 }
 
 /** Builds row objects from arrays. The driver builds them in C++, which takes twice as long. */
-function withRowsMadeHere(statement: Database.Statement<unknown[], unknown>): SqliteStatement {
+function withFastRows(statement: Database.Statement<unknown[], unknown>): SqliteStatement {
   if (!statement.reader) return statement;
   let names: string[] = [];
   let blank: Row = {};
@@ -57,7 +57,7 @@ function withRowsMadeHere(statement: Database.Statement<unknown[], unknown>): Sq
 
 async function connect(file: string, capacity?: number) {
   const database = new Database(file, { timeout: 20 });
-  await waitOutLock(() => database.pragma("journal_mode = wal"));
+  await retryWhileBusy(() => database.pragma("journal_mode = wal"));
   database.pragma("synchronous = full");
   // On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore these.
   database.pragma("fullfsync = on");
@@ -73,7 +73,7 @@ async function connect(file: string, capacity?: number) {
   }
   const statements = new LRUCache<string, SqliteStatement>({
     max: 500,
-    memoMethod: (sql) => withRowsMadeHere(database.prepare(sql)),
+    memoMethod: (sql) => withFastRows(database.prepare(sql)),
   });
   const dialect = new SqliteDialect({
     database: { close: () => database.close(), prepare: (sql) => statements.memo(sql) },
@@ -119,7 +119,7 @@ export async function openSqlite(file: string, capacity?: number): Promise<Backe
     listTables: "select name from sqlite_schema where type = 'table' and name not like 'sqlite%'",
     beginSnapshot: "begin deferred",
     async begin(connection) {
-      await waitOutLock(() => runSql(connection, "begin immediate"));
+      await retryWhileBusy(() => runSql(connection, "begin immediate"));
       return String((await runSql(connection, "pragma data_version")).rows[0]?.data_version);
     },
     beforeLargeCommit: checkpointDelayer(database),

@@ -9,15 +9,15 @@ import {
   type Db,
   inTransaction,
   queryBuilder,
-  StorageFault,
+  StorageError,
   withConnection,
 } from "./backend.ts";
 import { Batcher } from "./batch.ts";
 import { StateCache } from "./cache.ts";
+import { DEFAULT_RESERVE_BYTES, DiskReserve } from "./disk-reserve.ts";
 import { indexNames } from "./entry-names.ts";
 import type { Job } from "./job.ts";
 import { migrate, requireEmpty, upgrade } from "./migrate.ts";
-import { Reserve, USUAL_RESERVE_BYTES } from "./reserve.ts";
 import { Retry } from "./retry.ts";
 import type { Reader, Tx } from "./transaction.ts";
 
@@ -36,7 +36,7 @@ export type Initializer = (backend: Backend, connection: DatabaseConnection) => 
 
 export class Store {
   readonly backend: Backend;
-  readonly reserve: Reserve;
+  readonly reserve: DiskReserve;
   readonly #committed: Db;
   readonly #batcher: Batcher;
   readonly #commitListeners = new Set<() => void>();
@@ -52,13 +52,13 @@ export class Store {
   #retryTimer: NodeJS.Timeout | undefined;
 
   /** Opens a plane's database, and brings its schema up to date. */
-  static async open(backend: Backend, reserveBytes = USUAL_RESERVE_BYTES): Promise<Store> {
+  static async open(backend: Backend, reserveBytes = DEFAULT_RESERVE_BYTES): Promise<Store> {
     await Promise.all([backend.writers.init(), backend.readers.init()]);
     try {
       await inTransaction(backend, (connection) => upgrade(backend, connection));
     } catch (error) {
       await closeBackend(backend);
-      throw error instanceof Refusal ? error : new StorageFault(backend, error);
+      throw error instanceof Refusal ? error : new StorageError(backend, error);
     }
     return new Store(backend, reserveBytes);
   }
@@ -82,10 +82,10 @@ export class Store {
     const store = new Store({ ...backend, begin }, 0);
     try {
       return await new Promise<T>((resolve, reject) =>
-        store.#batcher.run([{ work: (tx) => first(tx, store), resolve, reject, sole: true }]),
+        store.#batcher.run([{ work: (tx) => first(tx, store), resolve, reject, ownsTransaction: true }]),
       );
     } catch (error) {
-      throw error instanceof StorageFault && error.cause instanceof Refusal ? error.cause : error;
+      throw error instanceof StorageError && error.cause instanceof Refusal ? error.cause : error;
     } finally {
       await store.close();
     }
@@ -93,11 +93,11 @@ export class Store {
 
   private constructor(backend: Backend, reserveBytes: number) {
     this.backend = backend;
-    this.reserve = new Reserve(reserveBytes);
+    this.reserve = new DiskReserve(reserveBytes);
     this.#batcher = new Batcher(backend, this.reserve);
     this.#committed = queryBuilder(backend, <Row>(query: CompiledQuery) =>
       withConnection(backend.readers, (connection) => connection.executeQuery<Row>(query)).catch((error) => {
-        throw new StorageFault(backend, error);
+        throw new StorageError(backend, error);
       }),
     );
   }
@@ -143,8 +143,8 @@ export class Store {
   retryUntilStored(key: string, work: Work<unknown>): void {
     if (this.#unstored.has(key)) return;
     const resolve = () => void this.#unstored.delete(key);
-    const reject = (error: unknown) => void (error instanceof StorageFault || resolve());
-    this.#unstored.set(key, { work, resolve, reject, essential: true });
+    const reject = (error: unknown) => void (error instanceof StorageError || resolve());
+    this.#unstored.set(key, { work, resolve, reject, failsBatch: true });
     this.#draining ??= this.#drain();
   }
 
@@ -182,7 +182,7 @@ export class Store {
     return {
       db: this.#committed,
       now: Date.now(),
-      lowOnRoom: this.reserve.reached,
+      isLowOnDisk: this.reserve.reached,
       cached: cache.get,
       longRead: (query) => waitInLine().then(() => query.execute()),
       outsideLock: (_input, work) => work(),

@@ -11,7 +11,7 @@ export interface Reader {
   readonly db: Db;
   readonly now: number;
   /** Free space is down to the reserve, which is kept for people. */
-  readonly lowOnRoom: boolean;
+  readonly isLowOnDisk: boolean;
   /**
    * A value read from the state, cached until the state next changes on any instance. `load` must not
    * depend on the time, and nobody may alter its result. Undefined is never cached.

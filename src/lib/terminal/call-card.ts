@@ -9,15 +9,15 @@ import {
 import type { Effect } from "../protocol/model/effect.ts";
 import { describeHost } from "../protocol/model/hosts.ts";
 import {
+  displayText,
   type Field,
-  hidesInFields,
+  fieldsHaveHiddenText,
+  formFields,
+  jsonFields,
   labelWidthOf,
-  leavesOf,
-  pairsOf,
-  readableText,
   valueRows,
 } from "./call-fields.ts";
-import { hanging, pad } from "./layout.ts";
+import { hangingIndent, pad } from "./layout.ts";
 import { inert } from "./safe-text.ts";
 import type { Surface } from "./terminal.ts";
 
@@ -26,16 +26,16 @@ export type CallEffect = Effect<GatedCall, null, Extension | null>;
 /** The parts of an approval request's card that other cards do not have. */
 export interface CallCard {
   /** What the person must know before they read the fields. */
-  cautions: string[];
-  hidesText: boolean;
+  warnings: string[];
+  hasHiddenText: boolean;
   sections: string[][];
   /** Facts that come from the plane and not from the agent, for the footer. */
-  terms: string[];
+  footer: string[];
 }
 
 const bytesText = (bytes: Bytes): string =>
   bytes.format === "text"
-    ? readableText(bytes.text)
+    ? displayText(bytes.text)
     : `${bytes.bytes} bytes that are not text, SHA-256 ${bytes.sha256}`;
 
 function bodyFields(body: Body | null): Field[] {
@@ -47,10 +47,10 @@ function bodyFields(body: Body | null): Field[] {
     ]);
   }
   if (body.format === "text" || body.format === "binary") return [[body.format, bytesText(body)]];
-  return body.format === "json" ? leavesOf(body.text) : pairsOf(body.text);
+  return body.format === "json" ? jsonFields(body.text) : formFields(body.text);
 }
 
-function cautionsOf({ gates, body }: GatedCall, { paint, width }: Surface): string[] {
+function warningsOf({ gates, body }: GatedCall, { paint, width }: Surface): string[] {
   const risk = riskOf(gates);
   const colour = { high: paint.red.bold, medium: paint.yellow.bold, low: paint.bold }[risk];
   const reversibility =
@@ -63,11 +63,14 @@ function cautionsOf({ gates, body }: GatedCall, { paint, width }: Surface): stri
     ...(contents.some((each) => each?.format === "binary")
       ? [paint.yellow.bold("The body is not all text, so this card cannot show what it does.")]
       : []),
-  ].flatMap((line) => hanging("", line, width));
+  ].flatMap((line) => hangingIndent("", line, width));
 }
 
-function termsOf({ change: { skill, gates, to }, becomes }: CallEffect, { paint, width }: Surface): string[] {
-  const row = (label: string, text: string) => hanging(pad(label, 7), text, width);
+function footerOf(
+  { change: { skill, gates, to }, becomes }: CallEffect,
+  { paint, width }: Surface,
+): string[] {
+  const row = (label: string, text: string) => hangingIndent(pad(label, 7), text, width);
   const describeGate = ({ operation, act, risk, reversible }: GatedCall["gates"][number]) =>
     gates.length > 1
       ? `${operation} (${act}, ${risk} risk, ${reversible ? "" : "not "}reversible)`
@@ -91,8 +94,8 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
   // Outside JSON every value is a string, so quotes would add nothing.
   const fieldsOf = (name: string, value: string): Field[] =>
     body?.format !== "json" && value.startsWith('"')
-      ? [[name, readableText(unquoted(value))]]
-      : leavesOf(value, name.replace(/\[\]$/, ""));
+      ? [[name, displayText(unquoted(value))]]
+      : jsonFields(value, name.replace(/\[\]$/, ""));
   const bound = call.bound.flatMap(({ name, value }) => (value === null ? [] : fieldsOf(name, value)));
   const boundKeys = new Set(bound.map((field) => JSON.stringify(field)));
   const withoutBound = (fields: Field[]) => fields.filter((field) => !boundKeys.has(JSON.stringify(field)));
@@ -106,7 +109,7 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
         ]
       : [
           [`${to.method} to ${describeHost(to.host)}`, [["path", to.path]]],
-          ["In the query", withoutBound(pairsOf(to.query))],
+          ["In the query", withoutBound(formFields(to.query))],
           [
             other ? "Also in the body" : "In the body",
             isReadable ? withoutBound(bodyFields(body)) : bodyFields(body),
@@ -121,14 +124,17 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
   const labelWidth = labelWidthOf(all, surface);
   const section = (heading: string, fields: Field[], bold = false) =>
     fields.length > 0
-      ? [...hanging("", paint.bold(inert(heading)), width), ...valueRows(fields, labelWidth, surface, bold)]
+      ? [
+          ...hangingIndent("", paint.bold(inert(heading)), width),
+          ...valueRows(fields, labelWidth, surface, bold),
+        ]
       : [];
   const absent = call.bound.filter(({ value }) => value === null).map(({ name }) => name);
   const absence = `${isReadable ? "Not sent" : "Not found, as the body has no fields to read"}: ${absent.join(", ")}`;
 
   return {
-    cautions: cautionsOf(call, surface),
-    hidesText: hidesInFields(all),
+    warnings: warningsOf(call, surface),
+    hasHiddenText: fieldsHaveHiddenText(all),
     sections: [
       ...units.map(({ act, risk, unit, fields }) =>
         section(`Any ${act} (${risk} risk) on this ${unit}`, fields, true),
@@ -136,15 +142,15 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
       [
         ...(extension ? [paint.bold("The call that waits")] : []),
         ...valueRows(bound, labelWidth, surface, true),
-        ...(absent.length > 0 ? hanging("  ", paint.dim(absence), width) : []),
+        ...(absent.length > 0 ? hangingIndent("  ", paint.dim(absence), width) : []),
       ],
       [
         ...parts.flatMap(([heading, fields]) => section(heading, fields)),
         ...(call.free.length > 0
-          ? hanging(paint.bold("Left open: "), `${call.free.join(", ")} (may hold anything)`, width)
+          ? hangingIndent(paint.bold("Left open: "), `${call.free.join(", ")} (may hold anything)`, width)
           : []),
       ],
     ],
-    terms: termsOf(effect, surface),
+    footer: footerOf(effect, surface),
   };
 }

@@ -1,37 +1,36 @@
-import { type Exact, isJsonNumber, readExact, unquoted } from "../base/exact-json.ts";
-import { guttered } from "./card-fields.ts";
+import { type ExactJson, isJsonNumber, parseExactJson, unquoted } from "../base/exact-json.ts";
+import { withGutter } from "./card-fields.ts";
 import { pad } from "./layout.ts";
-import { hidesSomething } from "./safe-text.ts";
+import { hasHiddenCharacters } from "./safe-text.ts";
 import type { Surface } from "./terminal.ts";
 
 /** A name and a value that an agent wrote, with the value formatted for display. */
 export type Field = [name: string, value: string];
 
-const WIDEST_LABEL = 28;
-const LONGEST_PATH = 200;
+const MAX_LABEL_WIDTH = 28;
+const MAX_PATH_LENGTH = 200;
 
 /** Past this many rows a value is shown as it was written, which is just as complete and far shorter. */
-const MOST_ROWS = 5000;
+const MAX_ROWS = 5000;
 
 const PLAIN_KEY = /^[\w$@:-]+$/;
 const PLAIN_LABEL = /^[\w$@:.[\]-]+$/;
 
 /** A string is shown without quotes, unless it would look like another type or starts or ends with a space. */
-function readable(json: string): string {
+function displayValue(json: string): string {
   const text = unquoted(json);
   const misleads = isJsonNumber(text) || /^(true|false|null|\{\}|\[\]|)$|^[" ]| $/.test(text);
   return json.startsWith('"') && misleads ? `"${text}"` : text;
 }
 
-export const readableText = (text: string): string => (/^$|^[" ]| $/.test(text) ? `"${text}"` : text);
+export const displayText = (text: string): string => (/^$|^[" ]| $/.test(text) ? `"${text}"` : text);
 
 /** Every leaf under its path, such as `lines[0].amount`. */
-export function leavesOf(json: string, root = ""): Field[] {
-  if (json.split(",", MOST_ROWS).length === MOST_ROWS && !json.startsWith('"'))
-    return [[root || "JSON", json]];
+export function jsonFields(json: string, root = ""): Field[] {
+  if (json.split(",", MAX_ROWS).length === MAX_ROWS && !json.startsWith('"')) return [[root || "JSON", json]];
   const leaves: Field[] = [];
-  function visit(value: Exact, path: string): void {
-    const members: [string, Exact][] =
+  function visit(value: ExactJson, path: string): void {
+    const members: [string, ExactJson][] =
       typeof value === "string"
         ? []
         : Array.isArray(value)
@@ -42,28 +41,33 @@ export function leavesOf(json: string, root = ""): Field[] {
             ]);
     if (members.length === 0) {
       const empty = Array.isArray(value) ? "[]" : "{}";
-      leaves.push([path.replace(/^\./, "") || "value", typeof value === "string" ? readable(value) : empty]);
+      leaves.push([
+        path.replace(/^\./, "") || "value",
+        typeof value === "string" ? displayValue(value) : empty,
+      ]);
       return;
     }
     // A long path is given once, or the card would grow with the square of the call.
-    const isLong = path.length > LONGEST_PATH;
+    const isLong = path.length > MAX_PATH_LENGTH;
     if (isLong) leaves.push([path.replace(/^\./, ""), "(holds the fields that start with … below)"]);
     for (const [step, member] of members) visit(member, (isLong ? "…" : path) + step);
   }
-  visit(readExact(json) ?? JSON.stringify(json), root);
+  visit(parseExactJson(json) ?? JSON.stringify(json), root);
   return leaves;
 }
 
-export const pairsOf = (text: string): Field[] =>
-  text.split("&", MOST_ROWS).length === MOST_ROWS
+export const formFields = (text: string): Field[] =>
+  text.split("&", MAX_ROWS).length === MAX_ROWS
     ? [["encoded", text]]
-    : [...new URLSearchParams(`&${text}`)].map(([name, value]) => [name, readableText(value)]);
+    : [...new URLSearchParams(`&${text}`)].map(([name, value]) => [name, displayText(value)]);
 
-export const hidesInFields = (fields: Field[]): boolean =>
-  fields.some(([name, value]) => hidesSomething(name) || hidesSomething(value.replace(/[\t\n]/g, "")));
+export const fieldsHaveHiddenText = (fields: Field[]): boolean =>
+  fields.some(
+    ([name, value]) => hasHiddenCharacters(name) || hasHiddenCharacters(value.replace(/[\t\n]/g, "")),
+  );
 
 const fitsAsLabel = (name: string, { width }: Surface) =>
-  PLAIN_LABEL.test(name) && name.length <= Math.min(WIDEST_LABEL, width / 3);
+  PLAIN_LABEL.test(name) && name.length <= Math.min(MAX_LABEL_WIDTH, width / 3);
 
 /** The width that lines up the gutters of all these fields. */
 export const labelWidthOf = (fields: Field[], surface: Surface): number =>
@@ -73,7 +77,7 @@ export const labelWidthOf = (fields: Field[], surface: Surface): number =>
 export function valueRows(fields: Field[], labelWidth: number, surface: Surface, bold = false): string[] {
   const { paint } = surface;
   const lead = (label: string) => `  ${paint.dim(pad(label, labelWidth))}`;
-  let rowsLeft = MOST_ROWS;
+  let rowsLeft = MAX_ROWS;
   const linesOf = (value: string): string[] => {
     const lines = value.split("\n", rowsLeft + 2);
     if (lines.length > rowsLeft + 1) return [value];
@@ -85,8 +89,8 @@ export function valueRows(fields: Field[], labelWidth: number, surface: Surface,
     const lines = linesOf(value).flatMap((line, index) => {
       const label = index > 0 ? "" : fits ? name : "   is";
       // A space at the end of a line could not be seen.
-      return guttered(lead(label), line.replace(/ $/, "\\x20"), surface, bold ? paint.bold : String);
+      return withGutter(lead(label), line.replace(/ $/, "\\x20"), surface, bold ? paint.bold : String);
     });
-    return fits ? lines : [...guttered(lead("field"), name, surface), ...lines];
+    return fits ? lines : [...withGutter(lead("field"), name, surface), ...lines];
   });
 }

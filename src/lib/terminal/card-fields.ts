@@ -13,14 +13,14 @@ const GUTTER = "│ ";
 const GUTTER_CONTINUED = "┆ ";
 
 const INDENT = "  ";
-const WIDEST_LABEL = 22;
+const MAX_LABEL_WIDTH = 22;
 
 /** One word of harmless characters, such as a name, an id or a scope. */
 const WORD = /^[\w@:./+=*-]+$/;
 
 type Paint = (text: string) => string;
 
-export function guttered(
+export function withGutter(
   lead: string,
   text: string,
   { paint, width }: Surface,
@@ -52,12 +52,12 @@ export function fieldRows(value: unknown, surface: Surface, untrusted: boolean, 
     ? value.map((item, index) => [String(index + 1), item])
     : Object.entries(isScalar(value) ? { value } : (value as object));
   const labelOf = (key: string) => (untrusted ? key : key.replaceAll("_", " "));
-  const fits = (key: string) => WORD.test(key) && key.length <= WIDEST_LABEL;
+  const fits = (key: string) => WORD.test(key) && key.length <= MAX_LABEL_WIDTH;
   const labelWidth = entries.reduce((max, [key]) => Math.max(max, fits(key) ? key.length : 1), 0) + 2;
   const deeper = indent.length < surface.width / 3 ? indent + INDENT : indent;
 
   return entries.flatMap(([key, member]) => {
-    const heading = fits(key) ? [] : guttered(`${indent}${surface.paint.dim("key")} `, key, surface);
+    const heading = fits(key) ? [] : withGutter(`${indent}${surface.paint.dim("key")} `, key, surface);
     const lead = indent + surface.paint.dim(pad(fits(key) ? labelOf(key) : "=", labelWidth));
     const blank = " ".repeat(indent.length + labelWidth);
     const items =
@@ -76,7 +76,7 @@ export function fieldRows(value: unknown, surface: Surface, untrusted: boolean, 
         ).map((piece, index) => (index === 0 ? lead : blank) + piece)
       : items.flatMap((item, index) =>
           // A space at the end of a line could not be seen.
-          guttered(index === 0 ? lead : blank, scalarText(key, item).replace(/ $/, "\\x20"), surface),
+          withGutter(index === 0 ? lead : blank, scalarText(key, item).replace(/ $/, "\\x20"), surface),
         );
     return [...heading, ...rows];
   });
@@ -87,6 +87,6 @@ export function diffRows({ file, status, lines }: FileDiff, surface: Surface): s
   const colours: Record<string, Paint> = { "+": paint.green, "-": paint.red, "@": paint.dim };
   return [
     ...fold(`File ${status}: ${inert(file)}`, width).map((piece) => paint.bold(piece)),
-    ...lines.flatMap((line) => guttered(INDENT, line, surface, colours[line.charAt(0)])),
+    ...lines.flatMap((line) => withGutter(INDENT, line, surface, colours[line.charAt(0)])),
   ];
 }

@@ -7,18 +7,18 @@ import type { Effect, Requirement } from "../protocol/model/effect.ts";
 import { ADMIN_AGENT, shortId } from "../protocol/model/names.ts";
 import type { SafetyNote } from "../protocol/model/safety.ts";
 import { type CallEffect, drawCall } from "./call-card.ts";
-import { diffRows, fieldRows, guttered } from "./card-fields.ts";
-import { fold, hanging, hashGroups, relative } from "./layout.ts";
-import { ESCAPE_WARNING, hidesSomething, inert } from "./safe-text.ts";
+import { diffRows, fieldRows, withGutter } from "./card-fields.ts";
+import { fold, hangingIndent, hashGroups, relativeTime } from "./layout.ts";
+import { ESCAPE_WARNING, hasHiddenCharacters, inert } from "./safe-text.ts";
 import type { Surface } from "./terminal.ts";
 
 /** What a card shows besides the effect. None of it is signed. */
-export type Standing = Partial<Pick<SubjectView, "id" | "expires_at" | "context"> & { state: string }> & {
+export type CardStatus = Partial<Pick<SubjectView, "id" | "expires_at" | "context"> & { state: string }> & {
   /** This machine's clock cannot be trusted to say how long is left. */
   undated?: boolean;
 };
 
-const NOUNS: Record<DecisionKind, string> = {
+const SUBJECT_LABELS: Record<DecisionKind, string> = {
   confirm: "Proposal",
   approve: "Request",
   lift: "Freeze",
@@ -27,7 +27,7 @@ const NOUNS: Record<DecisionKind, string> = {
 };
 
 /** Past this many lines, the loosening notes may have scrolled away by the time the hash is shown. */
-const LONG_CARD = 22;
+const LONG_CARD_LINES = 22;
 
 export function describeOrigin({ person, agent, token }: Effect["origin"]): string {
   if (agent === null) return token === null ? (person ?? "the plane") : `service token ${token} of ${person}`;
@@ -40,7 +40,7 @@ function describeRequirement({ count, holding, person }: Requirement): string {
   return holding.length > 0 ? `${who} with ${holding.join(", ")}` : who;
 }
 
-function describeWay(signerSet: Requirement[]): string {
+function describeSignerSet(signerSet: Requirement[]): string {
   const parts = signerSet.map(describeRequirement).reverse().join(", and ");
   return signerSet.length > 1 ? `${parts} (a signature can count for both)` : parts;
 }
@@ -54,7 +54,7 @@ export function safetyRows(safety: SafetyNote[], { paint, width }: Surface): str
   return parts.map(({ direction, heading, mark }) => {
     const rows = safety
       .filter((each) => each.direction === direction)
-      .flatMap(({ text }) => hanging(mark, inert(text), width));
+      .flatMap(({ text }) => hangingIndent(mark, inert(text), width));
     return rows.length > 0 ? [heading, ...rows] : [];
   });
 }
@@ -62,63 +62,63 @@ export function safetyRows(safety: SafetyNote[], { paint, width }: Surface): str
 export const joinSections = (sections: string[][]): string[] =>
   sections.filter((rows) => rows.length > 0).flatMap((rows, index) => (index === 0 ? rows : ["", ...rows]));
 
-function holdsHiddenText(value: unknown): boolean {
-  if (typeof value === "string") return hidesSomething(value.replace(/[\t\n]/g, ""));
-  return typeof value === "object" && value !== null && Object.entries(value).flat().some(holdsHiddenText);
+function containsHiddenText(value: unknown): boolean {
+  if (typeof value === "string") return hasHiddenCharacters(value.replace(/[\t\n]/g, ""));
+  return typeof value === "object" && value !== null && Object.entries(value).flat().some(containsHiddenText);
 }
 
-function headRows(
+function headerRows(
   { spec, effect }: KnownEffect,
-  { id, state, expires_at, undated }: Standing,
+  { id, state, expires_at, undated }: CardStatus,
   { paint, width }: Surface,
 ): string[] {
-  const label = id === undefined ? "Dry run" : `${NOUNS[spec.decision]} ${shortId(id)}`;
+  const label = id === undefined ? "Dry run" : `${SUBJECT_LABELS[spec.decision]} ${shortId(id)}`;
   const timing =
     state === "pending"
-      ? spec.decision !== "lift" && !undated && expires_at && `expires ${relative(expires_at)}`
+      ? spec.decision !== "lift" && !undated && expires_at && `expires ${relativeTime(expires_at)}`
       : state;
   const from = Object.values(effect.origin).some(Boolean) && `From ${describeOrigin(effect.origin)}`;
   const byline = [from, timing].filter(Boolean).join(" · ");
   return [
-    ...hanging("", paint.bold(inert(`${label} · ${spec.title(effect)}`)), width),
-    ...(byline ? hanging("", inert(byline), width) : []),
+    ...hangingIndent("", paint.bold(inert(`${label} · ${spec.title(effect)}`)), width),
+    ...(byline ? hangingIndent("", inert(byline), width) : []),
   ];
 }
 
-function footRows({ effect, hash }: KnownEffect, isLong: boolean, { paint, width }: Surface): string[] {
+function footerRows({ effect, hash }: KnownEffect, isLong: boolean, { paint, width }: Surface): string[] {
   const { workspace, signers, safety } = effect;
   const loosenings = safety.filter(({ direction }) => direction === "loosens").length;
   const groups = hashGroups(hash);
   const hashLines = width >= 86 ? [groups] : [groups.slice(0, 8), groups.slice(8)];
   const reminder = paint.red.bold(`LOOSENS SAFETY in ${plural(loosenings, "way")}, listed at the top`);
   return [
-    ...(isLong && loosenings > 0 ? hanging("Risk   ", reminder, width) : []),
-    ...hanging(
+    ...(isLong && loosenings > 0 ? hangingIndent("Risk   ", reminder, width) : []),
+    ...hangingIndent(
       "Where  ",
       workspace ? `workspace ${workspace.name} ${paint.dim(`(${workspace.id})`)}` : "the whole plane",
       width,
     ),
     ...signers.flatMap((signerSet, index) =>
-      hanging(index === 0 ? "Needs  " : "   or  ", describeWay(signerSet), width),
+      hangingIndent(index === 0 ? "Needs  " : "   or  ", describeSignerSet(signerSet), width),
     ),
     ...hashLines.flatMap((line, index) =>
-      hanging(index === 0 ? "Hash   " : "       ", paint.bold(line.join(" ")), width),
+      hangingIndent(index === 0 ? "Hash   " : "       ", paint.bold(line.join(" ")), width),
     ),
   ];
 }
 
 /** The sentences can quote values, so those of an agent's proposal are drawn behind the gutter. */
-function wordRows({ spec, effect }: KnownEffect, surface: Surface): string[] {
+function plainWordsRows({ spec, effect }: KnownEffect, surface: Surface): string[] {
   const rows = (spec.inWords?.(effect) ?? []).flatMap((line) =>
     effect.origin.agent === null
       ? fold(inert(line), surface.width - 2).map((piece) => `  ${piece}`)
-      : guttered("  ", line, surface),
+      : withGutter("  ", line, surface),
   );
   return rows.length > 0 ? [surface.paint.bold("In plain words"), ...rows] : [];
 }
 
 /** Draws a whole effect: what loosens safety, then the change, the diff and the hash. Nothing is cut. */
-export function drawCard(known: KnownEffect, status: Standing, surface: Surface): string[] {
+export function drawCard(known: KnownEffect, status: CardStatus, surface: Surface): string[] {
   const { effect } = known;
   const { paint, width } = surface;
   const section = (heading: string, value: unknown, foreign = false) =>
@@ -130,9 +130,11 @@ export function drawCard(known: KnownEffect, status: Standing, surface: Surface)
   const call = known.spec === approvalGive ? drawCall(effect as CallEffect, surface) : undefined;
 
   const body = joinSections([
-    [...headRows(known, status, surface), ...(call?.cautions ?? [])],
-    (call?.hidesText ?? holdsHiddenText(effect)) ? hanging("", paint.yellow.bold(ESCAPE_WARNING), width) : [],
-    wordRows(known, surface),
+    [...headerRows(known, status, surface), ...(call?.warnings ?? [])],
+    (call?.hasHiddenText ?? containsHiddenText(effect))
+      ? hangingIndent("", paint.yellow.bold(ESCAPE_WARNING), width)
+      : [],
+    plainWordsRows(known, surface),
     ...safetyRows(effect.safety, surface),
     ...(call?.sections ?? [
       section("Change", effect.change, effect.origin.agent !== null),
@@ -145,5 +147,5 @@ export function drawCard(known: KnownEffect, status: Standing, surface: Surface)
       context.length > 0 ? Object.fromEntries(context) : null,
     ),
   ]);
-  return [...body, "", ...(call?.terms ?? []), ...footRows(known, body.length > LONG_CARD, surface)];
+  return [...body, "", ...(call?.footer ?? []), ...footerRows(known, body.length > LONG_CARD_LINES, surface)];
 }

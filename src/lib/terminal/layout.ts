@@ -5,7 +5,7 @@ export const pad = (text: string, width: number): string =>
   text + " ".repeat(Math.max(0, width - textWidth(text)));
 
 /** Wraps prose at spaces, with `lead` before the first line and as much blank before the rest. */
-export function hanging(lead: string, text: string, width: number): string[] {
+export function hangingIndent(lead: string, text: string, width: number): string[] {
   const indent = textWidth(lead);
   const lines = wrap(text, Math.max(10, width - indent));
   return lines.map((line, index) => (index === 0 ? lead : " ".repeat(indent)) + line);
@@ -43,17 +43,17 @@ export function fold(text: string, width: number, earliest = 0.7): string[] {
   return [...pieces, piece];
 }
 
-export function span(ms: number): string {
+export function formatTimeSpan(ms: number): string {
   if (ms < 90 * SECOND) return `${Math.round(ms / SECOND)} s`;
   if (ms < 90 * MINUTE) return `${Math.round(ms / MINUTE)} min`;
   return ms < 2 * DAY ? `${Math.round(ms / HOUR)} h` : `${Math.round(ms / DAY)} days`;
 }
 
 /** `5 min ago` or `in 24 h`. */
-export function relative(time: string | null, now = Date.now()): string {
+export function relativeTime(time: string | null, now = Date.now()): string {
   if (time === null) return "";
   const ahead = Date.parse(time) - now;
-  return ahead > 0 ? `in ${span(ahead)}` : `${span(-ahead)} ago`;
+  return ahead > 0 ? `in ${formatTimeSpan(ahead)}` : `${formatTimeSpan(-ahead)} ago`;
 }
 
 export const hashGroups = (hash: string): string[] => hash.match(/.{4}/g) ?? [];

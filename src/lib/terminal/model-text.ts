@@ -7,10 +7,10 @@ import { textWidth } from "./width.ts";
 export const MODEL_GUTTER = "admin │";
 
 /** Text with no spaces is buffered up to this length, and then drawn in pieces. */
-const LONGEST_HELD = 200;
+const MAX_BUFFERED_LENGTH = 200;
 
 /** Breaks up link and image syntax, so that a Markdown renderer cannot hide an address or fetch an image. */
-export const withPlainAddresses = (text: string): string =>
+export const defuseLinks = (text: string): string =>
   text
     .replace(/!+\[/g, "[")
     .replaceAll("](", "] (")
@@ -52,7 +52,7 @@ export class ModelText {
     const text = this.#buffered + this.#decoder.decode(bytes, { stream: !isLast });
     const parts = text.split(/([ \t\n]|\r\n)/);
     this.#buffered = isLast ? "" : (parts.pop() ?? "");
-    if (this.#buffered.length > LONGEST_HELD) {
+    if (this.#buffered.length > MAX_BUFFERED_LENGTH) {
       // A mark that may begin a link stays with what follows it.
       const cut = this.#buffered.search(/[^!\]<\r]{8}.{0,64}$/su);
       parts.push(this.#buffered.slice(0, cut < 0 ? undefined : cut));
@@ -65,7 +65,7 @@ export class ModelText {
     if (part.endsWith("\n")) [this.#breaks, this.#spaces] = [this.#breaks + 1, 0];
     else if (part === " " || part === "\t") this.#spaces += part === " " ? 1 : 2;
     else if (part !== "")
-      return fold(inert(withPlainAddresses(part)), this.#width)
+      return fold(inert(defuseLinks(part)), this.#width)
         .map((piece) => this.#place(piece))
         .join("");
     return "";

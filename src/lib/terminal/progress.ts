@@ -46,7 +46,7 @@ export function withoutProgress<T>(work: () => T): T {
 }
 
 /** Sets the line's label. It is drawn unescaped, so it must never contain outside input. */
-export function progressIs(text: string): void {
+export function setProgressLabel(text: string): void {
   label = text;
   thread?.postMessage(text);
 }
@@ -62,7 +62,7 @@ export async function withProgress<T>(work: () => Promise<T>, { doing = label, d
     pauseWhileTyping(line);
   }
   const before = label;
-  progressIs(doing);
+  setProgressLabel(doing);
   if (depth++ === 0) line.clear(-1);
   const timer = deferThread ? setTimeout(startThread, DEFERRED_START_MS).unref() : void startThread();
   try {
@@ -70,6 +70,6 @@ export async function withProgress<T>(work: () => Promise<T>, { doing = label, d
   } finally {
     clearTimeout(timer);
     if (--depth === 0) line.clear(1);
-    progressIs(before);
+    setProgressLabel(before);
   }
 }

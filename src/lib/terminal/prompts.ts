@@ -2,7 +2,7 @@ import { Refusal } from "../base/errors.ts";
 import { withoutFinalLineEnding } from "../base/text.ts";
 import { cancelled, Keyboard } from "./keyboard.ts";
 import { inert } from "./safe-text.ts";
-import { canPrompt, talkSurface, tell } from "./terminal.ts";
+import { canPrompt, printToStderr, stderrSurface } from "./terminal.ts";
 
 const [PASTE_START, PASTE_END] = ["\x1b[200~", "\x1b[201~"];
 const [BRACKETED_PASTE_ON, BRACKETED_PASTE_OFF] = ["\x1b[?2004h", "\x1b[?2004l"];
@@ -16,7 +16,7 @@ function hasEntered(typed: string): boolean {
   return /[\r\n]/.test(outsidePastes.join(""));
 }
 
-export function edited(keys: string): string {
+export function applyEditingKeys(keys: string): string {
   let line: string[] = [];
   for (const key of keys) {
     if (key === "\x7f" || key === "\b") line.pop();
@@ -55,23 +55,23 @@ export function askHidden(question: string, multilineAdvice: string): Promise<st
         "invalid_input",
         `That was more than one line, so none of it was used. ${multilineAdvice}`,
       );
-    return edited(line);
+    return applyEditingKeys(line);
   });
 }
 
 /** Shows lines a screen at a time, so that nobody is asked about text that has scrolled past unseen. */
 export async function showPaged(lines: string[]): Promise<void> {
   const pageSize = Math.max(5, (process.stderr.rows || Number.POSITIVE_INFINITY) - 2);
-  if (!canPrompt() || lines.length <= pageSize) return tell(lines);
+  if (!canPrompt() || lines.length <= pageSize) return printToStderr(lines);
   await Keyboard.use(async (keyboard) => {
     await keyboard.drain();
     let shown = 0;
     for (let step = pageSize; ; ) {
-      tell(lines.slice(shown, shown + step));
+      printToStderr(lines.slice(shown, shown + step));
       shown += step;
       if (shown >= lines.length) return;
       process.stderr.write(
-        talkSurface().paint.inverse(`${lines.length - shown} more lines: Space to go on, q to stop`),
+        stderrSurface().paint.inverse(`${lines.length - shown} more lines: Space to go on, q to stop`),
       );
       const key = await keyboard.read().finally(() => process.stderr.write(CLEAR_LINE));
       if (key.startsWith("q")) throw cancelled();
@@ -91,7 +91,7 @@ async function inquire<T>(
 }
 
 /** The default answer is no. */
-export const askYes = (message: string): Promise<boolean> =>
+export const askYesNo = (message: string): Promise<boolean> =>
   inquire(({ confirm }, streams) => confirm({ message, default: false }, streams));
 
 export const askChoice = (message: string, choices: { name: string; value: string }[]): Promise<string> =>

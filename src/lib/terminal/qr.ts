@@ -1,6 +1,6 @@
 import { encode } from "uqr";
 import { cancelled, Keyboard } from "./keyboard.ts";
-import { canPrompt, note, print, resultSurface, type Surface } from "./terminal.ts";
+import { canPrompt, note, print, type Surface, stdoutSurface } from "./terminal.ts";
 
 /** Indexed by which of a cell's two modules are light: neither, the top, the bottom, both. */
 const CELLS = " ▀▄█";
@@ -21,7 +21,7 @@ function drawQr(text: string, { paint }: Surface): string[] {
 
 /** On a screen, one code at a time, so that each can be scanned. */
 export async function showQrCodes(texts: string[]): Promise<void> {
-  const surface = resultSurface();
+  const surface = stdoutSurface();
   for (const [index, text] of texts.entries()) {
     const rows = drawQr(text, surface);
     print([...rows, `Code ${index + 1} of ${texts.length}`]);

@@ -2,7 +2,7 @@ import { inert, replaceUnsafe } from "../base/inert-text.ts";
 
 export { inert };
 
-export const hidesSomething = (text: string): boolean => inert(text) !== text;
+export const hasHiddenCharacters = (text: string): boolean => inert(text) !== text;
 
 export const ESCAPE_WARNING =
   "Warning: some text holds control or invisible characters, shown here as escapes such as \\u202e.";

@@ -1,7 +1,7 @@
 import { redactText } from "../redact/text.ts";
 import { fold, pad } from "./layout.ts";
-import { ESCAPE_WARNING, hidesSomething, inert } from "./safe-text.ts";
-import { resultSurface } from "./terminal.ts";
+import { ESCAPE_WARNING, hasHiddenCharacters, inert } from "./safe-text.ts";
+import { stdoutSurface } from "./terminal.ts";
 import { textWidth } from "./width.ts";
 
 export type Cell = string | number | null | undefined | readonly string[];
@@ -9,30 +9,30 @@ export type Cell = string | number | null | undefined | readonly string[];
 export type Columns<Item> = Record<string, (item: Item) => Cell>;
 
 const GAP = "  ";
-const NARROWEST = 10;
+const MIN_COLUMN_WIDTH = 10;
 
 const textOf = (cell: Cell): string => (Array.isArray(cell) ? cell.join(", ") : String(cell ?? ""));
 
-const shown = (cell: Cell): string => inert(redactText(textOf(cell))) || "-";
+const formatCell = (cell: Cell): string => inert(redactText(textOf(cell))) || "-";
 
 const warningFor = (cells: Cell[]): string[] =>
-  cells.some((cell) => hidesSomething(textOf(cell)))
-    ? ["", ...fold(ESCAPE_WARNING, resultSurface().width)]
+  cells.some((cell) => hasHiddenCharacters(textOf(cell)))
+    ? ["", ...fold(ESCAPE_WARNING, stdoutSurface().width)]
     : [];
 
 /** On a screen the widest columns wrap until the table fits. In a pipe each row is one line. */
 export function table<Item>(items: Item[], columns: Columns<Item>): string[] {
-  const { paint, width, isScreen } = resultSurface();
+  const { paint, width, isScreen } = stdoutSurface();
   const cells = items.map((item) => Object.values(columns).map((cell) => cell(item)));
   const rows = [
     Object.keys(columns).map((title) => title.toUpperCase()),
-    ...cells.map((row) => row.map(shown)),
+    ...cells.map((row) => row.map(formatCell)),
   ];
   const widths = Object.keys(columns).map((_, index) =>
     rows.reduce((max, row) => Math.max(max, Math.min(textWidth(row[index] ?? ""), isScreen ? width : 60)), 0),
   );
   const total = () => widths.reduce((sum, each) => sum + each + GAP.length, -GAP.length);
-  while (isScreen && total() > width && Math.max(...widths) > NARROWEST) {
+  while (isScreen && total() > width && Math.max(...widths) > MIN_COLUMN_WIDTH) {
     widths[widths.indexOf(Math.max(...widths))] = Math.max(...widths) - 1;
   }
 
@@ -51,11 +51,11 @@ export function table<Item>(items: Item[], columns: Columns<Item>): string[] {
 
 /** Labelled values, one under another. A field that is undefined is left out. */
 export function details(fields: Record<string, Cell>): string[] {
-  const { paint, width, isScreen } = resultSurface();
+  const { paint, width, isScreen } = stdoutSurface();
   const present = Object.entries(fields).filter(([, cell]) => cell !== undefined);
   const indent = Math.max(...present.map(([label]) => textWidth(inert(label)))) + GAP.length;
   const lines = present.flatMap(([label, cell]) =>
-    (isScreen ? fold(shown(cell), Math.max(NARROWEST, width - indent)) : [shown(cell)]).map(
+    (isScreen ? fold(formatCell(cell), Math.max(MIN_COLUMN_WIDTH, width - indent)) : [formatCell(cell)]).map(
       (piece, index) => paint.dim(pad(index === 0 ? inert(label) : "", indent)) + piece,
     ),
   );

@@ -1,7 +1,7 @@
 import type { Chalk, ChalkInstance } from "chalk";
 import { withoutProgress } from "./progress.ts";
-import { prose } from "./prose.ts";
 import { inert } from "./safe-text.ts";
+import { wrapMessage } from "./wrap-message.ts";
 
 /**
  * Results go to standard output. Cards, prompts, notes and progress go to standard error, so that
@@ -16,7 +16,7 @@ export interface Surface {
   isScreen: boolean;
 }
 
-const USUAL_WIDTH = 80;
+const DEFAULT_WIDTH = 80;
 
 /** Every style leaves the text as it is, so a run with no colour need not load chalk. */
 const NO_PAINT = new Proxy((text: unknown) => String(text), {
@@ -30,14 +30,14 @@ function surfaceOf(stream: NodeJS.WriteStream): Surface {
   const coloured = !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : stream.isTTY && TERM !== "dumb");
   return {
     paint: coloured ? colours() : NO_PAINT,
-    width: Math.max(30, stream.columns || Number(COLUMNS) || USUAL_WIDTH),
+    width: Math.max(30, stream.columns || Number(COLUMNS) || DEFAULT_WIDTH),
     isScreen: stream.isTTY === true,
   };
 }
 
-export const resultSurface = (): Surface => surfaceOf(process.stdout);
+export const stdoutSurface = (): Surface => surfaceOf(process.stdout);
 
-export const talkSurface = (): Surface => surfaceOf(process.stderr);
+export const stderrSurface = (): Surface => surfaceOf(process.stderr);
 
 export const canPrompt = (): boolean => process.stdin.isTTY === true && process.stderr.isTTY === true;
 
@@ -50,8 +50,8 @@ function write(stream: NodeJS.WriteStream, lines: string[]): void {
 export const print = (lines: string[]): void => write(process.stdout, lines);
 
 /** Writes lines to standard error. They must already be escaped. */
-export const tell = (lines: string[]): void => write(process.stderr, lines);
+export const printToStderr = (lines: string[]): void => write(process.stderr, lines);
 
 /** Escapes and wraps any text, and writes it to standard error. */
 export const note = (text: string): void =>
-  tell(text.split("\n").flatMap((line) => prose(inert(line), talkSurface())));
+  printToStderr(text.split("\n").flatMap((line) => wrapMessage(inert(line), stderrSurface())));

@@ -3,14 +3,14 @@ import { plural } from "../base/text.ts";
 import { describeRequest } from "../cli/features/approvals.ts";
 import type { ApprovalSummary } from "../protocol/api/approvals.ts";
 import { shortId } from "../protocol/model/names.ts";
-import { hanging } from "../terminal/layout.ts";
+import { hangingIndent } from "../terminal/layout.ts";
 import { inert } from "../terminal/safe-text.ts";
 import type { Surface } from "../terminal/terminal.ts";
 import { textWidth } from "../terminal/width.ts";
 import type { OpenCard } from "./open-card.ts";
 
 /** All that the screen shows. */
-export interface Scene {
+export interface FrameState {
   location: string;
   connected: boolean;
   unlocked: boolean;
@@ -26,8 +26,8 @@ export interface Scene {
 }
 
 /** The height at which an ordinary card fits beside one row of the queue. */
-const ROOMY = 27;
-const MOST_QUEUE_ROWS = 5;
+const MIN_FULL_HEIGHT = 27;
+const MAX_QUEUE_ROWS = 5;
 
 function clip(text: string, width: number): string {
   const shown = inert(text);
@@ -35,14 +35,14 @@ function clip(text: string, width: number): string {
   return `${wrapAnsi(shown, width - 1, { hard: true, wordWrap: false, trim: false }).split("\n")[0]}…`;
 }
 
-function headRows(
-  { location, connected, unlocked, waiting, upcoming }: Scene,
+function headerRows(
+  { location, connected, unlocked, waiting, upcoming }: FrameState,
   { paint, width }: Surface,
   height: number,
 ) {
   const count = connected ? `${waiting} waiting` : "NO CONNECTION, trying again";
   const title = clip(` ${count} · key ${unlocked ? "unlocked" : "locked"} · ${location}`, width);
-  const rowCount = Math.min(Math.max(1, height - ROOMY), MOST_QUEUE_ROWS);
+  const rowCount = Math.min(Math.max(1, height - MIN_FULL_HEIGHT), MAX_QUEUE_ROWS);
   const rows = upcoming
     .slice(0, rowCount)
     .map((each, index) =>
@@ -56,9 +56,9 @@ function headRows(
   ];
 }
 
-function keysOf({ card, armed, skipped }: Scene, { paint, width }: Surface): string[] {
+function keyHints({ card, armed, skipped }: FrameState, { paint, width }: Surface): string[] {
   const menu = (...items: (string | false)[]) =>
-    hanging(
+    hangingIndent(
       "",
       items
         .flatMap((item) =>
@@ -68,8 +68,9 @@ function keysOf({ card, armed, skipped }: Scene, { paint, width }: Surface): str
       width,
     ).map((line) => line.replaceAll("\xa0", " "));
   if (!card) return menu(skipped > 0 && `Enter show the ${skipped} skipped`, "q quit");
-  if (card.reason !== undefined) return hanging(paint.bold("Reason: "), `${inert(card.reason)}_`, width);
-  if (card.over) return menu("Enter go on", "q quit");
+  if (card.reason !== undefined)
+    return hangingIndent(paint.bold("Reason: "), `${inert(card.reason)}_`, width);
+  if (card.closedReason) return menu("Enter go on", "q quit");
   if (!armed) return [paint.dim("Read the card. Keys count once the keyboard is still.")];
   const { covers } = card.request;
   const yes = card.extend ? `y approve ${card.extend} times` : "y approve";
@@ -83,7 +84,7 @@ function keysOf({ card, armed, skipped }: Scene, { paint, width }: Surface): str
   );
 }
 
-function rule(label: string, { paint, width }: Surface, highlight = false): string {
+function divider(label: string, { paint, width }: Surface, highlight = false): string {
   const text = label && ` ${clip(label, width - 4)} `;
   return (
     paint.dim("──") +
@@ -93,15 +94,15 @@ function rule(label: string, { paint, width }: Surface, highlight = false): stri
 }
 
 /** Exactly `height` lines: the queue, one card, and the keys under it. */
-export function drawFrame(scene: Scene, surface: Surface, height: number): string[] {
+export function drawFrame(scene: FrameState, surface: Surface, height: number): string[] {
   const { card, message } = scene;
   const { paint, width } = surface;
-  const header = headRows(scene, surface, height);
-  const status = card?.over ? paint.yellow.bold(inert(card.over)) : inert(message);
-  const footer = [...hanging("", status, width).slice(0, 3), ...keysOf(scene, surface).slice(-3)];
+  const header = headerRows(scene, surface, height);
+  const status = card?.closedReason ? paint.yellow.bold(inert(card.closedReason)) : inert(message);
+  const footer = [...hangingIndent("", status, width).slice(0, 3), ...keyHints(scene, surface).slice(-3)];
   const rowCount = Math.max(1, height - header.length - footer.length - 2);
   const idle = ["", "Nothing to answer. A request will ring the bell and show here."].flatMap((line) =>
-    hanging("", line, width),
+    hangingIndent("", line, width),
   );
   const { lines, above, below } = card?.view(surface, rowCount) ?? { lines: idle, above: 0, below: 0 };
   const unread = card?.isRead === false;
@@ -110,14 +111,14 @@ export function drawFrame(scene: Scene, surface: Surface, height: number): strin
     : "Space for the rest: skill and hash";
   return [
     ...header,
-    rule(
+    divider(
       above > 0 && card
         ? `${shortId(card.request.id)} ${card.request.title} · ${above} above, b goes back`
         : "",
       surface,
     ),
     ...Array.from({ length: rowCount }, (_, index) => lines[index] ?? ""),
-    rule(below > 0 ? more : "", surface, unread),
+    divider(below > 0 ? more : "", surface, unread),
     ...footer,
   ];
 }

@@ -6,7 +6,7 @@ export const ESCAPE = "\x1b";
 export const isEnter = (keys: string): boolean => /^[\r\n]+$/.test(keys);
 
 /** Reads the keyboard with a timeout. */
-export class Keys {
+export class KeyReader {
   readonly #keyboard: Keyboard;
   #reading: Promise<string> | undefined;
 
@@ -15,7 +15,7 @@ export class Keys {
   }
 
   /** What is typed within the time. Empty means that nothing was, even if this process stalled meanwhile. */
-  async within(ms: number): Promise<string> {
+  async readWithin(ms: number): Promise<string> {
     if (!this.#reading) {
       this.#reading = this.#keyboard.read();
       // Ctrl-C may come between two waits, and is thrown by the next.

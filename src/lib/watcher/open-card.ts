@@ -12,12 +12,12 @@ export class OpenCard {
   /** The number of uses, if this card is for an extended approval. */
   readonly extend: number | undefined;
   /** Why it can no longer be answered. The card stays up, so that a key press cannot land on the next one. */
-  over: string | undefined;
+  closedReason: string | undefined;
   /** The reason being typed, once the person has chosen to deny. */
   reason: string | undefined;
   /** Whether everything that the agent wrote has been shown. Only the plane's own footer may be left. */
   isRead = false;
-  page = 1;
+  pageSize = 1;
   #top = 0;
   #drawn = { width: 0, lines: [] as string[] };
 
@@ -46,7 +46,7 @@ export class OpenCard {
       this.#top = 0;
     }
     const { lines } = this.#drawn;
-    this.page = Math.max(1, height - 1);
+    this.pageSize = Math.max(1, height - 1);
     this.#top = Math.min(this.#top, Math.max(0, lines.length - height));
     const end = Math.min(this.#top + height, lines.length);
     this.isRead ||= end >= lines.lastIndexOf("");

@@ -40,12 +40,12 @@ export class Screen {
   }
 
   /** Leaves the card up, and the last line to a prompt. */
-  yieldLastLine(): void {
+  releaseLastLine(): void {
     this.#shown = "";
     write(`\r${CLEAR_LINE}${SHOW_CURSOR}`);
   }
 
-  ring(): void {
+  ringBell(): void {
     write(BELL);
   }
 }

@@ -1,17 +1,17 @@
 import { Refusal } from "../base/errors.ts";
 import type { Operator } from "../cli/framework/operator.ts";
 import type { Outcome } from "../cli/framework/outcome.ts";
-import { decisionOn, requirePins } from "../cli/signing/sign-subject.ts";
+import { requirePins, signSubject } from "../cli/signing/sign-subject.ts";
 import { type SigningKey, unlockKey } from "../cli/signing/signing-key.ts";
 import type { ApiClient } from "../client/api-client.ts";
 import { Keyboard } from "../terminal/keyboard.ts";
-import { edited } from "../terminal/prompts.ts";
-import { talkSurface } from "../terminal/terminal.ts";
-import { Desk } from "./desk.ts";
-import { Feed } from "./feed.ts";
+import { applyEditingKeys } from "../terminal/prompts.ts";
+import { stderrSurface } from "../terminal/terminal.ts";
 import { drawFrame } from "./frame.ts";
-import { ESCAPE, isEnter, Keys, scrollOf } from "./keys.ts";
+import { ESCAPE, isEnter, KeyReader, scrollOf } from "./keys.ts";
 import type { OpenCard } from "./open-card.ts";
+import { QueueFeed } from "./queue-feed.ts";
+import { ReviewQueue } from "./review-queue.ts";
 import { Screen } from "./screen.ts";
 
 const TICK_MS = 100;
@@ -30,8 +30,8 @@ const TOO_NARROW = ["Widen this", "window."];
 class Watcher {
   readonly #operator: Operator;
   readonly #screen: Screen;
-  readonly #feed: Feed;
-  readonly #queue: Desk;
+  readonly #feed: QueueFeed;
+  readonly #queue: ReviewQueue;
   readonly #location: string;
   readonly #lockAfterMs: number;
   #key: SigningKey | undefined;
@@ -45,8 +45,8 @@ class Watcher {
   constructor(operator: Operator, api: ApiClient, screen: Screen, location: string, lockAfterMs: number) {
     this.#operator = operator;
     this.#screen = screen;
-    this.#feed = new Feed(api, () => screen.ring());
-    this.#queue = new Desk(api, this.#feed);
+    this.#feed = new QueueFeed(api, () => screen.ringBell());
+    this.#queue = new ReviewQueue(api, this.#feed);
     this.#location = location;
     this.#lockAfterMs = lockAfterMs;
   }
@@ -59,7 +59,7 @@ class Watcher {
     try {
       // The keyboard is released for each signature, which may need to prompt.
       for (;;) {
-        const card = await Keyboard.use((keyboard) => this.#waitForApproval(new Keys(keyboard)));
+        const card = await Keyboard.use((keyboard) => this.#waitForApproval(new KeyReader(keyboard)));
         if (!card) return;
         await this.#approve(card);
       }
@@ -69,12 +69,12 @@ class Watcher {
   }
 
   /** Resolves to the card that the person approves, or undefined if they quit. */
-  async #waitForApproval(keys: Keys): Promise<OpenCard | undefined> {
+  async #waitForApproval(keys: KeyReader): Promise<OpenCard | undefined> {
     for (this.#disarm(); ; ) {
       if (this.#failure) throw this.#failure;
-      await this.#queue.catchUp();
+      await this.#queue.refresh();
       const isDrawn = this.#draw();
-      const typed = await keys.within(TICK_MS);
+      const typed = await keys.readWithin(TICK_MS);
       if (Date.now() - this.#answeredAt >= this.#lockAfterMs) this.#key = undefined;
       const { card } = this.#queue;
       if (typed === "") this.#armed ||= performance.now() - this.#idleSince >= ARM_DELAY_MS;
@@ -82,21 +82,21 @@ class Watcher {
       else if (card?.reason !== undefined) await this.#typeReason(card, card.reason, typed);
       else if (typed === "q") return undefined;
       else if (card && (await this.#press(card, typed, keys)) === "approve") return card;
-      else if (!card && isEnter(typed)) this.#queue.recallSkipped();
+      else if (!card && isEnter(typed)) this.#queue.restoreSkipped();
     }
   }
 
-  async #press(card: OpenCard, typed: string, keys: Keys): Promise<"approve" | undefined> {
+  async #press(card: OpenCard, typed: string, keys: KeyReader): Promise<"approve" | undefined> {
     const queue = this.#queue;
-    const lines = scrollOf(typed, card.page);
+    const lines = scrollOf(typed, card.pageSize);
     if (lines !== undefined) return void card.scroll(lines);
-    if (card.over) return isEnter(typed) ? void queue.putAside(card, "done") : undefined;
+    if (card.closedReason) return isEnter(typed) ? void queue.dismiss(card, "done") : undefined;
     if (!this.#armed) return void this.#disarm();
     this.#answeredAt = Date.now();
     if (typed.startsWith("n")) return void (await this.#typeReason(card, "", typed.slice(1)));
 
     // An Enter after the key is ignored, and Enter alone does nothing.
-    const key = (typed + (await keys.within(SINGLE_KEY_MS))).replace(/[\r\n]$/, "");
+    const key = (typed + (await keys.readWithin(SINGLE_KEY_MS))).replace(/[\r\n]$/, "");
     if (key === "y" && card.isRead) return "approve";
     this.#disarm();
     if (key === "s") queue.skip(card);
@@ -114,7 +114,7 @@ class Watcher {
     const isCancelled = typed === ESCAPE;
     const reason = typed.startsWith(ESCAPE)
       ? soFar
-      : edited(soFar + text)
+      : applyEditingKeys(soFar + text)
           .slice(0, MAX_REASON_LENGTH)
           .toWellFormed();
     card.reason = isCancelled || afterEnter.length > 0 ? undefined : reason;
@@ -126,10 +126,10 @@ class Watcher {
 
   async #approve(card: OpenCard): Promise<void> {
     await this.#queue.approve(card, async () => {
-      this.#screen.yieldLastLine();
+      this.#screen.releaseLastLine();
       this.#key ??= await unlockKey(this.#operator.home, undefined, "approve this");
       this.#answeredAt = Date.now();
-      return decisionOn(this.#operator, card.request, card.known, this.#key.sign);
+      return signSubject(this.#operator, card.request, card.known, this.#key.sign);
     });
   }
 
@@ -139,7 +139,7 @@ class Watcher {
 
   /** False in a window so narrow that lines would wrap, and push the top of a card out of sight. */
   #draw(): boolean {
-    const surface = talkSurface();
+    const surface = stderrSurface();
     if (this.#screen.width < surface.width) {
       this.#shown = undefined;
       this.#screen.show(Array.from({ length: this.#screen.height }, (_, row) => TOO_NARROW[row] ?? ""));

@@ -96,7 +96,7 @@ test("with no agent key it uses the turn token in its environment", async () => 
 
 test("the example in the docs runs from the built package, and its types hold", async () => {
   const cwd = scratchFolder();
-  const page = readFileSync(join(ROOT, "docs", "library.md"), "utf8").split("## Guarding a function")[1];
+  const page = readFileSync(join(ROOT, "docs/guides/library.md"), "utf8").split("## Guarding a function")[1];
   const [program, header, operation] = [...page.matchAll(/^```(?:js|markdown)\n(.*?)^```/gms)].map(
     ([, code]) => code,
   );

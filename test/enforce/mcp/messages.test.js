@@ -1,16 +1,16 @@
 import { Readable } from "node:stream";
 import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { Cleaner } from "../../../src/lib/enforce/mcp/clean.ts";
 import { readJson, writeJson } from "../../../src/lib/enforce/mcp/json.ts";
+import { Sanitizer } from "../../../src/lib/enforce/mcp/sanitizer.ts";
 import { linesOf } from "../../../src/lib/files/lines.ts";
 import { Redactor } from "../../../src/lib/redact/redactor.ts";
 
 const SEEDED = { seed: 5, numRuns: 200 };
 
-test("any JSON is written back as it was read", () => {
+test("any JSON is written back as it was read", async () => {
   const holds = (text) => void expect(writeJson(readJson(text, { lenient: true }))).toBe(text);
-  fc.assert(fc.property(fc.json({ stringUnit: "binary" }), holds), SEEDED);
+  await fc.assert(fc.property(fc.json({ stringUnit: "binary" }), holds), SEEDED);
   holds('{"__proto__":{"method":"ping"},"n":[-0,1E2,0.10,18446744073709551615]}');
   holds('["1.0","\\\\",1.0,"\\"1.0",{"1.0":-1e400}]');
   for (const text of ["{1.0:2}", "{1.0 :2}", "[01.0]", "[1.0.0]", '["1.0]', "1.0 1.0"])
@@ -21,7 +21,7 @@ test("rows that will be cut are never redacted", () => {
   const redactor = new Redactor();
   const read = vi.spyOn(redactor, "text");
   const result = { structuredContent: { rows: Array(100_000).fill("a row") } };
-  const cleaned = new Cleaner(redactor, 1024).message({ jsonrpc: "2.0", id: 1, result }, "tools/call");
+  const cleaned = new Sanitizer(redactor, 1024).message({ jsonrpc: "2.0", id: 1, result }, "tools/call");
   expect(cleaned.result._meta["outturn/more"]).toContain("there is more");
   expect(read.mock.calls.length).toBeLessThan(1000);
 });
@@ -39,9 +39,9 @@ test("lines are the same however the bytes arrive", async () => {
   await fc.assert(property, SEEDED);
 });
 
-test("a result of any shape is bounded, and no part of a secret is left where it was cut", () => {
+test("a result of any shape is bounded, and no part of a secret is left where it was cut", async () => {
   const secret = 'CANARY "quoted" \\ value';
-  const cleaner = new Cleaner(new Redactor([secret]), 1024);
+  const cleaner = new Sanitizer(new Redactor([secret]), 1024);
   const property = fc.property(fc.jsonValue(), fc.integer({ min: 0, max: 1100 }), (value, padding) => {
     const text = `${" ".repeat(padding)}${secret} ${JSON.stringify({ secret })}`;
     const wide = Object.fromEntries(
@@ -53,5 +53,5 @@ test("a result of any shape is bounded, and no part of a secret is left where it
     expect(sent).toContain("there is more");
     expect(sent.length).toBeLessThan(8 * 1024);
   });
-  fc.assert(property, { ...SEEDED, numRuns: 30 });
+  await fc.assert(property, { ...SEEDED, numRuns: 30 });
 });

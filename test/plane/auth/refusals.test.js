@@ -2,7 +2,7 @@ import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { decodeJwt, SignJWT } from "jose";
 import { beforeAll, expect, test } from "vitest";
 import { DAY, iso } from "../../../src/lib/base/time.ts";
-import { greetPlane } from "../../../src/lib/client/login.ts";
+import { handshakeWithPlane } from "../../../src/lib/client/login.ts";
 import { prepareSeal } from "../../../src/lib/client/sealing.ts";
 import { newSealKeyPair } from "../../../src/lib/crypto/seal.ts";
 import { loginStatement, signDecision } from "../../../src/lib/protocol/formats/statement.ts";
@@ -274,7 +274,7 @@ test("A10 a login signature as a decision, a decision as a login, or a login twi
   const asLogin = await ops.decision(proposal, "login");
   await refused("invalid_signature", () => submit(ops, proposal, asLogin));
 
-  const { challenge, claims } = await greetPlane({ url: plane.url });
+  const { challenge, claims } = await handshakeWithPlane({ url: plane.url });
   const statement = { ...loginStatement(plane.fingerprint, challenge, claims), person: "ops" };
   const login = async (signature) =>
     ops.call("POST /v1/login", { body: { challenge, signature: await signature } });

@@ -2,9 +2,9 @@ import { Chalk } from "chalk";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { canonical } from "../../../src/lib/base/canonical.ts";
-import { exactText, readExact } from "../../../src/lib/base/exact-json.ts";
+import { parseExactJson, stringifyExactJson } from "../../../src/lib/base/exact-json.ts";
 import { readContent } from "../../../src/lib/plane/gates/content.ts";
-import { labelWidthOf, leavesOf, valueRows } from "../../../src/lib/terminal/call-fields.ts";
+import { jsonFields, labelWidthOf, valueRows } from "../../../src/lib/terminal/call-fields.ts";
 
 const SEEDED = { seed: 3, numRuns: 300 };
 
@@ -18,20 +18,20 @@ const { json } = fc.letrec((tie) => ({
 }));
 
 const rowsOf = (text, width = 80) => {
-  const [surface, fields] = [{ paint: new Chalk({ level: 0 }), width }, leavesOf(text)];
+  const [surface, fields] = [{ paint: new Chalk({ level: 0 }), width }, jsonFields(text)];
   return valueRows(fields, labelWidthOf(fields, surface), surface);
 };
 
-test("exact JSON is the canonical form wherever that loses nothing, however it is spaced", () => {
+test("exact JSON is the canonical form wherever that loses nothing, however it is spaced", async () => {
   const property = fc.property(json, fc.constantFrom("", " ", "\t\r\n"), (value, space) => {
-    expect(exactText(readExact(JSON.stringify(value, null, space)))).toBe(canonical(value));
+    expect(stringifyExactJson(parseExactJson(JSON.stringify(value, null, space)))).toBe(canonical(value));
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test("numbers keep their source text, and __proto__ is a key like any other", () => {
   const text = '{"__proto__":{"a":[1.0,-0,1E+400,9007199254740993]}}';
-  expect(exactText(readExact(text))).toBe(text);
+  expect(stringifyExactJson(parseExactJson(text))).toBe(text);
 });
 
 test("values that differ are drawn differently", () => {
@@ -66,12 +66,12 @@ test("values that differ are drawn differently", () => {
   expect(new Set(drawn).size).toBe(lookalikes.length);
 });
 
-test("whatever an agent writes stands behind the gutter, inert", () => {
+test("whatever an agent writes stands behind the gutter, inert", async () => {
   const property = fc.property(json, (value) => {
     for (const row of rowsOf(canonical({ a: value }), 40))
       expect(row).toMatch(/^ {2}[\w.[\] ]*[│┆] \P{C}*$/u);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test("a card grows no faster than its call", () => {
@@ -87,7 +87,8 @@ test("a card grows no faster than its call", () => {
 });
 
 test("a byte-order mark or other spacing gives the clean body's reading", () => {
-  const read = (text) => exactText(readContent(Buffer.from(text), "Application/JSON; charset=UTF-8").value);
+  const read = (text) =>
+    stringifyExactJson(readContent(Buffer.from(text), "Application/JSON; charset=UTF-8").value);
   expect(read('\ufeff{\r\n  "b": 1,\r\n\r\n  "a": "\\u00e9"\r\n}\r\n')).toBe(read('{"a":"é","b":1}'));
 });
 

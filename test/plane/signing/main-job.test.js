@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { billingSkill } from "../../../src/lib/tour/billing-skill.ts";
+import { billingSkill } from "../../../src/lib/tour/tour.ts";
 import { PASSPHRASE } from "../../support/person.js";
 import { codeOf, startPlane } from "../../support/plane.js";
 

@@ -1,6 +1,6 @@
 import { requiredArg } from "../../../lib/cli/framework/command.ts";
 import { ListCommand } from "../../../lib/cli/framework/list-command.ts";
-import { relative } from "../../../lib/terminal/layout.ts";
+import { relativeTime } from "../../../lib/terminal/layout.ts";
 
 export default class AgentsClientKeysList extends ListCommand<typeof AgentsClientKeysList> {
   static override summary = "List an agent's client keys";
@@ -15,7 +15,7 @@ export default class AgentsClientKeysList extends ListCommand<typeof AgentsClien
         id: (key) => key.id,
         type: (key) => key.type,
         state: (key) => key.state,
-        added: (key) => relative(key.created_at),
+        added: (key) => relativeTime(key.created_at),
       },
     );
   }

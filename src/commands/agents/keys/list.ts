@@ -1,7 +1,7 @@
 import { optionalArg } from "../../../lib/cli/framework/command.ts";
 import { ListCommand } from "../../../lib/cli/framework/list-command.ts";
 import { shortId } from "../../../lib/protocol/model/names.ts";
-import { relative } from "../../../lib/terminal/layout.ts";
+import { relativeTime } from "../../../lib/terminal/layout.ts";
 
 export default class AgentsKeysList extends ListCommand<typeof AgentsKeysList> {
   static override summary = "List agent keys";
@@ -17,7 +17,7 @@ export default class AgentsKeysList extends ListCommand<typeof AgentsKeysList> {
         agent: (key) => key.agent,
         state: (key) => key.state,
         "runs for": (key) => (key.trigger ? "nobody" : key.created_by),
-        expires: (key) => relative(key.expires_at),
+        expires: (key) => relativeTime(key.expires_at),
       },
     );
   }

@@ -2,7 +2,7 @@ import { Flags } from "@oclif/core";
 import { envFileFlag, nameFlag } from "../../../lib/cli/features/enforce-flags.ts";
 import { saveDraft } from "../../../lib/cli/features/save-draft.ts";
 import { OutturnCommand } from "../../../lib/cli/framework/command.ts";
-import { surveyTools } from "../../../lib/enforce/mcp/survey.ts";
+import { discoverTools } from "../../../lib/enforce/mcp/discover-tools.ts";
 import { draftFromMcpTools } from "../../../lib/skills/import/mcp.ts";
 
 export default class SkillsImportMcp extends OutturnCommand<typeof SkillsImportMcp> {
@@ -23,7 +23,7 @@ export default class SkillsImportMcp extends OutturnCommand<typeof SkillsImportM
 
   protected async perform() {
     const { name, out } = this.flags;
-    const { tools, redact } = await surveyTools(this.words, this.flags["env-file"]);
+    const { tools, redact } = await discoverTools(this.words, this.flags["env-file"]);
     return saveDraft(name, out, (existing) => draftFromMcpTools(tools, { name, existing, redact }));
   }
 }

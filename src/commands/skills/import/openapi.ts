@@ -5,7 +5,7 @@ import { saveDraft } from "../../../lib/cli/features/save-draft.ts";
 import { listFlag, OutturnCommand, requiredArg } from "../../../lib/cli/framework/command.ts";
 import { readUserText } from "../../../lib/files/user-files.ts";
 import { draftFromOpenApi } from "../../../lib/skills/import/openapi.ts";
-import { progressIs } from "../../../lib/terminal/progress.ts";
+import { setProgressLabel } from "../../../lib/terminal/progress.ts";
 
 export default class SkillsImportOpenApi extends OutturnCommand<typeof SkillsImportOpenApi> {
   static override summary = "Draft a skill from an OpenAPI 3.0 or 3.1 document";
@@ -26,7 +26,7 @@ export default class SkillsImportOpenApi extends OutturnCommand<typeof SkillsImp
   protected async perform() {
     const { name, out, host, tag: tags } = this.flags;
     const text = await readUserText(this.args.file, LIMITS.openApiBytes);
-    progressIs("Drafting the skill");
+    setProgressLabel("Drafting the skill");
     return saveDraft(name, out, (existing) =>
       draftFromOpenApi(text, { name, existing, ...(host && { host }), ...(tags.length > 0 && { tags }) }),
     );

@@ -1,7 +1,7 @@
 import { Flags } from "@oclif/core";
 import { Refusal } from "../../base/errors.ts";
 import type { ApprovalSummary } from "../../protocol/api/approvals.ts";
-import { approvalGive, USUAL_EXTENSION } from "../../protocol/kinds/approvals.ts";
+import { approvalGive, DEFAULT_EXTENSION_TIMES } from "../../protocol/kinds/approvals.ts";
 import { type KnownEffect, recognizeEffect } from "../../protocol/kinds/index.ts";
 import type { Operator } from "../framework/operator.ts";
 import { givenOrPicked } from "../framework/pick.ts";
@@ -11,7 +11,7 @@ export const EXTEND_FLAGS = {
     description: "Extend the approval to this act on the unit that its gate covers, for this turn",
   }),
   times: Flags.integer({
-    description: `How often the extended approval may be used (default ${USUAL_EXTENSION})`,
+    description: `How often the extended approval may be used (default ${DEFAULT_EXTENSION_TIMES})`,
     dependsOn: ["extend"],
     min: 2,
     max: 100,
@@ -20,7 +20,7 @@ export const EXTEND_FLAGS = {
 };
 
 export const extensionOf = ({ extend, times }: { extend: boolean; times: number | undefined }) =>
-  extend ? (times ?? USUAL_EXTENSION) : undefined;
+  extend ? (times ?? DEFAULT_EXTENSION_TIMES) : undefined;
 
 export const describeRequest = ({ origin, title, gist }: ApprovalSummary): string =>
   `${origin.agent}: ${title} · ${gist}`;

@@ -4,12 +4,12 @@ import { type ClientJwk, readClientKey } from "../../crypto/client-key.ts";
 import { readUserText } from "../../files/user-files.ts";
 import type { GrantView } from "../../protocol/kinds/delegation.ts";
 import { shortId } from "../../protocol/model/names.ts";
-import { relative } from "../../terminal/layout.ts";
+import { relativeTime } from "../../terminal/layout.ts";
 import type { Columns } from "../../terminal/table.ts";
 import type { Operator } from "../framework/operator.ts";
 import { givenOrPicked } from "../framework/pick.ts";
 
-export const WHOSE_FLAGS = {
+export const OWNER_FILTER_FLAGS = {
   agent: Flags.string({ description: "Only this agent's", helpValue: "NAME" }),
   person: Flags.string({ description: "Only this person's", helpValue: "NAME" }),
 };
@@ -19,7 +19,7 @@ export const readClientKeyFile = async (file: string): Promise<ClientJwk> =>
   readClientKey(await readUserText(file, LIMITS.secretBytes, "the client key's file"));
 
 export const lastUse = ({ last_used_at }: GrantView): string =>
-  last_used_at ? relative(last_used_at) : "never";
+  last_used_at ? relativeTime(last_used_at) : "never";
 
 export const grantColumns: Columns<GrantView> = {
   id: (grant) => shortId(grant.id),
@@ -27,7 +27,7 @@ export const grantColumns: Columns<GrantView> = {
   for: (grant) => grant.person,
   scopes: (grant) => grant.scopes,
   used: lastUse,
-  expires: (grant) => (grant.state === "revoked" ? "revoked" : relative(grant.expires_at)),
+  expires: (grant) => (grant.state === "revoked" ? "revoked" : relativeTime(grant.expires_at)),
 };
 
 export const pickGrant = (operator: Operator, given: string | undefined): Promise<string> =>

@@ -1,38 +1,39 @@
 import { Refusal } from "../../base/errors.ts";
-import { greetPlane } from "../../client/login.ts";
-import { type Finding, failed, ok, skipped, type Verdict } from "../../doctor/finding.ts";
+import { handshakeWithPlane } from "../../client/login.ts";
+import { type CheckResult, type Finding, failed, ok, skipped } from "../../doctor/finding.ts";
 import { checkFileModes, checkKeychain } from "../../doctor/local-checks.ts";
 import { checkAccount, checkClock, checkDisk, checkPins, checkQuorum } from "../../doctor/plane-checks.ts";
-import { prose } from "../../terminal/prose.ts";
 import { inert } from "../../terminal/safe-text.ts";
-import { resultSurface } from "../../terminal/terminal.ts";
+import { stdoutSurface } from "../../terminal/terminal.ts";
+import { wrapMessage } from "../../terminal/wrap-message.ts";
 import type { Operator } from "../framework/operator.ts";
 import { EXIT, type Outcome } from "../framework/outcome.ts";
 
-const OF_THE_PLANE = ["plane", "pins", "clock", "disk", "quorum", "account"];
+const PLANE_CHECKS = ["plane", "pins", "clock", "disk", "quorum", "account"];
 
 const MARGIN = 19;
 
 const beside = (label: string, text: string): string =>
-  label.padEnd(MARGIN) + prose(inert(text), resultSurface(), { start: MARGIN, indent: MARGIN }).join("\n");
+  label.padEnd(MARGIN) +
+  wrapMessage(inert(text), stdoutSurface(), { start: MARGIN, indent: MARGIN }).join("\n");
 
 /** Runs as many checks as it can. The first call that fails is a finding too. */
-async function askPlane(operator: Operator): Promise<Record<string, Verdict>> {
+async function askPlane(operator: Operator): Promise<Record<string, CheckResult>> {
   const verdicts = Object.fromEntries(
-    OF_THE_PLANE.map((check) => [check, skipped("It needs an answer from the plane.")]),
+    PLANE_CHECKS.map((check) => [check, skipped("It needs an answer from the plane.")]),
   );
   try {
     const { connection } = operator;
-    verdicts.pins = checkPins(await greetPlane(connection), connection.pinned, operator.sealKey);
+    verdicts.pins = checkPins(await handshakeWithPlane(connection), connection.pinned, operator.sealKey);
     const [api, asked] = [await operator.api(), Date.now()];
-    const standing = await api.call("GET /v1/plane");
+    const status = await api.call("GET /v1/plane");
     return {
       ...verdicts,
       plane: ok(`${connection.url} answers, can write, and takes your token.`),
-      clock: checkClock(standing, [asked, Date.now()]),
-      disk: checkDisk(standing),
-      quorum: checkQuorum(standing),
-      account: checkAccount(standing),
+      clock: checkClock(status, [asked, Date.now()]),
+      disk: checkDisk(status),
+      quorum: checkQuorum(status),
+      account: checkAccount(status),
     };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

@@ -1,5 +1,5 @@
 import { plural } from "../../base/text.ts";
-import { type Config, presentConfig, removalsFor, type Step, stepsFor } from "../../protocol/model/config.ts";
+import { type Config, currentConfig, removalsFor, type Step, stepsFor } from "../../protocol/model/config.ts";
 import { validate } from "../../protocol/model/fields.ts";
 import { table } from "../../terminal/table.ts";
 import type { Operator } from "../framework/operator.ts";
@@ -18,7 +18,7 @@ const DIFFERENCES: Record<string, string> = {
 };
 
 export const fetchConfig = async (operator: Operator) =>
-  validate(presentConfig, await (await operator.api()).call("GET /v1/config"));
+  validate(currentConfig, await (await operator.api()).call("GET /v1/config"));
 
 const brief = ({ kind, item }: Step) => ({ kind, item });
 

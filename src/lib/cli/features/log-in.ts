@@ -2,14 +2,14 @@ import { resolve } from "node:path";
 import { Flags } from "@oclif/core";
 import { Refusal } from "../../base/errors.ts";
 import { wrongPlane } from "../../client/api-client.ts";
-import { type Greeting, greetPlane, logIn } from "../../client/login.ts";
+import { handshakeWithPlane, logIn, type PlaneHandshake } from "../../client/login.ts";
 import { chooseTokenStore, loginTokenFile } from "../../client/saved-tokens.ts";
 import { FINGERPRINT } from "../../crypto/ssh-keys.ts";
 import { cancelled } from "../../terminal/keyboard.ts";
-import { askYes } from "../../terminal/prompts.ts";
+import { askYesNo } from "../../terminal/prompts.ts";
 import { canPrompt, note } from "../../terminal/terminal.ts";
 import type { Operator } from "../framework/operator.ts";
-import { PASSPHRASE_FLAG, requireMeansToSign, unlockKey } from "../signing/signing-key.ts";
+import { PASSPHRASE_FLAG, requireAbleToSign, unlockKey } from "../signing/signing-key.ts";
 
 export const LOGIN_FLAGS = {
   ...PASSPHRASE_FLAG,
@@ -38,7 +38,7 @@ export function noteTokenFile({ profile }: Operator, wantedKeychain: boolean): v
   );
 }
 
-async function trustOnFirstUse({ api, fingerprint }: Greeting): Promise<void> {
+async function trustOnFirstUse({ api, fingerprint }: PlaneHandshake): Promise<void> {
   if (!canPrompt()) {
     throw new Refusal(
       "pin_mismatch",
@@ -46,7 +46,7 @@ async function trustOnFirstUse({ api, fingerprint }: Greeting): Promise<void> {
     );
   }
   note(`The plane at ${api.connection.url} has the fingerprint\n  ${fingerprint}`);
-  if (!(await askYes("Is that the fingerprint that its owner gave you?"))) throw cancelled();
+  if (!(await askYesNo("Is that the fingerprint that its owner gave you?"))) throw cancelled();
 }
 
 export function planeFingerprint(flag: string): string {
@@ -55,7 +55,7 @@ export function planeFingerprint(flag: string): string {
 }
 
 /** Works out who is logging in to which plane, and verifies the plane's identity. */
-export async function meetPlane({ home, profile }: Operator, request: LoginRequest) {
+export async function connectToPlane({ home, profile }: Operator, request: LoginRequest) {
   const known = request.url === undefined ? profile.read() : profile.find();
   const url = request.url ?? known?.url ?? "";
   const name = (request.name ?? known?.person)?.trim().toLowerCase();
@@ -63,18 +63,18 @@ export async function meetPlane({ home, profile }: Operator, request: LoginReque
   if (!name) throw new Refusal("invalid_input", "Pass --name with the name that you were added under.");
   if (plane && known && plane !== known.plane_fingerprint)
     throw wrongPlane(url, plane, known.plane_fingerprint);
-  if (!request.offline) requireMeansToSign(home, request["passphrase-file"]);
+  if (!request.offline) requireAbleToSign(home, request["passphrase-file"]);
 
   const pinned = plane ?? known?.plane_fingerprint;
   const caFile = request["ca-file"] ?? (process.env.OUTTURN_CA_FILE || known?.ca_file);
-  const greeting = await greetPlane({ url, pinned, caFile: caFile && resolve(caFile) });
+  const greeting = await handshakeWithPlane({ url, pinned, caFile: caFile && resolve(caFile) });
   if (!pinned) await trustOnFirstUse(greeting);
   return { greeting, name };
 }
 
 export async function logInOperator(operator: Operator, request: LoginRequest) {
   const { home, profile } = operator;
-  const { greeting, name } = await meetPlane(operator, request);
+  const { greeting, name } = await connectToPlane(operator, request);
   const store = await chooseTokenStore(profile, request.keychain);
   const { sign } = await unlockKey(home, request["passphrase-file"], `log in as ${name}`);
   await logIn(profile, greeting, name, sign, store);

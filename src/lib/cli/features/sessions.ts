@@ -2,7 +2,7 @@ import { findAgentKey, gatewayClient, noAgentKey } from "../../client/agent-keys
 import type { ApiClient } from "../../client/api-client.ts";
 import type { LeasedTurn } from "../../protocol/api/sessions.ts";
 import { ADMIN_AGENT, shortId } from "../../protocol/model/names.ts";
-import { relative } from "../../terminal/layout.ts";
+import { relativeTime } from "../../terminal/layout.ts";
 import type { Operator } from "../framework/operator.ts";
 import { done, type Outcome } from "../framework/outcome.ts";
 
@@ -44,7 +44,7 @@ export async function endSession(operator: Operator, id: string) {
 export const turnOutcome = (turn: LeasedTurn): Outcome => ({
   json: turn,
   text: done(
-    `Session ${shortId(turn.id)} of ${turn.agent}. Its lease ends ${relative(turn.expires_at)} unless it is renewed.`,
+    `Session ${shortId(turn.id)} of ${turn.agent}. Its lease ends ${relativeTime(turn.expires_at)} unless it is renewed.`,
     `OUTTURN_GATEWAY_URL=${turn.gateway_url}`,
     `OUTTURN_TURN_TOKEN=${turn.turn_token}`,
   ),

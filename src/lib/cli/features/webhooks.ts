@@ -8,7 +8,7 @@ import { givenOrPicked } from "../framework/pick.ts";
 export const WEBHOOK_HINT = "Its id, name or host";
 
 /** Time for a call that is under way to end, and then for the test's own. */
-const TEST_PATIENCE_MS = 35 * SECOND;
+const TEST_TIMEOUT_MS = 35 * SECOND;
 
 export async function pickWebhook(operator: Operator, given: string | undefined): Promise<string> {
   // What names a webhook is sent to the plane and may be recorded.
@@ -29,7 +29,7 @@ export async function testWebhook(
 ): Promise<WebhookAttempt & { id: string }> {
   const api = await operator.api();
   const { id, message } = await api.call("POST /v1/webhooks/{webhook}/test", { params: { webhook } });
-  for (const deadline = Date.now() + TEST_PATIENCE_MS; Date.now() < deadline; await sleep(150)) {
+  for (const deadline = Date.now() + TEST_TIMEOUT_MS; Date.now() < deadline; await sleep(150)) {
     const { last_test } = await api.call("GET /v1/webhooks/{webhook}", { params: { webhook: id } });
     if (last_test?.message !== message) continue;
     if (last_test.error !== null) throw new Refusal("upstream_failed", last_test.error);

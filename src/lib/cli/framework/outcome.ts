@@ -1,7 +1,7 @@
 import { type ErrorCode, messageOf, Refusal } from "../../base/errors.ts";
-import { prose } from "../../terminal/prose.ts";
 import { inert, inertJson } from "../../terminal/safe-text.ts";
-import { print, resultSurface, talkSurface, tell } from "../../terminal/terminal.ts";
+import { print, printToStderr, stderrSurface, stdoutSurface } from "../../terminal/terminal.ts";
+import { wrapMessage } from "../../terminal/wrap-message.ts";
 
 export const EXIT = {
   done: 0,
@@ -22,9 +22,11 @@ export interface Outcome {
 
 /** A sentence that says a thing was done, and any lines to follow it. A value to copy is never wrapped. */
 export function done(sentence: string, ...more: string[]): string[] {
-  const surface = resultSurface();
-  const [first, ...rest] = prose(inert(sentence), surface, { start: 2, indent: 2 });
-  const following = more.map(inert).flatMap((line) => (/[.:]$/.test(line) ? prose(line, surface) : line));
+  const surface = stdoutSurface();
+  const [first, ...rest] = wrapMessage(inert(sentence), surface, { start: 2, indent: 2 });
+  const following = more
+    .map(inert)
+    .flatMap((line) => (/[.:]$/.test(line) ? wrapMessage(line, surface) : line));
   return [`${surface.paint.green("✓")} ${first}`, ...rest, ...following];
 }
 
@@ -52,15 +54,17 @@ export const EXIT_BY_CODE: Partial<Record<ErrorCode, number>> = {
 export function reportFailure(error: unknown, asJson: boolean): number {
   const { code, message, details } =
     error instanceof Refusal ? error : new Refusal("failed", messageOf(error));
-  const [surface, lead] = [talkSurface(), `Error (${code}):`];
+  const [surface, lead] = [stderrSurface(), `Error (${code}):`];
   const [first, ...rest] = message
     .split("\n")
-    .flatMap((line, index) => prose(inert(line), surface, { start: index === 0 ? lead.length + 1 : 0 }));
+    .flatMap((line, index) =>
+      wrapMessage(inert(line), surface, { start: index === 0 ? lead.length + 1 : 0 }),
+    );
   if (asJson) print([inertJson({ ...details, error: { code, message } })]);
-  tell([`${surface.paint.red(lead)} ${first}`, ...rest]);
+  printToStderr([`${surface.paint.red(lead)} ${first}`, ...rest]);
   const isBug = !(error instanceof Refusal) && error instanceof Error && !("syscall" in error);
   if (isBug)
-    tell([
+    printToStderr([
       "This is a bug in Outturn. Please report it with these lines:",
       ...(error.stack ?? "").split("\n").map(inert),
     ]);

@@ -7,7 +7,7 @@ import { PACKAGE_ROOT } from "../../files/package-paths.ts";
 const TOPICS: Record<string, { description: string }> = packageJson.oclif.topics;
 
 /** An id such as `agents:keys:create`, as it is typed. */
-export const spoken = (id: string): string => `outturn ${id.replaceAll(":", " ")}`.trim();
+export const commandLine = (id: string): string => `outturn ${id.replaceAll(":", " ")}`.trim();
 
 /** What the build recorded of every command, so that help loads none of them. The root's id is empty. */
 export class Catalog {

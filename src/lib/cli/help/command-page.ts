@@ -1,5 +1,5 @@
 import type { Command } from "@oclif/core";
-import { type Catalog, spoken } from "./catalog.ts";
+import { type Catalog, commandLine } from "./catalog.ts";
 import type { Page, Row, Section } from "./page.ts";
 
 const headingOf = ({ helpGroup }: Command.Flag.Cached): string =>
@@ -28,7 +28,7 @@ function usageOf({ id, usage, args, flags }: Command.Cached): string[] {
     required ? name.toUpperCase() : `[${name.toUpperCase()}]`,
   );
   const needed = Object.values(flags).filter(({ required }) => required);
-  return [[spoken(id), ...words, ...needed.map(flagTerm), "[flags]"].join(" ")];
+  return [[commandLine(id), ...words, ...needed.map(flagTerm), "[flags]"].join(" ")];
 }
 
 function sectionsOf(command: Command.Cached): Section[] {
@@ -56,7 +56,7 @@ function sectionsOf(command: Command.Cached): Section[] {
 export function commandPage(catalog: Catalog, id: string): Page {
   const command = catalog.command(id);
   const sections: Section[] = [
-    ...(command ? sectionsOf(command) : [{ heading: "Usage", code: [`${spoken(id)} COMMAND [flags]`] }]),
+    ...(command ? sectionsOf(command) : [{ heading: "Usage", code: [`${commandLine(id)} COMMAND [flags]`] }]),
     { heading: "Commands", rows: catalog.under(id) },
   ];
   return {

@@ -34,7 +34,8 @@ const exitCodes: Page = {
 
 const environment: Page = {
   summary: "The variables that Outturn reads",
-  description: "No variable holds a passphrase or skips a confirmation. A script signs with --passphrase-file.",
+  description:
+    "No variable holds a passphrase or skips a confirmation. A script signs with --passphrase-file.",
   sections: [
     {
       heading: "For a person",

@@ -1,8 +1,8 @@
 import packageJson from "../../../../package.json" with { type: "json" };
 import { Refusal } from "../../base/errors.ts";
-import { print, resultSurface } from "../../terminal/terminal.ts";
+import { print, stdoutSurface } from "../../terminal/terminal.ts";
 import { EXIT, reportFailure } from "../framework/outcome.ts";
-import { Catalog, spoken } from "./catalog.ts";
+import { Catalog, commandLine } from "./catalog.ts";
 import { commandPage } from "./command-page.ts";
 import { GUIDES } from "./guides.ts";
 import { nearest } from "./nearest.ts";
@@ -10,20 +10,20 @@ import { drawPage, type Page } from "./page.ts";
 import { rootPage } from "./root-page.ts";
 
 /** What someone in a hurry may type for `freeze`. */
-const FOR_FREEZE = ["stop", "halt", "kill", "pause", "panic", "emergency"];
+const FREEZE_SYNONYMS = ["stop", "halt", "kill", "pause", "panic", "emergency"];
 
 /** Verbs that other tools use for one job. */
-const SAME_JOB = [
+const VERB_SYNONYMS = [
   ["add", "create", "new", "seal", "publish", "set"],
   ["delete", "rm", "remove", "revoke", "retire", "end"],
   ["ls", "list"],
   ["get", "view", "describe", "show"],
 ];
 
-function meant(known: string[], words: string[]): string | undefined {
-  if (FOR_FREEZE.includes(words[0]?.toLowerCase() ?? "")) return "freeze";
+function suggestCommand(known: string[], words: string[]): string | undefined {
+  if (FREEZE_SYNONYMS.includes(words[0]?.toLowerCase() ?? "")) return "freeze";
   const guess = (typed: string[]) =>
-    SAME_JOB.find((verbs) => verbs.includes(typed.at(-1) ?? ""))
+    VERB_SYNONYMS.find((verbs) => verbs.includes(typed.at(-1) ?? ""))
       ?.map((verb) => typed.with(-1, verb).join(":"))
       .find((id) => known.includes(id)) ?? nearest(typed.join(":"), known);
   return [3, 2, 1]
@@ -35,10 +35,13 @@ function meant(known: string[], words: string[]): string | undefined {
 
 /** Later words may be a secret typed in the wrong place, so only a known command is ever repeated. */
 function notACommand({ ids }: Catalog, words: string[]): Refusal {
-  const near = meant([...ids, ...GUIDES.keys()], words);
-  const hint = near ? ` Did you mean \`${spoken(GUIDES.has(near) ? `help:${near}` : near)}\`?` : "";
+  const near = suggestCommand([...ids, ...GUIDES.keys()], words);
+  const hint = near ? ` Did you mean \`${commandLine(GUIDES.has(near) ? `help:${near}` : near)}\`?` : "";
   const topic = [2, 1].map((count) => words.slice(0, count).join(":")).find((id) => ids.includes(id));
-  return new Refusal("invalid_input", `That is not a command.${hint} See \`${spoken(topic ?? "")} --help\`.`);
+  return new Refusal(
+    "invalid_input",
+    `That is not a command.${hint} See \`${commandLine(topic ?? "")} --help\`.`,
+  );
 }
 
 function pageOf(catalog: Catalog, subject: string): Page | undefined {
@@ -69,9 +72,9 @@ export function showHelp(argv: string[], commandId: string | undefined, asked: b
   if (!page) return reportFailure(notACommand(catalog, words), asJson);
   // `outturn freezes --all` must not end in help and status 0, as if it had frozen something.
   if (!asked && argv.some((word) => word.startsWith("-"))) {
-    const message = `Nothing was done: flags follow a whole command. See \`${spoken(subject)} --help\`.`;
+    const message = `Nothing was done: flags follow a whole command. See \`${commandLine(subject)} --help\`.`;
     return reportFailure(new Refusal("invalid_input", message), asJson);
   }
-  print(drawPage(page, resultSurface()));
+  print(drawPage(page, stdoutSurface()));
   return EXIT.done;
 }

@@ -1,4 +1,4 @@
-import { hanging, pad } from "../../terminal/layout.ts";
+import { hangingIndent, pad } from "../../terminal/layout.ts";
 import type { Surface } from "../../terminal/terminal.ts";
 
 export type Row = [term: string, meaning: string];
@@ -24,15 +24,15 @@ export function drawPage({ summary, description, sections }: Page, surface: Surf
   const column = Math.max(0, ...terms.filter((length) => length <= width / 3)) + 2;
   const drawRow = ([term, meaning]: Row) =>
     term.length + 2 <= column
-      ? hanging(`  ${pad(term, column)}`, meaning, width)
-      : [`  ${term}`, ...hanging(" ".repeat(column + 2), meaning, width)];
+      ? hangingIndent(`  ${pad(term, column)}`, meaning, width)
+      : [`  ${term}`, ...hangingIndent(" ".repeat(column + 2), meaning, width)];
   return [
-    ...hanging("", summary, width),
-    ...(description ? ["", ...hanging("", description, width)] : []),
+    ...hangingIndent("", summary, width),
+    ...(description ? ["", ...hangingIndent("", description, width)] : []),
     ...sections.flatMap(({ heading, text, rows = [], code = [] }) => [
       "",
       surface.paint.bold(heading.toUpperCase()),
-      ...(text ? hanging("  ", text, width) : []),
+      ...(text ? hangingIndent("  ", text, width) : []),
       ...rows.flatMap(drawRow),
       ...code.map((line) => `  ${line}`),
     ]),

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Command } from "@oclif/core";
 import { messageOf, Refusal } from "../../base/errors.ts";
-import { spoken } from "./catalog.ts";
+import { commandLine } from "./catalog.ts";
 import { nearest } from "./nearest.ts";
 
 interface ParserError {
@@ -51,5 +51,5 @@ export function usageError(error: ParserError, command: typeof Command & { secre
   const known = Object.keys({ ...command.baseFlags, ...command.flags });
   const meant = error.flags?.[0] && nearest(error.flags[0].replace(/^-+|=.*/gs, ""), known);
   const hint = meant ? ` Did you mean --${meant}?` : "";
-  return new Refusal("invalid_input", `${cause}.${hint} See \`${spoken(command.id)} --help\`.`);
+  return new Refusal("invalid_input", `${cause}.${hint} See \`${commandLine(command.id)} --help\`.`);
 }

@@ -12,7 +12,7 @@ import type { Operator } from "../framework/operator.ts";
 import { done, EXIT, type Outcome } from "../framework/outcome.ts";
 import { presentResult } from "./results.ts";
 import { requirePins, type SigningFlags, showAndSign, showCard } from "./sign-subject.ts";
-import { requireMeansToSign } from "./signing-key.ts";
+import { requireAbleToSign } from "./signing-key.ts";
 
 export interface ChangeFlags extends Omit<SigningFlags, "hash"> {
   "dry-run"?: boolean;
@@ -24,7 +24,12 @@ const reference = ({ id, state, hash }: SubjectView) => ({ id, state, hash });
 const howToConfirm = ({ id, workspace }: SubjectView) =>
   `  outturn proposals confirm ${shortId(id)}${workspaceFlag(workspace)}`;
 
-function requireAsAsked(operator: Operator, { effect }: KnownEffect, spec: KindSpec, request: unknown): void {
+function requireRequestedChange(
+  operator: Operator,
+  { effect }: KnownEffect,
+  spec: KindSpec,
+  request: unknown,
+): void {
   const { workspace } = operator;
   const samePlace = !workspace || !effect.workspace || Object.values(effect.workspace).includes(workspace);
   if (effect.kind === spec.kind && samePlace && sameJson(effect.change, spec.state(request))) return;
@@ -45,7 +50,7 @@ export async function makeChange(
   spec.state(request);
   const api = await operator.api();
   const signs = !flags["dry-run"] && !flags.propose;
-  const obstacle = signs ? obstacleToSigning(operator, flags) : undefined;
+  const obstacle = signs ? whyCannotSign(operator, flags) : undefined;
   // If signing is impossible, a dry run still shows whether there is anything to change.
   const dry_run = flags["dry-run"] === true || obstacle !== undefined;
   const reply = await api.call("POST /v1/proposals", { body: { kind: spec.kind, request, dry_run } });
@@ -62,7 +67,7 @@ export async function makeChange(
   const params = { id: proposal.id };
   try {
     const known = recognizeEffect(proposal);
-    requireAsAsked(operator, known, spec, request);
+    requireRequestedChange(operator, known, spec, request);
     if (!signs) {
       await showCard(known, dry_run ? { context: proposal.context } : proposal);
       return dry_run
@@ -81,10 +86,10 @@ export async function makeChange(
   }
 }
 
-function obstacleToSigning(operator: Operator, flags: ChangeFlags): unknown {
+function whyCannotSign(operator: Operator, flags: ChangeFlags): unknown {
   try {
     requirePins(operator);
-    requireMeansToSign(operator.home, flags["passphrase-file"]);
+    requireAbleToSign(operator.home, flags["passphrase-file"]);
     return undefined;
   } catch (error) {
     return error;

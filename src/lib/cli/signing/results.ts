@@ -14,12 +14,12 @@ import type { Operator } from "../framework/operator.ts";
 
 import { done, type Outcome } from "../framework/outcome.ts";
 
-interface Presented {
+interface ShownResult {
   json: object;
   text: string[];
 }
 
-type Presenter<Result> = (result: Result, operator: Operator, workspace: string) => Presented;
+type Presenter<Result> = (result: Result, operator: Operator, workspace: string) => ShownResult;
 
 const presenter = <Result>(
   spec: KindSpec<unknown, unknown, unknown, unknown, unknown, Result>,
@@ -116,7 +116,7 @@ export const presentResult = (
   kind: string,
   result: unknown,
   workspace = DEFAULT_WORKSPACE,
-): Presented => PRESENTERS.get(kind)?.(result, operator, workspace) ?? { json: result as object, text: [] };
+): ShownResult => PRESENTERS.get(kind)?.(result, operator, workspace) ?? { json: result as object, text: [] };
 
 /** Saves the key that a change has just made, in place of showing it. */
 export function keepAgentKey({ profile }: Operator, outcome: Outcome): Outcome {

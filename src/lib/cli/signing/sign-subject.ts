@@ -3,11 +3,11 @@ import { Refusal } from "../../base/errors.ts";
 import type { SubjectView } from "../../protocol/api/proposals.ts";
 import { type Sign, signDecision } from "../../protocol/formats/statement.ts";
 import { type KnownEffect, recognizeEffect } from "../../protocol/kinds/index.ts";
-import { drawCard, type Standing } from "../../terminal/card.ts";
+import { type CardStatus, drawCard } from "../../terminal/card.ts";
 import { showPaged } from "../../terminal/prompts.ts";
-import { talkSurface, tell } from "../../terminal/terminal.ts";
+import { printToStderr, stderrSurface } from "../../terminal/terminal.ts";
 import type { Operator } from "../framework/operator.ts";
-import { PASSPHRASE_FLAG, requireMeansToSign, type SigningKey, unlockKey } from "./signing-key.ts";
+import { PASSPHRASE_FLAG, requireAbleToSign, type SigningKey, unlockKey } from "./signing-key.ts";
 
 /** For a command that signs what someone else wrote. */
 export const REVIEW_FLAGS = {
@@ -37,15 +37,15 @@ export const VERBS = {
 /** Draws a card for the person. It is paged only when they are about to be asked about it. */
 export async function showCard(
   known: KnownEffect,
-  standing: Standing,
+  status: CardStatus,
   { paged = false } = {},
 ): Promise<void> {
-  const lines = [...drawCard(known, standing, talkSurface()), ""];
-  return paged ? showPaged(lines) : tell(lines);
+  const lines = [...drawCard(known, status, stderrSurface()), ""];
+  return paged ? showPaged(lines) : printToStderr(lines);
 }
 
 /** The statement is built here, from the pinned plane and the hash that this side computed. */
-export async function decisionOn(
+export async function signSubject(
   operator: Operator,
   subject: Pick<SubjectView, "id" | "expires_at">,
   { spec, hash }: KnownEffect,
@@ -89,14 +89,14 @@ export async function showAndSign(
   const purpose = VERBS[known.spec.decision];
   const { sign } = await (flags.askForKey?.(purpose) ??
     unlockKey(operator.keyFolder, passphraseFile, purpose));
-  return decisionOn(operator, subject, known, sign);
+  return signSubject(operator, subject, known, sign);
 }
 
 /** The same for what someone else wrote, where a script must name the hash that a person has read. */
 export async function reviewAndSign(operator: Operator, subject: SubjectView, flags: SigningFlags) {
   const known = recognizeEffect(subject);
   requirePins(operator);
-  requireMeansToSign(operator.home, flags["passphrase-file"]);
+  requireAbleToSign(operator.home, flags["passphrase-file"]);
   requireHashInScript(flags);
   return showAndSign(operator, subject, known, flags);
 }

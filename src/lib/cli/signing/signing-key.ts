@@ -9,13 +9,13 @@ import {
   unlockKeyFile,
 } from "../../client/key-file.ts";
 import { inspectSshKey, type SshKey } from "../../client/ssh-key-file.ts";
-import { opensSshKey, signWithSshKey } from "../../client/ssh-keygen.ts";
+import { canUnlockSshKey, signWithSshKey } from "../../client/ssh-keygen.ts";
 import { isSecurityKey, type PublicKey, publicKeyOf } from "../../crypto/ssh-keys.ts";
 import { signSshsig } from "../../crypto/sshsig.ts";
 import type { Sign } from "../../protocol/formats/statement.ts";
 import { cancelled } from "../../terminal/keyboard.ts";
 import { withoutProgress, withProgress } from "../../terminal/progress.ts";
-import { askHidden, askYes } from "../../terminal/prompts.ts";
+import { askHidden, askYesNo } from "../../terminal/prompts.ts";
 import { canPrompt, note } from "../../terminal/terminal.ts";
 import { ONE_LINE, readPassphraseFile } from "./passphrase-file.ts";
 
@@ -32,7 +32,7 @@ export interface SigningKey {
   sign: Sign;
 }
 
-export const TRIES = 3;
+export const MAX_PASSPHRASE_ATTEMPTS = 3;
 
 export const signingKeyOf = (privateKey: KeyObject): SigningKey => ({
   publicKey: publicKeyOf(privateKey),
@@ -46,7 +46,7 @@ export const needsPassphrase = () =>
   );
 
 /** Refuses at once, before anything is proposed, if no signature could be made. */
-export function requireMeansToSign(home: KeyFolder, passphraseFile: string | undefined): void {
+export function requireAbleToSign(home: KeyFolder, passphraseFile: string | undefined): void {
   if (passphraseFile === undefined && !canPrompt()) throw needsPassphrase();
   if (!findPublicKey(home)) throw noKey(home);
 }
@@ -57,7 +57,7 @@ export async function unlockKey(
   passphraseFile: string | undefined,
   purpose: string,
 ): Promise<SigningKey> {
-  requireMeansToSign(home, passphraseFile);
+  requireAbleToSign(home, passphraseFile);
   const sshKey = await findSshKey(home);
   if (sshKey) return unlockSshKey(sshKey, passphraseFile, purpose);
   return withPassphrase(passphraseFile, purpose, async (passphrase) => {
@@ -97,18 +97,20 @@ async function unlockSshKey(
   // Even where an agent would sign without it, a script's passphrase must be the right one.
   if (lockedFile !== undefined && (passphraseFile !== undefined || !asksItself)) {
     return withPassphrase(passphraseFile, purpose, async (passphrase) =>
-      (await opensSshKey({ ...key, path: lockedFile }, passphrase)) ? signingWith(passphrase) : undefined,
+      (await canUnlockSshKey({ ...key, path: lockedFile }, passphrase)) ? signingWith(passphrase) : undefined,
     );
   }
   if (passphraseFile !== undefined) {
     await readPassphraseFile(passphraseFile);
     const confirmation = isSecurityKey(publicKey.type) ? "the touch" : "whatever ssh-agent asks";
-    note(`This key has no passphrase here for --passphrase-file to match, so the only confirmation is ${confirmation}.`);
+    note(
+      `This key has no passphrase here for --passphrase-file to match, so the only confirmation is ${confirmation}.`,
+    );
     // ssh-keygen would try the text as a PIN, and a security key locks after a few wrong ones.
     return signingWith("");
   }
   // ssh-agent may sign without asking, and showing a card must never be enough to sign it.
-  if (!(await askYes(`Use your SSH key to ${purpose}?`))) throw cancelled();
+  if (!(await askYesNo(`Use your SSH key to ${purpose}?`))) throw cancelled();
   return signingWith();
 }
 
@@ -118,7 +120,7 @@ async function withPassphrase(
   purpose: string,
   open: (passphrase: string) => Promise<SigningKey | undefined>,
 ): Promise<SigningKey> {
-  for (let tries = passphraseFile === undefined ? TRIES : 1; tries > 0; tries -= 1) {
+  for (let tries = passphraseFile === undefined ? MAX_PASSPHRASE_ATTEMPTS : 1; tries > 0; tries -= 1) {
     const passphrase = await (passphraseFile === undefined
       ? askHidden(`Passphrase to ${purpose} (Ctrl-C to cancel):`, ONE_LINE)
       : readPassphraseFile(passphraseFile));

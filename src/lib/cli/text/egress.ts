@@ -3,7 +3,7 @@ import type { EgressRuleView } from "../../protocol/kinds/egress.ts";
 import type { Operator } from "../framework/operator.ts";
 import { givenOrPicked } from "../framework/pick.ts";
 
-export const WHOSE_FLAG = {
+export const AGENT_FILTER_FLAG = {
   agent: Flags.string({
     description: "Whose rule, if several agents have one for the host",
     helpValue: "NAME",

@@ -1,26 +1,26 @@
 import type { PolicyView, Replay } from "../../protocol/api/policies.ts";
 import { shortId } from "../../protocol/model/names.ts";
 import { joinSections } from "../../terminal/card.ts";
-import { hanging, relative } from "../../terminal/layout.ts";
+import { hangingIndent, relativeTime } from "../../terminal/layout.ts";
 import { inert } from "../../terminal/safe-text.ts";
 import { details, table } from "../../terminal/table.ts";
-import { resultSurface } from "../../terminal/terminal.ts";
+import { stdoutSurface } from "../../terminal/terminal.ts";
 
 /** What people declined comes first, as that is where the policy and they disagree. */
 export function replayText(replay: Replay, heading: string): string[] {
-  const { paint, width } = resultSurface();
+  const { paint, width } = stdoutSurface();
   const { declined, declined_calls, reasons } = replay;
   const which =
     declined > declined_calls.length ? ` (the latest ${declined_calls.length} of ${declined})` : "";
   return joinSections([
-    [paint.bold(heading), ...hanging("", inert(replay.summary), width)],
+    [paint.bold(heading), ...hangingIndent("", inert(replay.summary), width)],
     declined === 0
       ? []
       : [
           paint.red.bold(`Declined by a person, and would pass${which}`),
           ...table(declined_calls, {
             request: ({ id }) => shortId(id),
-            when: ({ at }) => relative(at),
+            when: ({ at }) => relativeTime(at),
             agent: ({ agent }) => agent,
             call: ({ gist }) => gist,
             "declined by": ({ declined_by, reason }) => (reason ? `${declined_by}: ${reason}` : declined_by),
@@ -41,7 +41,7 @@ export function policyText(policy: PolicyView): string[] {
       Name: policy.name,
       State: states[policy.state],
       Rule: policy.in_words,
-      Made: `by ${policy.created_by}, ${relative(policy.created_at)}`,
+      Made: `by ${policy.created_by}, ${relativeTime(policy.created_at)}`,
       Passed: `${last_day} of ${per_day} in the last 24 hours, and ${ever} in all`,
       Sum: daily_sum && `${daily_sum.field} adds up to ${last_day_sum} in the last 24 hours`,
     }),

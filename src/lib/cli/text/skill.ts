@@ -4,7 +4,7 @@ import { type Operation, patternsOf } from "../../skills/skill.ts";
 import { joinSections, safetyRows } from "../../terminal/card.ts";
 import { diffRows } from "../../terminal/card-fields.ts";
 import type { Columns } from "../../terminal/table.ts";
-import { resultSurface } from "../../terminal/terminal.ts";
+import { stdoutSurface } from "../../terminal/terminal.ts";
 
 export const operationColumns: Columns<Operation> = {
   operation: ({ name }) => name,
@@ -13,7 +13,7 @@ export const operationColumns: Columns<Operation> = {
 };
 
 export function comparisonText(safety: SafetyNote[], diff: FileDiff[]): string[] {
-  const surface = resultSurface();
+  const surface = stdoutSurface();
   if (diff.length === 0) return ["There is no difference."];
   return joinSections([...safetyRows(safety, surface), ...diff.map((file) => diffRows(file, surface))]);
 }

@@ -2,10 +2,10 @@ import type { ReplyOf } from "../../protocol/api/index.ts";
 import { describeScope, shortId, workspaceFlag } from "../../protocol/model/names.ts";
 import { redactText } from "../../redact/text.ts";
 import { joinSections } from "../../terminal/card.ts";
-import { hanging, relative } from "../../terminal/layout.ts";
-import { ESCAPE_WARNING, hidesSomething, inert } from "../../terminal/safe-text.ts";
+import { hangingIndent, relativeTime } from "../../terminal/layout.ts";
+import { ESCAPE_WARNING, hasHiddenCharacters, inert } from "../../terminal/safe-text.ts";
 import { details } from "../../terminal/table.ts";
-import { resultSurface } from "../../terminal/terminal.ts";
+import { stdoutSurface } from "../../terminal/terminal.ts";
 import { howToLift } from "./freeze.ts";
 
 type Status = Omit<ReplyOf<"GET /v1/status">, "checkpoint"> & { url: string; seal_key: string | null };
@@ -19,8 +19,8 @@ const ANSWERED_BY: Record<string, string> = {
 
 /** Freezes first, then what waits for this person, then who and where they are. */
 export function statusText(status: Status): string[] {
-  const { paint, width } = resultSurface();
-  const indented = (text: string) => hanging("  ", inert(redactText(text)), width);
+  const { paint, width } = stdoutSurface();
+  const indented = (text: string) => hangingIndent("  ", inert(redactText(text)), width);
   const section = (heading: string, rows: string[]) =>
     rows.length > 0 ? [paint.bold(heading), ...rows] : [];
 
@@ -28,8 +28,10 @@ export function statusText(status: Status): string[] {
     paint.red.bold(inert(`FROZEN: ${describeScope(freeze)}`)),
     ...freeze.reasons
       .slice(-3)
-      .flatMap(({ by, at, reason }) => indented(`By ${by}, ${relative(at)}${reason ? `: ${reason}` : ""}`)),
-    ...(freeze.reasons.slice(-3).some(({ reason }) => hidesSomething(reason ?? ""))
+      .flatMap(({ by, at, reason }) =>
+        indented(`By ${by}, ${relativeTime(at)}${reason ? `: ${reason}` : ""}`),
+      ),
+    ...(freeze.reasons.slice(-3).some(({ reason }) => hasHiddenCharacters(reason ?? ""))
       ? indented(ESCAPE_WARNING)
       : []),
     ...howToLift(freeze).map((line) => `  ${inert(line)}`),
@@ -47,7 +49,7 @@ export function statusText(status: Status): string[] {
   if (status.waiting.filter(({ decision }) => decision === "approve").length > 1)
     waiting.push(...indented("Or answer requests as they come, with `outturn approvals watch`."));
   const expiring = status.expiring.flatMap(({ what, name, expires_at }) =>
-    indented(`${what} ${name}, ${relative(expires_at)}`),
+    indented(`${what} ${name}, ${relativeTime(expires_at)}`),
   );
 
   return joinSections([

@@ -1,10 +1,10 @@
 import { plural } from "../../base/text.ts";
 import type { Usage } from "../../protocol/api/usage.ts";
 import { joinSections } from "../../terminal/card.ts";
-import { hanging, span } from "../../terminal/layout.ts";
+import { formatTimeSpan, hangingIndent } from "../../terminal/layout.ts";
 import { inert } from "../../terminal/safe-text.ts";
 import { type Columns, table } from "../../terminal/table.ts";
-import { resultSurface } from "../../terminal/terminal.ts";
+import { stdoutSurface } from "../../terminal/terminal.ts";
 
 const BAR_CELLS = 5;
 const EIGHTHS = " ▏▎▍▌▋▊▉";
@@ -27,8 +27,8 @@ const countColumns = (rows: Row[]): Columns<Row> => ({
   asks: barred(rows, ({ asks }) => asks),
   denied: ({ denied }) => denied,
   policy: ({ by_policy }) => by_policy,
-  waited: ({ waited_ms, median_wait_ms }) => (median_wait_ms === null ? null : span(waited_ms)),
-  median: ({ median_wait_ms }) => (median_wait_ms === null ? null : span(median_wait_ms)),
+  waited: ({ waited_ms, median_wait_ms }) => (median_wait_ms === null ? null : formatTimeSpan(waited_ms)),
+  median: ({ median_wait_ms }) => (median_wait_ms === null ? null : formatTimeSpan(median_wait_ms)),
 });
 
 const nameOf = ({ skill, operation }: GateRow): string =>
@@ -36,17 +36,18 @@ const nameOf = ({ skill, operation }: GateRow): string =>
 
 function adviceOn(gate: GateRow): string {
   const approvals = `${nameOf(gate)}: ${plural(gate.approved, "approval")} and no denial.`;
-  if (gate.operation === null) return `${approvals} Declare these calls in the skill, as reads or with a gate.`;
+  if (gate.operation === null)
+    return `${approvals} Declare these calls in the skill, as reads or with a gate.`;
   if (!gate.policy_allowed) return `${approvals} No policy may pass it.`;
   return `${approvals} A policy that selects {act: ${gate.act}} could pass the routine ones.`;
 }
 
 export function usageText({ agents, gates, more }: Usage, since: string): string[] {
-  const { paint, width } = resultSurface();
+  const { paint, width } = stdoutSurface();
   if (agents.length === 0) return [inert(`No agent has made a call in the last ${since}.`)];
   const advice = gates
     .filter((gate) => gate.always_approved)
-    .flatMap((gate) => hanging("  ", inert(adviceOn(gate)), width));
+    .flatMap((gate) => hangingIndent("  ", inert(adviceOn(gate)), width));
   return joinSections([
     [paint.bold(inert(`Over the last ${since}`))],
     table(agents, { agent: ({ agent }) => agent, ...countColumns(agents) }),

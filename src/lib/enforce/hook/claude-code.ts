@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { Refusal } from "../../base/errors.ts";
-import { exactText, readExact, unquoted } from "../../base/exact-json.ts";
+import { parseExactJson, stringifyExactJson, unquoted } from "../../base/exact-json.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { MINUTE } from "../../base/time.ts";
 import type { ApiClient } from "../../client/api-client.ts";
@@ -10,13 +10,13 @@ import { ToolGate } from "../tool-gate.ts";
 import { ProtectedPaths } from "./protected-paths.ts";
 import { pathsOfToolCall } from "./tool-paths.ts";
 
-export const HOOK_WAIT_MS = 5 * MINUTE;
+export const DEFAULT_HOOK_WAIT_MS = 5 * MINUTE;
 
 /** Claude Code lets a call through when its hook outlasts ten minutes. */
-export const LONGEST_HOOK_WAIT_MS = 9 * MINUTE;
+export const MAX_HOOK_WAIT_MS = 9 * MINUTE;
 
 function readEvent(text: string) {
-  const event = readExact(text, { lenient: true });
+  const event = parseExactJson(text, { lenient: true });
   const member = (key: string) => (event instanceof Map ? event.get(key) : undefined);
   const [name, session, tool, cwd = ""] = ["hook_event_name", "session_id", "tool_name", "cwd"].map((key) => {
     const value = member(key);
@@ -30,11 +30,15 @@ function readEvent(text: string) {
         "Set the hook up with `outturn hook install`.",
     );
   }
-  return { session, cwd: resolve(cwd), call: { tool, arguments: exactText(given), via: "hook" as const } };
+  return {
+    session,
+    cwd: resolve(cwd),
+    call: { tool, arguments: stringifyExactJson(given), via: "hook" as const },
+  };
 }
 
 /** Resolves if the tool call on standard input may go ahead. Whatever it throws must block the call. */
-export async function passToolUse(
+export async function authorizeToolUse(
   gateway: ApiClient,
   home: Home,
   agent: string,
@@ -49,5 +53,5 @@ export async function passToolUse(
     await gate.reportDenied(call.tool, denial.path);
     throw new Refusal("forbidden", denial.reason);
   }
-  await gate.pass(() => call, { waitMs });
+  await gate.authorize(() => call, { waitMs });
 }

@@ -3,7 +3,7 @@ import { parseArgs } from "node:util";
 import type { PathUse } from "./protected-paths.ts";
 
 /** What a program does with its arguments. */
-interface Reading {
+interface ArgumentUse {
   /** The arguments that may name a file. By default, all of them. */
   paths?: string[];
   /** The folders that it reads recursively, down to `depth` if that is set. */
@@ -30,7 +30,7 @@ const operandsOf = (args: string[]): string[] => {
 const orCwd = (paths: string[]): string[] => (paths.length > 0 ? paths : ["."]);
 
 /** Tells a search's pattern from its paths. `valueLetters` are the short options that take a value. */
-function readSearch(args: string[], valueLetters: string): Required<Pick<Reading, "paths" | "trees">> {
+function readSearch(args: string[], valueLetters: string): Required<Pick<ArgumentUse, "paths" | "trees">> {
   const options = Object.fromEntries(
     [...valueLetters].map((letter) => [letter, { type: "string" as const }]),
   );
@@ -52,13 +52,13 @@ function readSearch(args: string[], valueLetters: string): Required<Pick<Reading
   };
 }
 
-function grep(args: string[]): Reading {
+function grep(args: string[]): ArgumentUse {
   const { paths, trees } = readSearch(args, "efmABCdD");
   const isRecursive = has(args, /^-\w*[rRd]|^--(rec|der|di)/);
   return { paths, trees: isRecursive ? trees : [], followsLinks: has(args, /^-\w*[RS]|^--der/) };
 }
 
-function find(args: string[]): Reading {
+function find(args: string[]): ArgumentUse {
   const rest = args.filter((arg) => !/^-([HLPEXdsx]+|O\d|-)$/.test(arg));
   const end = rest.findIndex((arg) => /^-.|^[(!]$/.test(arg));
   const depths = args.filter((_, index) => args[index - 1] === "-maxdepth").map(Number);
@@ -69,7 +69,7 @@ function find(args: string[]): Reading {
   };
 }
 
-function git(args: string[]): Reading {
+function git(args: string[]): ArgumentUse {
   const paths = args.filter((_, index) => !(args[0] === "commit" && /^-a?m$/.test(args[index - 1] ?? "")));
   if (args.includes("grep") && has(args, /^--(no-index|untracked)/))
     return readSearch(args.slice(args.indexOf("grep") + 1), "efmABC");
@@ -78,21 +78,24 @@ function git(args: string[]): Reading {
   return { paths, trees: compared.length > 1 ? compared : [] };
 }
 
-const readsTrees = (args: string[]): Reading => ({
+const readsTrees = (args: string[]): ArgumentUse => ({
   trees: orCwd(operandsOf(args)),
   followsLinks: has(args, /^-[a-zA-Z]*L|^--(follow|dereference|copy-links)/),
 });
 
 /** The last operand is where the copy goes. */
-const copies = (args: string[]): Reading => ({ ...readsTrees(args), trees: operandsOf(args).slice(0, -1) });
+const copies = (args: string[]): ArgumentUse => ({
+  ...readsTrees(args),
+  trees: operandsOf(args).slice(0, -1),
+});
 
 /** Searches whose first operand is a pattern, unless options make that unclear. */
-const otherSearch = (args: string[]): Reading => ({
+const otherSearch = (args: string[]): ArgumentUse => ({
   ...readsTrees(args),
   trees: operandsOf(args).length > 1 && !has(args, /^-/) ? args.slice(1) : [".", ...operandsOf(args)],
 });
 
-const PROGRAMS = new Map<string, (args: string[]) => Reading>(
+const PROGRAMS = new Map<string, (args: string[]) => ArgumentUse>(
   Object.entries({
     grep,
     egrep: grep,

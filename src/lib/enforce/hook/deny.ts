@@ -1,13 +1,13 @@
 import { inert, inertJson } from "../../terminal/safe-text.ts";
-import { print, tell } from "../../terminal/terminal.ts";
-import { whyBlocked } from "../blocked.ts";
+import { print, printToStderr } from "../../terminal/terminal.ts";
+import { blockedMessage } from "../blocked-message.ts";
 
 /** Claude Code reads no more than 10,000 characters of a reason. */
-const LONGEST_REASON = 4000;
+const MAX_REASON_LENGTH = 4000;
 
 export function deny(error: unknown): void {
-  const reason = whyBlocked(error).slice(0, LONGEST_REASON);
+  const reason = blockedMessage(error).slice(0, MAX_REASON_LENGTH);
   const decision = { permissionDecision: "deny", permissionDecisionReason: reason };
   print([inertJson({ hookSpecificOutput: { hookEventName: "PreToolUse", ...decision } })]);
-  tell([inert(reason)]);
+  printToStderr([inert(reason)]);
 }

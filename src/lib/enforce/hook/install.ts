@@ -7,12 +7,12 @@ import { formatDuration, MINUTE, SECOND } from "../../base/time.ts";
 import { findAgentKey, noAgentKey } from "../../client/agent-keys.ts";
 import type { Home, Profile } from "../../client/home.ts";
 import { ENTRY_POINT } from "../../files/package-paths.ts";
-import { HOOK_WAIT_MS } from "./claude-code.ts";
+import { DEFAULT_HOOK_WAIT_MS } from "./claude-code.ts";
 import { type HookEntry, SettingsFile } from "./settings-file.ts";
 
 const GROUPS = ["hooks", "PreToolUse"];
 
-export interface Installation {
+export interface HookInstallOptions {
   settings?: string | undefined;
   agent: string;
   operator: { home: Home; profile: Profile; workspace: string | undefined };
@@ -20,14 +20,18 @@ export interface Installation {
   dryRun?: boolean;
 }
 
-export const usualSettingsFile = (): string =>
+export const defaultSettingsFile = (): string =>
   join(process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"), "settings.json");
 
 /**
  * The command spells out every path and option, because Claude Code's environment may differ from this
  * shell's.
  */
-function commandFor({ agent, operator: { home, profile, workspace }, waitMs = HOOK_WAIT_MS }: Installation) {
+function commandFor({
+  agent,
+  operator: { home, profile, workspace },
+  waitMs = DEFAULT_HOOK_WAIT_MS,
+}: HookInstallOptions) {
   const profileFlags = ["--profile", profile.name, ...(workspace ? ["--workspace", workspace] : [])];
   const hook = ["hook", "claude-code", "--agent", agent, "--wait", waitMs ? formatDuration(waitMs) : "0"];
   const words = [process.execPath, ENTRY_POINT, ...hook, ...profileFlags].map(shellWord).join(" ");
@@ -55,10 +59,10 @@ function removeHooks(file: SettingsFile, agent: string): boolean {
   return !isDeepStrictEqual(groups, file.settings.hooks?.PreToolUse ?? []);
 }
 
-export function installHook(installation: Installation) {
+export function installHook(installation: HookInstallOptions) {
   const { agent, operator } = installation;
   if (!findAgentKey(operator.profile, operator.workspace, agent)) throw noAgentKey(agent);
-  const settings = resolve(installation.settings ?? usualSettingsFile());
+  const settings = resolve(installation.settings ?? defaultSettingsFile());
   const file = new SettingsFile(settings);
   const group = { matcher: "*", hooks: [commandFor(installation)] };
   const { hooks, disableAllHooks } = file.settings;
@@ -77,8 +81,8 @@ export function installHook(installation: Installation) {
   return { settings, agent, changed };
 }
 
-export function uninstallHook({ agent, ...where }: Pick<Installation, "settings" | "agent">) {
-  const settings = resolve(where.settings ?? usualSettingsFile());
+export function uninstallHook({ agent, ...where }: Pick<HookInstallOptions, "settings" | "agent">) {
+  const settings = resolve(where.settings ?? defaultSettingsFile());
   const file = new SettingsFile(settings);
   const changed = removeHooks(file, agent);
   if (changed) {

@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { applyEdits, type JSONPath, modify, type ParseError, parse } from "jsonc-parser";
 import { Refusal } from "../../base/errors.ts";
-import { readExact } from "../../base/exact-json.ts";
+import { parseExactJson } from "../../base/exact-json.ts";
 import { isObject } from "../../base/json-values.ts";
 import { lineAt } from "../../base/text.ts";
 import { readTextIfPresent } from "../../files/private-files.ts";
@@ -28,14 +28,14 @@ const hasShape = (value: unknown): value is Settings =>
   isObject(value) &&
   (value.hooks === undefined || (isObject(value.hooks) && isListOf(value.hooks.PreToolUse, isGroup)));
 
-function faultyLine(text: string): number {
+function firstErrorLine(text: string): number {
   const errors: ParseError[] = [];
   parse(text, errors, { disallowComments: true });
   return lineAt(text, errors[0]?.offset ?? 0);
 }
 
 /** Writes go to a symlink's target, so that a dotfile manager's link stays a link. */
-function behindLinks(path: string): string {
+function resolveLink(path: string): string {
   if (existsSync(path)) return realpathSync(path);
   const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
   return isLink ? resolve(dirname(path), readlinkSync(path)) : path;
@@ -48,15 +48,15 @@ export class SettingsFile {
 
   constructor(path: string) {
     try {
-      this.#path = behindLinks(path);
+      this.#path = resolveLink(path);
       this.#text = readTextIfPresent(this.#path) ?? "";
     } catch (error) {
       throw cannotRead(path, error);
     }
     if (this.#text.trim() === "") this.#text = "{}\n";
-    if (readExact(this.#text, { lenient: true }) === undefined)
+    if (parseExactJson(this.#text, { lenient: true }) === undefined)
       throw this.#refusal(
-        `is not valid JSON at line ${faultyLine(this.#text)} (JSON allows no comments or trailing commas)`,
+        `is not valid JSON at line ${firstErrorLine(this.#text)} (JSON allows no comments or trailing commas)`,
       );
     if (!hasShape(this.settings))
       throw this.#refusal("does not have hooks in the form that Claude Code takes");

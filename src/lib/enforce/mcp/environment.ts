@@ -3,14 +3,14 @@ import { Refusal } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { parseEnvFile } from "../../files/env-file.ts";
 import { readUserText } from "../../files/user-files.ts";
-import { holdsToken } from "../../protocol/model/token-shape.ts";
+import { containsToken } from "../../protocol/model/names.ts";
 import { isSecretKey } from "../../redact/keys.ts";
 
 /** What a program needs to start, on POSIX and on Windows. None of it is a secret. */
 const INHERITED =
   /^(PATH|HOME|USER|LOGNAME|SHELL|TERM|LANG|LC_ALL|TZ|TMPDIR|(LOCAL)?APPDATA|PATHEXT|SYSTEM(ROOT|DRIVE)|TEMP|USERPROFILE)$/i;
 
-const SHORTEST_SECRET = 4;
+const MIN_SECRET_LENGTH = 4;
 
 export interface ServerEnvironment {
   variables: Record<string, string | undefined>;
@@ -25,7 +25,9 @@ function secretsIn(name: string, value: string): string[] {
   const password = /^[\w+.:-]+:\/\/[^/@:]*:(.+)@/.exec(value)?.[1];
   const isNamed = isSecretKey(name) || /(^|_)(KEY|PAT|PASS|AUTH|DSN)$/i.test(name);
   const isShaped = !/^([/~.]|[a-z]:\\)/i.test(value) && value.split(/[^\w+-]/).some(isKeyShaped);
-  return [password ?? "", isNamed || isShaped ? value : ""].filter(({ length }) => length >= SHORTEST_SECRET);
+  return [password ?? "", isNamed || isShaped ? value : ""].filter(
+    ({ length }) => length >= MIN_SECRET_LENGTH,
+  );
 }
 
 export async function serverEnvironment(envFile: string | undefined): Promise<ServerEnvironment> {
@@ -33,9 +35,9 @@ export async function serverEnvironment(envFile: string | undefined): Promise<Se
   const secrets: string[] = [];
   if (envFile === undefined) return { variables, secrets };
   const entries = parseEnvFile(await readUserText(resolve(envFile), LIMITS.apiBodyBytes), envFile);
-  for (const [name, { value, line, doubt }] of entries) {
+  for (const [name, { value, line, ambiguity }] of entries) {
     const where = `${name}, on line ${line} of ${envFile},`;
-    if (holdsToken(value))
+    if (containsToken(value))
       throw new Refusal(
         "invalid_input",
         `${where} holds an Outturn token, which no server may have. Remove it.`,
@@ -46,8 +48,8 @@ export async function serverEnvironment(envFile: string | undefined): Promise<Se
         "invalid_input",
         `${where} would apply to Outturn too. Start the server's command with \`env NODE_OPTIONS=…\`.`,
       );
-    if (doubt)
-      throw new Refusal("invalid_input", `${where} has ${doubt}. Give it once, and in single quotes.`);
+    if (ambiguity)
+      throw new Refusal("invalid_input", `${where} has ${ambiguity}. Give it once, and in single quotes.`);
     variables[name] = value;
     secrets.push(...secretsIn(name, value));
   }

@@ -1,4 +1,4 @@
-import { readExact } from "../../base/exact-json.ts";
+import { parseExactJson } from "../../base/exact-json.ts";
 import { requireWithinLimits } from "../../base/json-limits.ts";
 
 const keepDigits = (_key: string, value: unknown, context?: { source?: string }): unknown =>
@@ -9,7 +9,7 @@ const keepDigits = (_key: string, value: unknown, context?: { source?: string })
 /** Like JSON.parse, but a number that a double would change keeps its digits. Undefined if not JSON. */
 export function readJson(text: string, { lenient = false } = {}): unknown {
   if (lenient) requireWithinLimits(text, "The JSON", Number.POSITIVE_INFINITY);
-  else if (readExact(text) === undefined) return undefined;
+  else if (parseExactJson(text) === undefined) return undefined;
   try {
     const value = JSON.parse(text);
     // A reviver is ten times slower, and most messages come out the same without one.

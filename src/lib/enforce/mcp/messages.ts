@@ -3,7 +3,7 @@ import { quoteName } from "../../base/exact-json.ts";
 import { isObject, type JsonObject, objectIn } from "../../base/json-values.ts";
 import { formatBytes, LIMITS } from "../../base/limits.ts";
 import type { Line } from "../../files/lines.ts";
-import { whyBlocked } from "../blocked.ts";
+import { blockedMessage } from "../blocked-message.ts";
 import { readJson } from "./json.ts";
 
 export interface Message {
@@ -34,7 +34,7 @@ function isMessage(value: unknown): value is Message {
 }
 
 /** Some servers match keys in any letter case, so one that is not known here could mean anything there. */
-export function refuseOtherKeys(object: object, known: string[]): void {
+export function refuseUnknownKeys(object: object, known: string[]): void {
   const other = Object.keys(object).find((key) => !known.includes(key));
   if (other !== undefined)
     throw new Refusal("invalid_input", `The message has the unknown member ${quoteName(other)}. Remove it.`);
@@ -48,7 +48,7 @@ export function readMessage({ text, isWhole }: Line, from: "client" | "server"):
   }
   const value = readJson(text, { lenient: from === "server" });
   if (!isMessage(value)) return undefined;
-  if (from === "client") refuseOtherKeys(value, ENVELOPE);
+  if (from === "client") refuseUnknownKeys(value, ENVELOPE);
   return value;
 }
 
@@ -77,16 +77,16 @@ export function errorReply(id: unknown, error: unknown, { mayHaveRun = false } =
   const code = data.code === "invalid_input" ? INVALID_REQUEST : BLOCKED;
   const message = mayHaveRun
     ? `Outturn has no answer to pass on, and the call may have run. ${messageOf(error)}`
-    : whyBlocked(error);
+    : blockedMessage(error);
   return { jsonrpc: "2.0", id, error: { code, message, data } };
 }
 
 /** A tool's refusal is a result, which the model reads. It has the shape of the client's revision. */
-export function refusalOf({ id, method, params }: Message, error: unknown): Message {
+export function refusalReply({ id, method, params }: Message, error: unknown): Message {
   if (method !== "tools/call") return errorReply(id, error);
   const result = {
     ...(VERSION_KEY in objectIn(params?._meta) && { resultType: "complete" }),
-    content: [{ type: "text", text: whyBlocked(error) }],
+    content: [{ type: "text", text: blockedMessage(error) }],
     isError: true,
     _meta: { "outturn/refusal": detailsOf(error) },
   };

@@ -3,7 +3,7 @@ import { SECOND } from "../../base/time.ts";
 import { writeJson } from "./json.ts";
 import type { Message } from "./messages.ts";
 
-const EVERY_MS = SECOND;
+const INTERVAL_MS = SECOND;
 
 export const PROGRESS = "notifications/progress";
 
@@ -28,7 +28,7 @@ export class WaitingProgress {
       this.#send({ jsonrpc: "2.0", method: PROGRESS, params });
     };
     this.stop();
-    this.#timer = setInterval(notify, EVERY_MS);
+    this.#timer = setInterval(notify, INTERVAL_MS);
     notify();
   }
 
@@ -37,7 +37,7 @@ export class WaitingProgress {
   }
 
   /** Progress must increase each time, so the server's values are offset by the count already sent. */
-  follow(params: JsonObject): JsonObject {
+  offset(params: JsonObject): JsonObject {
     if (this.#sent === 0) return params;
     const later = (count: unknown) =>
       count === undefined ? undefined : Number(writeJson(count)) + this.#sent + 1;

@@ -2,15 +2,15 @@ import { randomUUID } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
 import type { ApiClient } from "../../client/api-client.ts";
-import { hearLines } from "../../files/lines.ts";
+import { onLines } from "../../files/lines.ts";
 import { ToolGate } from "../tool-gate.ts";
 import { Relay, type RelayOptions } from "./relay.ts";
-import { atMost, ServerProcess } from "./server-process.ts";
+import { ServerProcess, waitAtMost } from "./server-process.ts";
 import { whenSignalled } from "./signals.ts";
 
 /** How long calls that were already sent may take once the client has closed its end. */
 const DRAIN_MS = 3 * SECOND;
-const LAST_WORDS_MS = SECOND / 2;
+const EXIT_GRACE_MS = SECOND / 2;
 
 export interface ProxyOptions extends RelayOptions {
   agent: string;
@@ -25,10 +25,10 @@ export async function runProxy(gateway: ApiClient, options: ProxyOptions): Promi
   const gate = new ToolGate(gateway, { agent: options.agent, session: randomUUID() });
   const relay = new Relay(server, gate, options);
 
-  const clientLeft = hearLines(process.stdin, (line) => relay.fromClient(line)).then(() =>
-    atMost(DRAIN_MS, relay.drain()),
+  const clientLeft = onLines(process.stdin, (line) => relay.fromClient(line)).then(() =>
+    waitAtMost(DRAIN_MS, relay.drain()),
   );
-  const outputClosed = hearLines(server.output, (line) => {
+  const outputClosed = onLines(server.output, (line) => {
     relay.fromServer(line);
     if (process.stdout.writableNeedDrain) server.output.pause();
   });
@@ -36,8 +36,8 @@ export async function runProxy(gateway: ApiClient, options: ProxyOptions): Promi
   // Either can come first: the server's children may keep its output open, or it may close it and keep
   // running.
   const serverEnded = Promise.race([outputClosed, server.exited]).then(async () => {
-    await atMost(LAST_WORDS_MS, outputClosed);
-    const how = (await atMost(LAST_WORDS_MS, server.exited)) ?? "it closed its output";
+    await waitAtMost(EXIT_GRACE_MS, outputClosed);
+    const how = (await waitAtMost(EXIT_GRACE_MS, server.exited)) ?? "it closed its output";
     return new Refusal("upstream_failed", `The MCP server ended (${how}). Connect to it again.`);
   });
 

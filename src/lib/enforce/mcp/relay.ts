@@ -2,16 +2,16 @@ import { setMaxListeners } from "node:events";
 import { Refusal } from "../../base/errors.ts";
 import type { Line } from "../../files/lines.ts";
 import { note } from "../../terminal/terminal.ts";
-import { whyBlocked } from "../blocked.ts";
+import { blockedMessage } from "../blocked-message.ts";
 import type { ToolGate } from "../tool-gate.ts";
-import { Cleaner } from "./clean.ts";
+import { InternalRequests } from "./internal-requests.ts";
 import { writeJson } from "./json.ts";
-import { errorReply, idIn, type Message, readMessage, refusalOf } from "./messages.ts";
+import { errorReply, idIn, type Message, readMessage, refusalReply } from "./messages.ts";
 import { describeMethod, isUnchecked } from "./methods.ts";
+import { PinnedTools } from "./pinned-tools.ts";
 import { PROGRESS, WaitingProgress } from "./progress.ts";
+import { Sanitizer } from "./sanitizer.ts";
 import type { ServerProcess } from "./server-process.ts";
-import { OwnRequests } from "./tool-list.ts";
-import { PinnedTools } from "./tools.ts";
 
 export interface RelayOptions {
   skill: string;
@@ -20,7 +20,7 @@ export interface RelayOptions {
 }
 
 /** A client's request that has had no answer. */
-interface Open {
+interface PendingRequest {
   request: Message;
   cancel: AbortController;
   progress: WaitingProgress;
@@ -34,10 +34,10 @@ export class Relay {
   readonly #server: ServerProcess;
   readonly #gate: ToolGate;
   readonly #options: RelayOptions;
-  readonly #internal: OwnRequests;
+  readonly #internal: InternalRequests;
   readonly #tools: PinnedTools;
-  readonly #sanitizer: Cleaner;
-  readonly #pending = new Map<string, Open>();
+  readonly #sanitizer: Sanitizer;
+  readonly #pending = new Map<string, PendingRequest>();
   readonly #draining = new AbortController();
   #onIdle: (() => void) | undefined;
 
@@ -45,9 +45,9 @@ export class Relay {
     this.#server = server;
     this.#gate = gate;
     this.#options = options;
-    this.#internal = new OwnRequests(server);
+    this.#internal = new InternalRequests(server);
     this.#tools = new PinnedTools(options.skill, this.#internal, gate);
-    this.#sanitizer = new Cleaner(server.redactor, options.resultBytes);
+    this.#sanitizer = new Sanitizer(server.redactor, options.resultBytes);
     setMaxListeners(0, this.#draining.signal);
   }
 
@@ -61,13 +61,13 @@ export class Relay {
       else this.#request(message, line);
     } catch (error) {
       const id = idIn(line);
-      if (id === undefined) note(whyBlocked(error));
+      if (id === undefined) note(blockedMessage(error));
       else toClient(errorReply(id, error));
     }
   }
 
   fromServer(line: Line): void {
-    if (this.#internal.take(line)) return;
+    if (this.#internal.handleReply(line)) return;
     try {
       const message = readMessage(line, "server");
       if (!message) this.#server.log(line.text);
@@ -77,7 +77,7 @@ export class Relay {
     } catch (error) {
       const pending = this.#pending.get(writeJson(idIn(line)));
       if (pending?.isForwarded) this.#failForwarded(pending, error);
-      else note(`A message from the server was dropped. ${whyBlocked(error)}`);
+      else note(`A message from the server was dropped. ${blockedMessage(error)}`);
     }
   }
 
@@ -126,16 +126,16 @@ export class Relay {
       if (pending.isForwarded) this.#server.send(text);
     };
     if (isUnchecked(request)) forward();
-    else this.#check(pending).then(forward, (error) => this.#close(pending, refusalOf(request, error)));
+    else this.#check(pending).then(forward, (error) => this.#close(pending, refusalReply(request, error)));
   }
 
-  #check({ request, cancel, progress }: Open): Promise<unknown> {
+  #check({ request, cancel, progress }: PendingRequest): Promise<unknown> {
     const { skill, waitMs } = this.#options;
     const onWaiting = (approval: string) => progress.start(approval);
-    const wait = { waitMs, signal: cancel.signal, leaving: this.#draining.signal, onWaiting };
+    const wait = { waitMs, signal: cancel.signal, stopWaiting: this.#draining.signal, onWaiting };
     return request.method === "tools/call"
-      ? this.#tools.pass(request, wait)
-      : this.#gate.pass(() => describeMethod(skill, request), wait);
+      ? this.#tools.authorize(request, wait)
+      : this.#gate.authorize(() => describeMethod(skill, request), wait);
   }
 
   #reply(reply: Message): void {
@@ -148,7 +148,7 @@ export class Relay {
     if (!reply.result || request.method !== "tools/list") answer(reply.result);
     else
       this.#tools
-        .shown(reply.result)
+        .filterPage(reply.result)
         .then(answer)
         .catch((error) => this.#close(pending, errorReply(request.id, error)));
   }
@@ -156,15 +156,15 @@ export class Relay {
   #progress({ params = {}, ...message }: Message): void {
     const token = writeJson(params.progressToken);
     const pending = [...this.#pending.values()].find(({ progress }) => writeJson(progress.token) === token);
-    toClient(this.#sanitizer.message({ ...message, params: pending?.progress.follow(params) ?? params }));
+    toClient(this.#sanitizer.message({ ...message, params: pending?.progress.offset(params) ?? params }));
   }
 
   /** For a request that reached the server, and so must not be reported as blocked. */
-  #failForwarded(pending: Open, error: unknown): void {
+  #failForwarded(pending: PendingRequest, error: unknown): void {
     this.#close(pending, errorReply(pending.request.id, error, { mayHaveRun: true }));
   }
 
-  #close(pending: Open, reply?: Message): void {
+  #close(pending: PendingRequest, reply?: Message): void {
     const key = writeJson(pending.request.id);
     if (this.#pending.get(key) !== pending) return;
     this.#pending.delete(key);

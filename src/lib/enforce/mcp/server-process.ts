@@ -6,17 +6,17 @@ import { spawn } from "cross-spawn";
 import { Refusal } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
 import { linesOf } from "../../files/lines.ts";
+import { redactingTransform } from "../../redact/body.ts";
 import { Redactor } from "../../redact/redactor.ts";
-import { redactingTransform } from "../../redact/transform.ts";
 import { note } from "../../terminal/terminal.ts";
 import { serverEnvironment } from "./environment.ts";
 
 /** Twice this is less than the two seconds that the MCP SDK allows before it signals the proxy. */
 const GRACE_MS = 0.8 * SECOND;
-const LONGEST_LOG_LINE = 8192;
+const MAX_LOG_LINE_LENGTH = 8192;
 const HAS_GROUPS = process.platform !== "win32";
 
-export const atMost = (ms: number, work: Promise<unknown>): Promise<unknown> =>
+export const waitAtMost = (ms: number, work: Promise<unknown>): Promise<unknown> =>
   Promise.race([work, sleep(ms, undefined, { ref: false })]);
 
 /** A stdio MCP server, in a process group of its own so that whatever it starts ends with it. */
@@ -62,18 +62,18 @@ export class ServerProcess {
   }
 
   log(text: string): void {
-    if (text) note(this.redactor.text(text).slice(0, LONGEST_LOG_LINE));
+    if (text) note(this.redactor.text(text).slice(0, MAX_LOG_LINE_LENGTH));
   }
 
   /** Closes the server's input, then sends SIGTERM, then SIGKILL. */
   async stop(): Promise<void> {
     this.#child.stdin.end();
-    await atMost(GRACE_MS, this.exited);
+    await waitAtMost(GRACE_MS, this.exited);
     this.#signal("SIGTERM");
-    await atMost(GRACE_MS, this.#closed);
+    await waitAtMost(GRACE_MS, this.#closed);
     this.#kill();
     process.off("exit", this.#kill);
-    await atMost(GRACE_MS, this.#closed);
+    await waitAtMost(GRACE_MS, this.#closed);
     this.#child.stdout.destroy();
     this.#child.stderr.destroy();
   }
@@ -81,7 +81,7 @@ export class ServerProcess {
   /** Redacted as one stream, since a private key takes many lines. */
   async #relayLog(): Promise<void> {
     const logged = this.#child.stderr.pipe(redactingTransform(this.redactor.body("text/plain")));
-    for await (const { text } of linesOf(logged)) if (text) note(text.slice(0, LONGEST_LOG_LINE));
+    for await (const { text } of linesOf(logged)) if (text) note(text.slice(0, MAX_LOG_LINE_LENGTH));
   }
 
   readonly #kill = (): void => this.#signal("SIGKILL");

@@ -4,35 +4,38 @@ import { isatty } from "node:tty";
 import { spawn } from "cross-spawn";
 import { systemCodeOf } from "../../base/errors.ts";
 import { note } from "../../terminal/terminal.ts";
-import { Witness } from "./witness.ts";
+import { GroupSignalProbe } from "./group-signal-probe.ts";
 
 /** Listening for SIGUSR1 also keeps Node from opening a debugger on the process that holds the agent key. */
-const PASSED_ON: NodeJS.Signals[] = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"];
+const FORWARDED_SIGNALS: NodeJS.Signals[] = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"];
 
 /** A terminal sends these to the command itself, and many programs take a second one as "quit now". */
-const FROM_KEYBOARD: NodeJS.Signals[] = ["SIGINT", "SIGQUIT"];
+const KEYBOARD_SIGNALS: NodeJS.Signals[] = ["SIGINT", "SIGQUIT"];
 
 /** Other signals are not raised again, because they would dump this process's memory or not end Node. */
-const RAISED_AGAIN: NodeJS.Signals[] = ["SIGHUP", "SIGINT", "SIGTERM", "SIGKILL"];
+const RERAISED_SIGNALS: NodeJS.Signals[] = ["SIGHUP", "SIGINT", "SIGTERM", "SIGKILL"];
 
 /** Windows cannot send signals. Its console notifies the command itself of Ctrl-C or a closed window. */
 const HAS_SIGNALS = process.platform !== "win32";
 
-export interface Ending {
+export interface ChildExit {
   /** As a shell would report it. */
   status: number;
   signal?: NodeJS.Signals;
 }
 
 /** Runs a command on this process's own terminal and streams, to its end. */
-export async function runChild([command = "", ...args]: string[], env: NodeJS.ProcessEnv): Promise<Ending> {
-  const probe = HAS_SIGNALS && [0, 1, 2].some(isatty) ? new Witness() : undefined;
+export async function runChild(
+  [command = "", ...args]: string[],
+  env: NodeJS.ProcessEnv,
+): Promise<ChildExit> {
+  const probe = HAS_SIGNALS && [0, 1, 2].some(isatty) ? new GroupSignalProbe() : undefined;
   const forward = async (signal: NodeJS.Signals) => {
     if (!HAS_SIGNALS) return;
-    if (!probe || !FROM_KEYBOARD.includes(signal) || (await probe.wasSpared())) child.kill(signal);
+    if (!probe || !KEYBOARD_SIGNALS.includes(signal) || (await probe.missedSignal())) child.kill(signal);
   };
   // The handlers stay until this process ends, so that a late signal cannot interrupt its clean-up.
-  for (const signal of PASSED_ON) process.on(signal, forward);
+  for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
   // On Windows many commands, npm among them, are batch files, which Node's own spawn refuses.
   const child = spawn(command, args, { env, stdio: "inherit" });
   try {
@@ -48,7 +51,7 @@ export async function runChild([command = "", ...args]: string[], env: NodeJS.Pr
 }
 
 /** A shell stops a script only if its command died of the interrupt, whatever its status. */
-export function dieLike({ signal }: Ending): void {
-  if (HAS_SIGNALS && signal && RAISED_AGAIN.includes(signal))
+export function reraiseSignal({ signal }: ChildExit): void {
+  if (HAS_SIGNALS && signal && RERAISED_SIGNALS.includes(signal))
     process.removeAllListeners(signal).kill(process.pid, signal);
 }

@@ -5,7 +5,7 @@ import { Refusal } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
 import { IS_BUILT, PACKAGE_ROOT } from "../../files/package-paths.ts";
 import { certificatesIfAny } from "../../net/trust.ts";
-import { holdsToken } from "../../protocol/model/token-shape.ts";
+import { containsToken } from "../../protocol/model/names.ts";
 
 const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy"];
 
@@ -25,7 +25,7 @@ const BUNDLE_VARIABLES = [
 const WITHHELD =
   /^(OUTTURN_(TOKEN|AGENT_KEY)|(ALL|HTTPS?|NO)_PROXY|npm_config_(https[-_]|no)?proxy|NODE_USE_ENV_PROXY)$/i;
 
-const TAKEN = new RegExp(
+const RESERVED = new RegExp(
   `^(PATH|OUTTURN_.*|NODE_(OPTIONS|EXTRA_CA_CERTS)|${BUNDLE_VARIABLES.join("|")})$`,
   "i",
 );
@@ -36,12 +36,12 @@ export function checkPlaceholder(name: string): void {
       "invalid_input",
       "--placeholder takes a variable's name, such as GH_TOKEN, and no value.",
     );
-  if (WITHHELD.test(name) || TAKEN.test(name))
+  if (WITHHELD.test(name) || RESERVED.test(name))
     throw new Refusal("invalid_input", `The command needs ${name} as it is, so it cannot be a placeholder.`);
 }
 
 /** Writes the certificates that the command is to trust, and gives the variables that name them. */
-export function writeTrust(folder: string, certificate: string, planeCaFile: string | undefined) {
+export function writeCaBundles(folder: string, certificate: string, planeCaFile: string | undefined) {
   const write = (name: string, files: (string | undefined)[], roots: readonly string[] = []) => {
     const all = new Set([certificate, ...[planeCaFile, ...files].flatMap(certificatesIfAny), ...roots]);
     writeFileSync(join(folder, name), `${[...all].join("\n")}\n`);
@@ -74,7 +74,7 @@ export function copyPreload(folder: string): string {
   return join(folder, "run-preload.cjs");
 }
 
-export interface Surroundings {
+export interface RunSettings {
   preload: string;
   gatewayUrl: string;
   turnToken: string;
@@ -84,9 +84,9 @@ export interface Surroundings {
 }
 
 /** The command's environment: this process's without any Outturn token, plus the run's own variables. */
-export function commandEnvironment(run: Surroundings): NodeJS.ProcessEnv {
+export function commandEnvironment(run: RunSettings): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(
-    ([name, value = ""]) => !WITHHELD.test(name) && !holdsToken(value),
+    ([name, value = ""]) => !WITHHELD.test(name) && !containsToken(value),
   );
   const kept = Object.fromEntries(inherited);
   const preload = run.preload.replace(/["\\]/g, "\\$&");

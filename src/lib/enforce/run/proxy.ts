@@ -8,35 +8,35 @@ import { Refusal } from "../../base/errors.ts";
 import { MINUTE } from "../../base/time.ts";
 import { asRefusal } from "../../protocol/api/problem.ts";
 import { DEFAULT_PORTS, parseHostAndPort } from "../../protocol/model/host-and-port.ts";
-import type { Authority } from "./authority.ts";
-import { aroundGateway, type Caller, type Target } from "./calls.ts";
-import type { DirectHosts, Place } from "./direct.ts";
-import { refuse } from "./pass-on.ts";
+import type { CertificateAuthority } from "./certificate-authority.ts";
+import type { DirectHosts, HostPort } from "./direct-hosts.ts";
+import { sendRefusal } from "./forward.ts";
+import { directForwarder, type Forwarder, type Target } from "./forwarders.ts";
 
 const TLS_HANDSHAKE = 0x16;
 const CHALLENGE = 'Basic realm="outturn run"';
 const ESTABLISHED = "HTTP/1.1 200 Connection Established\r\n\r\n";
 
-const lastWord = (status: string, header = "") =>
+const closingResponse = (status: string, header = "") =>
   `HTTP/1.1 ${status}\r\n${header}Content-Length: 0\r\nConnection: close\r\n\r\n`;
 
-function placeOf(authority: string, defaultPort?: number): Place | undefined {
+function parseAddress(authority: string, defaultPort?: number): HostPort | undefined {
   const { host, port = defaultPort } = parseHostAndPort(authority) ?? {};
   return host && port ? { host, port } : undefined;
 }
 
 /** In a tunnel, the host is the one that the tunnel was opened to, whatever `Host` says. */
-function targetOf(url: string, tunnel: Place | undefined): Target & { isPlain?: boolean } {
+function targetOf(url: string, tunnel: HostPort | undefined): Target & { isPlain?: boolean } {
   if (tunnel && url.startsWith("/")) return { ...tunnel, path: url };
   const [, scheme, authority = "", rest = ""] = /^(https?):\/\/([^/?]*)(.*)$/s.exec(url) ?? [];
-  const address = !tunnel && placeOf(authority, DEFAULT_PORTS[scheme === "http" ? "http" : "https"]);
+  const address = !tunnel && parseAddress(authority, DEFAULT_PORTS[scheme === "http" ? "http" : "https"]);
   if (address)
     return { ...address, path: rest.startsWith("/") ? rest : `/${rest}`, isPlain: scheme === "http" };
   throw new Refusal("invalid_input", "Send a path through a tunnel, or a whole URL to the proxy.");
 }
 
 /** The HTTP proxy of one run. It opens the command's tunnels, so that the gateway can judge each call. */
-export async function startProxy(authority: Authority, direct: DirectHosts, toGateway: Caller) {
+export async function startProxy(authority: CertificateAuthority, direct: DirectHosts, toGateway: Forwarder) {
   // Loopback is open to every account on the machine, and a call through here has the agent's rights.
   const user = `outturn:${randomBytes(24).toString("hex")}`;
   const expected = Buffer.from(user);
@@ -44,8 +44,8 @@ export async function startProxy(authority: Authority, direct: DirectHosts, toGa
     const given = Buffer.from(headers["proxy-authorization"]?.replace(/^Basic +/i, "") ?? "", "base64");
     return given.length === expected.length && timingSafeEqual(given, expected);
   };
-  const tunnels = new WeakMap<Duplex, Place>();
-  const toHost = aroundGateway(direct);
+  const tunnels = new WeakMap<Duplex, HostPort>();
+  const toHost = directForwarder(direct);
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const tunnel = tunnels.get(request.socket);
@@ -58,10 +58,10 @@ export async function startProxy(authority: Authority, direct: DirectHosts, toGa
   async function open(request: IncomingMessage, client: Duplex): Promise<void> {
     if (!hasPassword(request)) {
       const challenge = `Proxy-Authenticate: ${CHALLENGE}\r\n`;
-      return void client.resume().end(lastWord("407 Proxy Authentication Required", challenge));
+      return void client.resume().end(closingResponse("407 Proxy Authentication Required", challenge));
     }
-    const address = placeOf(request.url ?? "");
-    if (!address) return void client.resume().end(lastWord("400 Bad Request"));
+    const address = parseAddress(request.url ?? "");
+    if (!address) return void client.resume().end(closingResponse("400 Bad Request"));
     if (direct.has(address)) {
       const host = await direct.connect(address);
       client.write(ESTABLISHED);
@@ -82,11 +82,11 @@ export async function startProxy(authority: Authority, direct: DirectHosts, toGa
 
   // The gateway sets the time limits on uploads and on waits for an approval.
   const server = createServer({ requestTimeout: 0, keepAliveTimeout: 5 * MINUTE }, (request, response) =>
-    serve(request, response).catch((error) => refuse(response, asRefusal(error))),
+    serve(request, response).catch((error) => sendRefusal(response, asRefusal(error))),
   );
   server.on("connect", (request, client, head) => {
     client.on("error", () => client.destroy()).unshift(head);
-    open(request, client).catch(() => client.resume().end(lastWord("502 Bad Gateway")));
+    open(request, client).catch(() => client.resume().end(closingResponse("502 Bad Gateway")));
   });
   const sockets = new Set<Socket>();
   server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));

@@ -5,11 +5,11 @@ import { Refusal } from "../../base/errors.ts";
 import type { ApiClient } from "../../client/api-client.ts";
 import { note } from "../../terminal/terminal.ts";
 import { Lease } from "../lease.ts";
-import { createAuthority } from "./authority.ts";
-import { throughGateway } from "./calls.ts";
-import { type Ending, runChild } from "./child.ts";
-import { DirectHosts } from "./direct.ts";
-import { checkPlaceholder, commandEnvironment, copyPreload, writeTrust } from "./environment.ts";
+import { createCertificateAuthority } from "./certificate-authority.ts";
+import { type ChildExit, runChild } from "./child.ts";
+import { DirectHosts } from "./direct-hosts.ts";
+import { checkPlaceholder, commandEnvironment, copyPreload, writeCaBundles } from "./environment.ts";
+import { gatewayForwarder } from "./forwarders.ts";
 import { startProxy } from "./proxy.ts";
 
 export interface RunRequest {
@@ -20,19 +20,19 @@ export interface RunRequest {
 }
 
 /** Runs a command for the length of one session. `gateway` holds the agent key, which the command never gets. */
-export async function runAsAgent(gateway: ApiClient, request: RunRequest): Promise<Ending> {
+export async function runAsAgent(gateway: ApiClient, request: RunRequest): Promise<ChildExit> {
   const { agent, command, placeholders } = request;
   if (!command[0]) throw new Refusal("invalid_input", "Give the command after --.");
   for (const name of placeholders) checkPlaceholder(name);
   const { url, caFile } = gateway.connection;
   const direct = new DirectHosts(request.direct, url);
-  const authority = await createAuthority();
+  const authority = await createCertificateAuthority();
 
   const folder = mkdtempSync(join(resolve(tmpdir()), "outturn-run-"));
   let lease: Lease | undefined;
   let proxy: Awaited<ReturnType<typeof startProxy>> | undefined;
   try {
-    const trust = writeTrust(folder, authority.certificate, caFile);
+    const trust = writeCaBundles(folder, authority.certificate, caFile);
     lease = await Lease.start(gateway, agent);
     void lease.lost.then(({ message }) =>
       note(
@@ -41,7 +41,7 @@ export async function runAsAgent(gateway: ApiClient, request: RunRequest): Promi
     );
     const turnToken = lease.turn.turn_token;
     let lastRefusal: string | undefined;
-    const toGateway = await throughGateway({ url, caFile, token: turnToken }, (reason) => {
+    const toGateway = await gatewayForwarder({ url, caFile, token: turnToken }, (reason) => {
       lastRefusal = reason;
     });
     proxy = await startProxy(authority, direct, toGateway);

@@ -151,7 +151,7 @@ function filesFor(config: Config, layout: ReturnType<typeof readLayout>): Export
   return spelled;
 }
 
-function saysTheSame({ path, content, parse }: ExportedFile, text: string | undefined): boolean {
+function isEquivalent({ path, content, parse }: ExportedFile, text: string | undefined): boolean {
   if (text === undefined) return false;
   if (text === content) return true;
   return unlessInvalid(() => isDeepStrictEqual(parse(text, path), parse(content, path))) ?? false;
@@ -175,7 +175,7 @@ function exportTo(folder: string, config: Config, force: boolean): ExportResult 
   const record = readExportRecord(folder);
   const isUnedited = (path: string) => record.get(path) === checksumOf(texts.get(path) ?? "");
   const files = filesFor(config, layout);
-  const changed = new Set(files.filter((file) => !saysTheSame(file, texts.get(file.path))));
+  const changed = new Set(files.filter((file) => !isEquivalent(file, texts.get(file.path))));
   const replaced = [...changed].map(({ path }) => path).filter((path) => texts.has(path));
   const foreign = replaced.filter((path) => !record.has(path));
   if (foreign.length > 0) {

@@ -2,8 +2,12 @@ import { createHmac } from "node:crypto";
 import { Refusal } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
 import type { Outbound } from "../../net/outbound.ts";
-import { type Answer, type Claim, PATIENCE_MS } from "../../plane/features/webhooks/attempts.ts";
-import { termsOf } from "../../plane/features/webhooks/webhooks.ts";
+import {
+  type Claim,
+  DELIVERY_TIMEOUT_MS,
+  type DeliveryResult,
+} from "../../plane/features/webhooks/attempts.ts";
+import { webhookSettingsOf } from "../../plane/features/webhooks/webhooks.ts";
 import {
   SECRET_PREFIX,
   WEBHOOK_LABEL,
@@ -13,7 +17,7 @@ import {
 import type { MessageRow } from "../../store/tables/webhooks.ts";
 import type { SealKeyring } from "../seal-keyring.ts";
 
-export interface Courier {
+export interface DeliveryContext {
   keyring: SealKeyring;
   outbound: Outbound;
 }
@@ -26,7 +30,7 @@ function signedHeaders({ id, body }: MessageRow, secret: string) {
   return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": `v1,${signature}` };
 }
 
-function answerOf(status: number, retryAfter: unknown): Answer {
+function answerOf(status: number, retryAfter: unknown): DeliveryResult {
   if (status >= 200 && status < 300) return { status, error: null };
   const redirect = status >= 300 && status < 400 ? ", a redirect, which is never followed" : "";
   const seconds = /^\d{1,9}$/.test(String(retryAfter)) ? Number(retryAfter) : status === 429 ? 1 : 0;
@@ -35,18 +39,21 @@ function answerOf(status: number, retryAfter: unknown): Answer {
 
 /** One attempt. Only the status and `Retry-After` of the reply are read. */
 export async function deliver(
-  { keyring, outbound }: Courier,
+  { keyring, outbound }: DeliveryContext,
   claim: Claim,
   closing: AbortSignal,
-): Promise<Answer> {
+): Promise<DeliveryResult> {
   const { webhook, message } = claim;
-  const terms = termsOf(webhook);
+  const terms = webhookSettingsOf(webhook);
   const cut = new AbortController();
   const stop = () =>
     cut.abort(
-      new Refusal("upstream_timeout", `The receiver sent no reply in ${PATIENCE_MS / SECOND} seconds.`),
+      new Refusal(
+        "upstream_timeout",
+        `The receiver sent no reply in ${DELIVERY_TIMEOUT_MS / SECOND} seconds.`,
+      ),
     );
-  const timer = setTimeout(stop, PATIENCE_MS);
+  const timer = setTimeout(stop, DELIVERY_TIMEOUT_MS);
   closing.addEventListener("abort", stop);
   try {
     const [binding, sealed] = [

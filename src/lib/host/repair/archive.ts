@@ -3,13 +3,13 @@ import { Refusal } from "../../base/errors.ts";
 import { requireNewFile, streamToNewFile } from "../../files/write-file.ts";
 import { EVERYONE } from "../../plane/auth/visibility.ts";
 import { archivedThrough, packLinks } from "../../plane/features/audit/archived-links.ts";
-import { asExport, chainPages, ROWS_AT_ONCE } from "../../plane/features/audit/chain-pages.ts";
+import { asExport, chainPages, PAGE_SIZE } from "../../plane/features/audit/chain-pages.ts";
 import { entryOf, headOf } from "../../plane/features/audit/entries.ts";
 import type { Plane } from "../../plane/plane.ts";
 import { attest } from "../../protocol/formats/attestation.ts";
 import { type Entry, GENESIS } from "../../protocol/formats/audit-chain.ts";
-import { AuditVerifier, brokenAt, staysOnPlane } from "../../protocol/formats/audit-verify.ts";
-import { stretchOf } from "../../store/stretches.ts";
+import { AuditVerifier, brokenAt, isNeverArchived } from "../../protocol/formats/audit-verify.ts";
+import { blockOf } from "../../store/audit-blocks.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { hostActor } from "./on-host.ts";
 
@@ -54,11 +54,11 @@ async function dropBodies(tx: Tx, first: number, last: number): Promise<number> 
     (await chainPages(tx, [from, to], entryOf).next()).value ?? [];
   const previous: Entry[] = first > 1 ? await read(first - 1, first - 1) : [];
   const entries: Entry[] = await read(first, last);
-  const archivedSeqs = entries.filter((entry) => !staysOnPlane(entry)).map(({ seq }) => seq);
+  const archivedSeqs = entries.filter((entry) => !isNeverArchived(entry)).map(({ seq }) => seq);
   if (archivedSeqs.length > 0) {
     await tx.db.deleteFrom("audit").where("seq", "in", archivedSeqs).execute();
     await tx.db.deleteFrom("entry_names").where("entry", "in", archivedSeqs).execute();
-    await tx.db.deleteFrom("stretch_calls").where("stretch", "in", [first, last].map(stretchOf)).execute();
+    await tx.db.deleteFrom("stretch_calls").where("stretch", "in", [first, last].map(blockOf)).execute();
   }
   const links = packLinks(previous[0]?.hash ?? GENESIS, entries);
   await tx.db.insertInto("archived_links").values(links).execute();
@@ -66,7 +66,7 @@ async function dropBodies(tx: Tx, first: number, last: number): Promise<number> 
 }
 
 /** Moves the bodies of old entries to a file. None leaves the database before the file is on disk. */
-export async function archiveRecord(plane: Plane, before: number, out: string) {
+export async function archiveAuditLog(plane: Plane, before: number, out: string) {
   requireNewFile(out);
   const reader = plane.store.reader();
   const first = (await archivedThrough(reader)) + 1;
@@ -75,8 +75,8 @@ export async function archiveRecord(plane: Plane, before: number, out: string) {
   const archive = { first, last: last.seq, sha256: await writeArchive(plane, out, last) };
   const summary = `archive entries ${first} to ${last.seq}`;
   let archived = 0;
-  for (let from = first; from <= last.seq; from += ROWS_AT_ONCE) {
-    const to = Math.min(from + ROWS_AT_ONCE - 1, last.seq);
+  for (let from = first; from <= last.seq; from += PAGE_SIZE) {
+    const to = Math.min(from + PAGE_SIZE - 1, last.seq);
     archived += await plane.store.write((tx) => {
       // Recorded in the same transaction as the first page, which frees space for it in a full database.
       if (from === first)

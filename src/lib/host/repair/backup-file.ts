@@ -21,13 +21,13 @@ export interface BackupHeader {
 }
 
 /** A passphrase, or age's public keys to lock a backup and its private keys to open one. */
-export type BackupLock = { passphrase: string } | { keys: string[] };
+export type BackupSecret = { passphrase: string } | { keys: string[] };
 
 /** A stream's error reaches whoever reads the last stream, so the callback has nothing to do. */
 const piped = (source: Readable, through: NodeJS.ReadWriteStream & Readable) =>
   pipeline(source, through, () => {});
 
-export function encrypterFor(lock: BackupLock): Encrypter {
+export function encrypterFor(lock: BackupSecret): Encrypter {
   const encrypter = new Encrypter();
   try {
     if ("passphrase" in lock) encrypter.setPassphrase(lock.passphrase.normalize());
@@ -65,7 +65,7 @@ function unreadable(path: string, error: unknown): Refusal {
   return new Refusal("invalid_input", `${cause} ${path}. Nothing was restored.`);
 }
 
-async function* linesOf(path: string, lock: BackupLock) {
+async function* linesOf(path: string, lock: BackupSecret) {
   const decrypter = new Decrypter();
   try {
     if ("passphrase" in lock) decrypter.addPassphrase(lock.passphrase.normalize());
@@ -79,7 +79,7 @@ async function* linesOf(path: string, lock: BackupLock) {
 }
 
 /** age authenticates each piece and the end, so reading `parts` fails on a file that was cut or changed. */
-export async function readBackupFile(path: string, lock: BackupLock) {
+export async function readBackupFile(path: string, lock: BackupSecret) {
   const lines = linesOf(path, lock);
   const header: BackupHeader | undefined = (await lines.next()).value;
   if (header?.outturn_backup !== 1) {

@@ -5,10 +5,10 @@ import { readPlaneConfig } from "../../files/plane-config.ts";
 import { PLANE_LEVEL } from "../../plane/state/person-roles.ts";
 import { currentSealKey } from "../../plane/state/seal-keys.ts";
 import { readSealKeys } from "../../server/data-folder.ts";
-import { StorageFault } from "../../store/backend.ts";
+import { StorageError } from "../../store/backend.ts";
 import { readSnapshot } from "../../store/snapshot.ts";
 import type { Reader } from "../../store/transaction.ts";
-import { type BackupHeader, type BackupLock, encrypterFor, writeBackupFile } from "./backup-file.ts";
+import { type BackupHeader, type BackupSecret, encrypterFor, writeBackupFile } from "./backup-file.ts";
 import { hostActor, withPlane } from "./on-host.ts";
 
 /** With several gateways, a rotation may not have reached this one, and its backup would open no new seal. */
@@ -22,7 +22,7 @@ async function requireCurrentKey(reader: Reader, pairs: SealKeyPair[]): Promise<
 }
 
 /** Writes the database at one moment, with the plane's keys, to one encrypted file. */
-export function backUp(folder: string, out: string, lock: BackupLock) {
+export function backUp(folder: string, out: string, lock: BackupSecret) {
   const encrypter = encrypterFor(lock);
   return withPlane(folder, async ({ store, identity }) => {
     await requireCurrentKey(store.reader(), readSealKeys(folder));
@@ -47,7 +47,7 @@ export function backUp(folder: string, out: string, lock: BackupLock) {
             yield part;
           }
         } catch (error) {
-          throw new StorageFault(store.backend, error);
+          throw new StorageError(store.backend, error);
         }
       }
       await writeBackupFile(out, encrypter, header, parts());

@@ -3,7 +3,7 @@ import { readPlaneConfig } from "../../files/plane-config.ts";
 import type { Actor } from "../../plane/auth/actor.ts";
 import type { Plane } from "../../plane/plane.ts";
 import { openPlane } from "../../server/serve.ts";
-import { StorageFault, UnknownOutcome } from "../../store/backend.ts";
+import { StorageError, UnknownOutcome } from "../../store/backend.ts";
 
 /** Works on a plane's storage directly, beside any instance that is running. */
 export async function withPlane<T>(folder: string, work: (plane: Plane) => Promise<T>): Promise<T> {
@@ -12,10 +12,10 @@ export async function withPlane<T>(folder: string, work: (plane: Plane) => Promi
 }
 
 /** The database works, and another process has its lock. */
-export const isLockedOut = (error: unknown): boolean => error instanceof StorageFault && error.busy;
+export const isDatabaseBusy = (error: unknown): boolean => error instanceof StorageError && error.busy;
 
 export const mayHaveCommitted = (error: unknown): boolean =>
-  error instanceof StorageFault && error.cause instanceof UnknownOutcome;
+  error instanceof StorageError && error.cause instanceof UnknownOutcome;
 
 function accountName(): string {
   try {

@@ -7,19 +7,19 @@ import type { Plane } from "../../plane/plane.ts";
 import { expireSubjects } from "../../plane/signing/subjects.ts";
 import { PLANE_RESTORED } from "../../protocol/model/audit-events.ts";
 import { openBackend } from "../../server/data-folder.ts";
-import { planeOn } from "../../server/serve.ts";
+import { createPlaneContext } from "../../server/serve.ts";
 import { fromSnapshot } from "../../store/snapshot.ts";
 import { Store } from "../../store/store.ts";
 import type { Tx } from "../../store/transaction.ts";
-import { planPlane } from "../create-plane.ts";
-import { makeFolder } from "../new-folder.ts";
-import { type BackupLock, readBackupFile } from "./backup-file.ts";
+import { prepareConfig } from "../create-plane.ts";
+import { createDataFolder } from "../data-folder.ts";
+import { type BackupSecret, readBackupFile } from "./backup-file.ts";
 import { freezeFromHost } from "./freeze.ts";
 import { hostActor } from "./on-host.ts";
 
 export interface RestoreRequest {
   file: string;
-  lock: BackupLock;
+  lock: BackupSecret;
   database: PostgresUrl | undefined;
   /** The new instance's settings, from those of the one that was backed up. */
   adapt(config: PlaneConfig): PlaneConfig;
@@ -39,16 +39,16 @@ async function markRestored(plane: Plane, tx: Tx, madeAt: string) {
 export async function restore(folder: string, { file, lock, database, adapt }: RestoreRequest) {
   const { header, parts } = await readBackupFile(file, lock);
   const { role: _, ...earlier } = header.config;
-  const config = await planPlane(folder, adapt(earlier));
+  const config = await prepareConfig(folder, adapt(earlier));
   const identity = createPrivateKey(header.identity);
   const mark = async (tx: Tx, store: Store) => {
-    const plane = planeOn(store, identity, config, new AbortController().signal);
+    const plane = createPlaneContext(store, identity, config, new AbortController().signal);
     return {
       plane_fingerprint: plane.identity.fingerprint,
       ...(await markRestored(plane, tx, header.made_at)),
     };
   };
-  const restored = await makeFolder(
+  const restored = await createDataFolder(
     folder,
     { config, identity, sealKeys: header.seal_keys, database },
     async () => Store.create(await openBackend(folder, config), mark, fromSnapshot(parts)),

@@ -6,7 +6,7 @@ import { ENTRY_POINT } from "../../files/package-paths.ts";
 import { readPlaneConfig } from "../../files/plane-config.ts";
 import { readTextIfPresent } from "../../files/private-files.ts";
 import { writeFile } from "../../files/write-file.ts";
-import { MANAGERS, type Manager } from "./managers.ts";
+import { MANAGERS, type ServiceManager } from "./managers.ts";
 import { isPlaneUnit, type Service } from "./units.ts";
 
 export interface InstallRequest {
@@ -19,12 +19,12 @@ export interface InstallRequest {
 }
 
 /** A system service cannot see into these. */
-const PRIVATE_PLACES = /^\/(home|root|Users|tmp|var\/tmp|run\/user)(\/|$)/;
+const PRIVATE_FOLDERS = /^\/(home|root|Users|tmp|var\/tmp|run\/user)(\/|$)/;
 
 /** Whether root alone can change or swap what is at a path. */
 function onlyRootControls(path: string): boolean {
   const { uid, mode } = statSync(path);
-  const own = uid === 0 && (mode & 0o022) === 0 && !PRIVATE_PLACES.test(path);
+  const own = uid === 0 && (mode & 0o022) === 0 && !PRIVATE_FOLDERS.test(path);
   return own && (dirname(path) === path || onlyRootControls(dirname(path)));
 }
 
@@ -55,7 +55,7 @@ export function install(given: string, request: InstallRequest) {
   if (!/^[a-z][a-z0-9-]{0,39}$/.test(name))
     throw new Refusal("invalid_input", "--name is lower-case letters, digits and dashes.");
   const { tls_cert, tls_key } = readPlaneConfig(given);
-  const manager: Manager = MANAGERS[request.manager];
+  const manager: ServiceManager = MANAGERS[request.manager];
   const folder = realpathSync(given);
   const data = user || onlyRootControls(dirname(folder)) ? folder : join(manager.dataRoot, name);
   if (data !== folder && existsSync(data) && out === undefined)
@@ -70,7 +70,7 @@ export function install(given: string, request: InstallRequest) {
       (path) => `${path} is not in a system folder that only root can change. Install it in one.`,
     ),
     ...(user ? [] : read)
-      .filter((path) => PRIVATE_PLACES.test(path))
+      .filter((path) => PRIVATE_FOLDERS.test(path))
       .map(
         (path) =>
           `The service could not read ${path}. Move it into the data folder, and name it in plane.json.`,

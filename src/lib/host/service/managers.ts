@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { launchdJob, type Service, systemdUnit } from "./units.ts";
 
-export interface Manager {
+export interface ServiceManager {
   account: string;
   /** Where a plane's data goes when it is not somewhere safe already. */
   dataRoot: string;
@@ -51,4 +51,4 @@ export const MANAGERS = {
         : ["launchctl", "bootstrap", `gui/${process.getuid?.()}`, path],
     ],
   },
-} satisfies Record<string, Manager>;
+} satisfies Record<string, ServiceManager>;

@@ -14,30 +14,30 @@ export interface Caller {
   person: Person;
   workspace: Workspace;
   actor: Actor;
-  /** The authorities that the token is limited to. The person must also hold them. */
-  limit?: readonly string[] | undefined;
+  /** The authorities that the token is limited to, or undefined for a login. The person must also hold them. */
+  allowedAuthorities: readonly string[] | undefined;
   /** The management session, for a manage token. */
   session?: SessionRow;
 }
 
 /** Service and manage tokens reach only the workspace that they were made for. */
-const reaches = (caller: Pick<Caller, "use" | "workspace">, level: string): boolean =>
+const tokenCoversLevel = (caller: Pick<Caller, "use" | "workspace">, level: string): boolean =>
   level === caller.workspace.id || caller.use === "login" || caller.use === "freeze";
 
 export const holds = (caller: Caller, authority: Authority, level = caller.workspace.id): boolean =>
-  reaches(caller, level) &&
-  (caller.limit?.includes(authority) ?? true) &&
-  caller.person.standing.holds(authority, level);
+  tokenCoversLevel(caller, level) &&
+  (caller.allowedAuthorities?.includes(authority) ?? true) &&
+  caller.person.access.holds(authority, level);
 
 export function requireAuthority(caller: Caller, authority: Authority, workspace = caller.workspace): void {
   if (holds(caller, authority, workspace.id)) return;
-  if (caller.person.standing.holds(authority, workspace.id)) {
+  if (caller.person.access.holds(authority, workspace.id)) {
     throw new Refusal("forbidden", `This token does not carry ${authority} there. Use one that does.`);
   }
-  throw lacks(caller.person.name, authority, workspace.name);
+  throw missingAuthority(caller.person.name, authority, workspace.name);
 }
 
-export function lacks(person: string, authority: string, workspace: string | undefined): Refusal {
+export function missingAuthority(person: string, authority: string, workspace: string | undefined): Refusal {
   const planeWide = isPlaneAuthority(authority) || workspace === undefined;
   return new Refusal(
     "forbidden",
@@ -56,7 +56,7 @@ export const notFound = (noun: string, reference: string, workspace: Workspace, 
 
 export async function workspacesOf(reader: Reader, caller: Caller): Promise<Workspace[]> {
   const all = await allWorkspaces(reader);
-  return all.filter(({ id }) => reaches(caller, id) && caller.person.standing.isMemberOf(id));
+  return all.filter(({ id }) => tokenCoversLevel(caller, id) && caller.person.access.isMemberOf(id));
 }
 
 export const noSuchWorkspace = (name: string): Refusal =>

@@ -1,13 +1,13 @@
 import { v7 as uuid } from "uuid";
 import type * as z from "zod";
 import { iso, isoOrNull, parseDuration } from "../../base/time.ts";
-import type { tokenLife } from "../../protocol/api/tokens.ts";
+import type { tokenStatus } from "../../protocol/api/tokens.ts";
 import { rowById } from "../../store/by-id.ts";
 import type { TokenRow } from "../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { personName } from "../state/directory.ts";
 
-export interface Terms {
+export interface TokenTerms {
   /** A login: the fingerprint of the key that signed for it. */
   key?: string;
   /** A service token. */
@@ -18,7 +18,7 @@ export interface Terms {
   trigger?: boolean;
 }
 
-export type StoredToken = Omit<TokenRow, "terms"> & { terms: Terms };
+export type StoredToken = Omit<TokenRow, "terms"> & { terms: TokenTerms };
 
 export const storedToken = (row: TokenRow): StoredToken => ({ ...row, terms: JSON.parse(row.terms) });
 
@@ -58,10 +58,10 @@ export function tokenState(token: StoredToken, now: number): "active" | "expired
   return token.expires_at !== null && token.expires_at <= now ? "expired" : "active";
 }
 
-export const viewTokenLife = async (
+export const viewTokenStatus = async (
   reader: Reader,
   token: StoredToken,
-): Promise<z.output<typeof tokenLife>> => ({
+): Promise<z.output<typeof tokenStatus>> => ({
   id: token.id,
   state: tokenState(token, reader.now),
   created_by: await personName(reader, token.person_id),

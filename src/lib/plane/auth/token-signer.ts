@@ -93,7 +93,7 @@ export class TokenSigner {
     return claims;
   }
 
-  async isOwn(token: string | undefined): Promise<boolean> {
+  async isValid(token: string | undefined): Promise<boolean> {
     return token !== undefined && (await this.verify(token).catch(() => undefined)) !== undefined;
   }
 

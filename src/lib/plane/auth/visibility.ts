@@ -12,12 +12,13 @@ export const visibleTo = (level: string, privateTo?: string | null): string =>
   privateTo ? `${level}/${privateTo}` : level;
 
 /** The person whose management sessions a caller may see. A service token is not that person. */
-export const privateViewOf = (caller: Caller): string => (caller.use === "service" ? "" : caller.person.id);
+export const privateSessionOwner = (caller: Caller): string =>
+  caller.use === "service" ? "" : caller.person.id;
 
 /** The `visible_to` values that a caller may read, of these workspaces and of the plane. */
 export function readableBy(caller: Caller, workspaceIds: string[]): string[] {
   const levels = [PLANE_LEVEL, ...workspaceIds].filter((level) => holds(caller, "audit:read", level));
-  return [EVERYONE, ...levels.flatMap((level) => [level, visibleTo(level, privateViewOf(caller))])];
+  return [EVERYONE, ...levels.flatMap((level) => [level, visibleTo(level, privateSessionOwner(caller))])];
 }
 
 /** A webhook belongs to no person, so it never sees a management session. */

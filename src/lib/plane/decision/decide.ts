@@ -2,22 +2,22 @@ import { Refusal } from "../../base/errors.ts";
 import { DEFAULT_PORTS, type HostAndPort } from "../../protocol/model/host-and-port.ts";
 import { classifyHttp, classifyTool } from "../../skills/match.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
-import { type ModelPassage, modelPassage } from "../features/admin-agent/model-passage.ts";
+import { type ModelRoute, modelRouteFor } from "../features/admin-agent/model-route.ts";
 import { attachedHeaderOf } from "../features/credentials/credentials.ts";
 import { refuseOwnCredentials } from "../features/egress/own-credentials.ts";
-import { passageFor, type RulePassage } from "../features/egress/passage.ts";
-import { type Grant, noteGrantUse } from "../features/grants/grants.ts";
-import { skillForHost, skillForTool } from "../features/skills/governor.ts";
+import { type RuleRoute, routeFor } from "../features/egress/route.ts";
+import { type Grant, storeGrantUse } from "../features/grants/grants.ts";
+import { skillForHost, skillForTool } from "../features/skills/active-skills.ts";
 import { isPinned, type Pin, pinnedName, toolChanged } from "../features/skills/pins.ts";
-import { type AgentCaller, admitAgent, type Presented } from "./agent-caller.ts";
+import { type AgentCaller, authenticateAgent, type PresentedCredentials } from "./agent-caller.ts";
 import { isModelCall, requireManageCall } from "./management-rule.ts";
-import { type DelegatedAct, requireDelegated, requireScopes, scopesNeededBy } from "./scope.ts";
+import { type DelegatedAction, requireDelegated, requireScopes, scopesNeededBy } from "./scope.ts";
 import {
+  type ApprovedWrite,
+  approveWrite,
   type GatedWrite,
-  type Passed,
-  passGates,
+  noSkillFor,
   requireWritesOn,
-  ungoverned,
   type WriteInput,
 } from "./write-gate.ts";
 
@@ -37,7 +37,7 @@ export interface ToolCall {
   tool: string;
   arguments: unknown;
   /** The refusal to give if two parsers could read the arguments differently. */
-  doubt?: Refusal | undefined;
+  ambiguity?: Refusal | undefined;
   /** The hook and the MCP proxy also ask about calls that no skill governs. */
   via?: "hook" | "proxy" | undefined;
   pin?: Pin | undefined;
@@ -46,7 +46,7 @@ export interface ToolCall {
 }
 
 /** What an agent wants to do. `turn` is to start one, to keep one, or to be served within one. */
-export type Act = { type: "turn" } | DelegatedAct | HttpCall | ToolCall;
+export type AgentAction = { type: "turn" } | DelegatedAction | HttpCall | ToolCall;
 
 /** An act that has passed every check but the last: a write still needs its approval. */
 export interface Evaluation extends AgentCaller {
@@ -54,18 +54,18 @@ export interface Evaluation extends AgentCaller {
   scopes?: string[];
   grants?: Grant[];
   /** For a call to a host. A management turn's call has none. */
-  passage?: RulePassage;
+  route?: RuleRoute;
   /** For a management turn's call to its model. */
-  model?: ModelPassage;
+  model?: ModelRoute;
   /** For a write, whose skill has writes turned on. */
   gated?: GatedWrite;
   /** For a tool call that is not a declared read, and yet needs no approval. */
-  unasked?: "ungoverned" | "continued";
+  exemption?: "ungoverned" | "continued";
 }
 
 export interface Allowed extends Evaluation {
   /** For a write, whose approval this transaction has used. */
-  write?: Passed;
+  write?: ApprovedWrite;
 }
 
 export const grantIdsOf = ({ grants }: Allowed): string[] | undefined => grants?.map(({ id }) => id);
@@ -74,10 +74,15 @@ export const grantIdsOf = ({ grants }: Allowed): string[] | undefined => grants?
  * Whether an agent may do a thing. Every enforcement point asks here. It takes a transaction because an
  * allow is checked under the lock that a freeze takes, and is never cached.
  */
-export async function decide(tx: Tx, presented: Presented, act: Act, input?: WriteInput): Promise<Allowed> {
+export async function decide(
+  tx: Tx,
+  presented: PresentedCredentials,
+  act: AgentAction,
+  input?: WriteInput,
+): Promise<Allowed> {
   const allowed: Allowed = await evaluate(tx, presented, act);
-  if (allowed.gated) allowed.write = await passGates(tx, allowed, allowed.gated, input);
-  for (const grant of allowed.grants ?? []) await noteGrantUse(tx, grant);
+  if (allowed.gated) allowed.write = await approveWrite(tx, allowed, allowed.gated, input);
+  for (const grant of allowed.grants ?? []) await storeGrantUse(tx, grant);
   return allowed;
 }
 
@@ -85,58 +90,66 @@ export async function decide(tx: Tx, presented: Presented, act: Act, input?: Wri
  * What `decide` will probably find, so that a caller can read a body or open a credential beforehand. It
  * allows nothing. It is undefined where the act would be refused, which is left to `decide` to do.
  */
-export const preview = (reader: Reader, presented: Presented, act: Act): Promise<Evaluation | undefined> =>
+export const preview = (
+  reader: Reader,
+  presented: PresentedCredentials,
+  act: AgentAction,
+): Promise<Evaluation | undefined> =>
   evaluate(reader, presented, act).catch((error) => {
     if (error instanceof Refusal && error.code !== "unavailable") return undefined;
     throw error;
   });
 
 /** The checks that only read: freeze, agent, turn or token, egress rule, read or write, scope, write flag. */
-async function evaluate(reader: Reader, presented: Presented, act: Act): Promise<Evaluation> {
-  const caller = await admitAgent(reader, presented);
+async function evaluate(
+  reader: Reader,
+  presented: PresentedCredentials,
+  act: AgentAction,
+): Promise<Evaluation> {
+  const caller = await authenticateAgent(reader, presented);
   if (act.type === "turn") return caller;
   if (act.type === "delegated") return { ...caller, scopes: requireDelegated(caller, act, reader.now) };
-  if (caller.starter.type === "login") {
+  if (caller.token.type === "login") {
     if (act.type === "tool") throw new Refusal("forbidden", "A management turn has no tools of a workspace.");
     requireManageCall(act);
     refuseOwnCredentials(act.headers);
-    return isModelCall(act) ? { ...caller, model: await modelPassage(reader, caller.workspace.id) } : caller;
+    return isModelCall(act) ? { ...caller, model: await modelRouteFor(reader, caller.workspace.id) } : caller;
   }
   return act.type === "tool" ? evaluateTool(reader, caller, act) : evaluateHttp(reader, caller, act);
 }
 
 async function evaluateTool(reader: Reader, caller: AgentCaller, call: ToolCall): Promise<Evaluation> {
   const { via, pin } = call;
-  const governor = await skillForTool(reader, caller.workspace.id, call.tool);
-  if (pin && !isPinned(governor, call.tool, pin)) throw toolChanged(pin);
-  if (!governor && via) return { ...caller, unasked: "ungoverned" };
-  if (!governor) throw ungoverned("that tool");
-  if (call.doubt) throw call.doubt;
+  const activeSkill = await skillForTool(reader, caller.workspace.id, call.tool);
+  if (pin && !isPinned(activeSkill, call.tool, pin)) throw toolChanged(pin);
+  if (!activeSkill && via) return { ...caller, exemption: "ungoverned" };
+  if (!activeSkill) throw noSkillFor("that tool");
+  if (call.ambiguity) throw call.ambiguity;
 
-  const boundForProxy = via === "hook" ? pinnedName(governor, call.tool) : undefined;
+  const boundForProxy = via === "hook" ? pinnedName(activeSkill, call.tool) : undefined;
   const tool = boundForProxy ?? call.tool;
-  const classified = classifyTool(governor.skill, tool, call.arguments);
+  const classified = classifyTool(activeSkill.skill, tool, call.arguments);
   const granted = await requireScopes(reader, caller, scopesNeededBy(classified));
   if (classified.kind === "read") return { ...caller, ...granted };
-  requireWritesOn(caller, governor);
-  if (pin && call.continues) return { ...caller, ...granted, unasked: "continued" };
+  requireWritesOn(caller, activeSkill);
+  if (pin && call.continues) return { ...caller, ...granted, exemption: "continued" };
   const handover = boundForProxy ? "leave" : pin && "take";
-  const gated: GatedWrite = { skill: governor.row, gates: classified.gates, to: { tool }, handover };
+  const gated: GatedWrite = { skill: activeSkill.row, gates: classified.gates, to: { tool }, handover };
   return { ...caller, ...granted, gated };
 }
 
 async function evaluateHttp(reader: Reader, caller: AgentCaller, call: HttpCall): Promise<Evaluation> {
   const { method, path, target, headers } = call;
-  const passage = await passageFor(reader, caller.agent, call);
-  const { rule, credentials } = passage;
+  const route = await routeFor(reader, caller.agent, call);
+  const { rule, credentials } = route;
   if (rule.own_auth === "refused") refuseOwnCredentials(headers, attachedHeaderOf(credentials));
 
-  const governor = await skillForHost(reader, caller.workspace.id, call.host);
-  const classified = classifyHttp(governor?.skill, { method, path: target, headers });
+  const activeSkill = await skillForHost(reader, caller.workspace.id, call.host);
+  const classified = classifyHttp(activeSkill?.skill, { method, path: target, headers });
   const granted = await requireScopes(reader, caller, scopesNeededBy(classified));
-  if (classified.kind === "read") return { ...caller, ...granted, passage };
-  if (!governor) throw ungoverned(call.host);
-  requireWritesOn(caller, governor);
+  if (classified.kind === "read") return { ...caller, ...granted, route };
+  if (!activeSkill) throw noSkillFor(call.host);
+  requireWritesOn(caller, activeSkill);
   const credential = credentials.at(-1);
   const to = {
     method,
@@ -146,5 +159,10 @@ async function evaluateHttp(reader: Reader, caller: AgentCaller, call: HttpCall)
     headers,
     credential: credential ? { id: credential.id, name: credential.name } : null,
   };
-  return { ...caller, ...granted, passage, gated: { skill: governor.row, gates: classified.gates, to } };
+  return {
+    ...caller,
+    ...granted,
+    route,
+    gated: { skill: activeSkill.row, gates: classified.gates, to },
+  };
 }

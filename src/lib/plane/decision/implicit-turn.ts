@@ -6,7 +6,7 @@ import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Claims } from "../auth/token-signer.ts";
 import { findSession, isLeased } from "../features/sessions/sessions.ts";
 import { openSession } from "../features/sessions/turns.ts";
-import { admitAgent, type Presented, presentedBy } from "./agent-caller.ts";
+import { authenticateAgent, type PresentedCredentials, presentedBy } from "./agent-caller.ts";
 
 /**
  * A caller that sends its agent key with every call gets no turn token and renews no lease, so the plane
@@ -48,25 +48,25 @@ async function storeLink({ db }: Tx, keyId: string, name: string | undefined, se
 async function findTurn(reader: Reader, claims: Claims, name: string | undefined) {
   const presented = await presentedBy(reader, claims);
   if (presented.session) return presented;
-  const link = await findLink(reader, presented.starterId, name);
+  const link = await findLink(reader, presented.tokenId, name);
   const session = link && (await findSession(reader, link.session_id));
   // A named turn that a person ended is not replaced, so that its calls are refused.
   if (!session || !(link.stopped_at || isLeased(session, reader.now))) return undefined;
   return { ...presented, session, actor: { ...presented.actor, session: session.id } };
 }
 
-async function openTurn(tx: Tx, claims: Claims, name: string | undefined): Promise<Presented> {
+async function openTurn(tx: Tx, claims: Claims, name: string | undefined): Promise<PresentedCredentials> {
   const open = await findTurn(tx, claims, name);
   if (open) return open;
-  const { agent, starter, actor } = await admitAgent(tx, await presentedBy(tx, claims));
-  const session = await openSession(tx, agent, starter, actor);
+  const { agent, token, actor } = await authenticateAgent(tx, await presentedBy(tx, claims));
+  const session = await openSession(tx, agent, token, actor);
   const end = name ? session.ends_at : tx.now + HOUR;
   await tx.db
     .updateTable("sessions")
     .set({ leased_until: end, ends_at: end })
     .where("id", "=", session.id)
     .execute();
-  await storeLink(tx, starter.id, name, session.id);
+  await storeLink(tx, token.id, name, session.id);
   return requireTurn(tx, claims, name);
 }
 
@@ -76,12 +76,12 @@ export async function prepareTurn(
   reader: Reader,
   claims: Claims,
   name?: string,
-): Promise<Presented> {
+): Promise<PresentedCredentials> {
   return (await findTurn(reader, claims, name)) ?? store.write((tx) => openTurn(tx, claims, name));
 }
 
 /** The caller with its turn, in a write that `prepareTurn` came before. */
-export async function requireTurn(tx: Tx, claims: Claims, name?: string): Promise<Presented> {
+export async function requireTurn(tx: Tx, claims: Claims, name?: string): Promise<PresentedCredentials> {
   const presented = await findTurn(tx, claims, name);
   if (!presented) throw new Retry();
   return presented;

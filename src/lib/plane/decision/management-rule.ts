@@ -1,6 +1,6 @@
 import { Refusal } from "../../base/errors.ts";
 import { MANAGE_HOST } from "../../protocol/model/hosts.ts";
-import { CHAT_PATH, MANAGE_PREFIX, MODEL_PREFIX } from "../../protocol/model/manage-paths.ts";
+import { CHAT_PATH, MANAGE_PREFIX, MODEL_PREFIX } from "../../protocol/model/names.ts";
 import type { HttpCall } from "./decide.ts";
 
 const METHODS = ["GET", "POST"];

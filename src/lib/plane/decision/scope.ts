@@ -5,44 +5,53 @@ import type { Reader } from "../../store/transaction.ts";
 import type { Claims } from "../auth/token-signer.ts";
 import { ceilingOf } from "../features/agents/ceiling.ts";
 import { type DelegatedClaims, isDelegated } from "../features/grants/delegated-tokens.ts";
-import type { Footing } from "../features/grants/footing.ts";
-import { grantState, grantsBetween, usableWithin } from "../features/grants/grants.ts";
+import type { DelegationState } from "../features/grants/delegation-state.ts";
+import { grantState, grantsBetween, intersectScopes } from "../features/grants/grants.ts";
 import { isTrusted } from "../features/grants/signing-keys.ts";
 import type { AgentCaller } from "./agent-caller.ts";
 
 /** A subject token or a delegated token, and the grant behind it. */
 export interface Delegation {
   claims: Claims;
-  footing: Footing;
+  state: DelegationState;
 }
 
 /** To use a grant at a resource server. With no `scopes`, whichever of them can be used now. */
-export interface DelegatedAct {
+export interface DelegatedAction {
   type: "delegated";
   audience: string;
   scopes?: string[] | undefined;
 }
 
-const dead = (cause: string) => new Refusal("invalid_token", cause);
+const invalidToken = (cause: string) => new Refusal("invalid_token", cause);
 
-function requireUnended({ exp, via }: DelegatedClaims, footing: Footing, now: number): void {
-  if (via.epoch !== footing.epoch) {
+function requireValidDelegatedToken(
+  { exp, via }: DelegatedClaims,
+  delegationState: DelegationState,
+  now: number,
+): void {
+  if (via.epoch !== delegationState.epoch) {
     throw new Refusal("turn_ended", "A freeze or a suspension ended this token. Exchange for a new one.");
   }
-  if (exp * SECOND <= now) throw dead("This token has expired. Exchange for a new one.");
-  if (footing.subjectRevoked) throw dead("This token's subject token was revoked.");
-  if (footing.clientKeyRevoked) throw dead("This token's client key was revoked.");
-  if (!footing.signingKey || !isTrusted(footing.signingKey, now)) {
-    throw dead("The key that signed this token was revoked. Exchange for a new one.");
+  if (exp * SECOND <= now) throw invalidToken("This token has expired. Exchange for a new one.");
+  if (delegationState.subjectRevoked) throw invalidToken("This token's subject token was revoked.");
+  if (delegationState.clientKeyRevoked) throw invalidToken("This token's client key was revoked.");
+  if (!delegationState.signingKey || !isTrusted(delegationState.signingKey, now)) {
+    throw invalidToken("The key that signed this token was revoked. Exchange for a new one.");
   }
 }
 
 /** The scope step: person ∩ ceiling ∩ `granted` must hold all of `wanted`, or without it, anything. */
-function within({ person, agent }: AgentCaller, ceiling: string[], granted: string[], wanted?: string[]) {
+function usableScopes(
+  { person, agent }: AgentCaller,
+  ceiling: string[],
+  granted: string[],
+  wanted?: string[],
+) {
   if (!person) {
     throw new Refusal("scope_denied", "This call needs a person's grant, and a trigger runs for nobody.");
   }
-  const { usable, obstacle } = usableWithin(person, agent, ceiling, wanted ?? granted);
+  const { usable, obstacle } = intersectScopes(person, agent, ceiling, wanted ?? granted);
   if (obstacle && (wanted || usable.length === 0)) throw new Refusal("scope_denied", obstacle);
   const missing = usable.find((scope) => !granted.includes(scope));
   if (missing === undefined) return usable;
@@ -54,19 +63,24 @@ function within({ person, agent }: AgentCaller, ceiling: string[], granted: stri
 }
 
 /** The scopes that a token's holder may use at an audience, now. */
-export function requireDelegated(caller: AgentCaller, act: DelegatedAct, now: number): string[] {
+export function requireDelegated(caller: AgentCaller, act: DelegatedAction, now: number): string[] {
   if (!caller.delegation) throw new Refusal("wrong_audience", "That token carries no grant.");
-  const { claims, footing } = caller.delegation;
-  const { grant } = footing;
+  const { claims, state: delegationState } = caller.delegation;
+  const { grant } = delegationState;
   const state = grantState(grant, now);
-  if (state !== "active") throw dead(`The grant is ${state}. Ask ${claims.person} for another.`);
-  if (footing.revoked) throw dead("This token was revoked.");
-  if (isDelegated(claims)) requireUnended(claims, footing, now);
+  if (state !== "active") throw invalidToken(`The grant is ${state}. Ask ${claims.person} for another.`);
+  if (delegationState.revoked) throw invalidToken("This token was revoked.");
+  if (isDelegated(claims)) requireValidDelegatedToken(claims, delegationState, now);
   if (!grant.audiences.includes(act.audience)) {
     const named = grant.audiences.join(", ") || "the gateway only";
     throw new Refusal("invalid_target", `The grant is for ${named}. A resource is compared exactly.`);
   }
-  return within(caller, footing.ceiling, isDelegated(claims) ? claims.scopes : grant.scopes, act.scopes);
+  return usableScopes(
+    caller,
+    delegationState.ceiling,
+    isDelegated(claims) ? claims.scopes : grant.scopes,
+    act.scopes,
+  );
 }
 
 export const scopesNeededBy = ({ operations }: Classification): string[] =>
@@ -79,5 +93,5 @@ export async function requireScopes(reader: Reader, caller: AgentCaller, scopes:
   const giving = scopes.flatMap((scope) => active.find((grant) => grant.scopes.includes(scope)) ?? []);
   const granted = giving.flatMap((grant) => grant.scopes);
   const ceiling = await ceilingOf(reader, caller.agent);
-  return { scopes: within(caller, ceiling, granted, scopes), grants: [...new Set(giving)] };
+  return { scopes: usableScopes(caller, ceiling, granted, scopes), grants: [...new Set(giving)] };
 }

@@ -1,18 +1,18 @@
 import { Refusal } from "../../base/errors.ts";
 import { HOUR, SECOND } from "../../base/time.ts";
-import { nextLook } from "../features/approvals/pace.ts";
+import { nextPoll } from "../features/approvals/queue.ts";
 import type { Plane } from "../plane.ts";
 import { stateOf, subjectById } from "../signing/subjects.ts";
 
-const LONGEST_WAIT = HOUR;
+const MAX_WAIT_MS = HOUR;
 
 export const hungUp = (): Refusal => new Refusal("cancelled", "The agent hung up.");
 
-export interface Patience {
+export interface WaitOptions {
   /** How long to wait. It is called only once there is something to wait for. */
-  ms(): number;
+  timeoutMs(): number;
   /** Whether the caller has hung up. */
-  isGone(): boolean;
+  hasDisconnected(): boolean;
 }
 
 /** The `wait` of a `Prefer` header (RFC 7240), in milliseconds. */
@@ -26,10 +26,10 @@ export async function awaitAnswer(
   plane: Plane,
   id: string,
   ms: number,
-  isGone: () => boolean,
+  hasDisconnected: () => boolean,
 ): Promise<boolean> {
-  for (const deadline = performance.now() + Math.min(ms, LONGEST_WAIT); ; await nextLook(plane)) {
-    if (isGone() || plane.closing.aborted) return false;
+  for (const deadline = performance.now() + Math.min(ms, MAX_WAIT_MS); ; await nextPoll(plane)) {
+    if (hasDisconnected() || plane.closing.aborted) return false;
     const reader = plane.store.reader();
     if (performance.now() >= deadline || stateOf(await subjectById(reader, id), reader.now) !== "pending")
       return true;
@@ -40,13 +40,13 @@ export async function awaitAnswer(
  * Decides a call, and if it needs an approval, waits for the answer and decides it again. So an allow is
  * always decided after the waiting, and a caller that has hung up uses no approval.
  */
-export async function askPatiently<T>(plane: Plane, patience: Patience, ask: () => Promise<T>): Promise<T> {
+export async function decideOrWait<T>(plane: Plane, timeout: WaitOptions, ask: () => Promise<T>): Promise<T> {
   try {
     return await ask();
   } catch (error) {
     const awaited = error instanceof Refusal && error.code === "approval_required" && error.details.approval;
-    const ms = awaited ? patience.ms() : 0;
-    if (ms > 0 && (await awaitAnswer(plane, String(awaited), ms, patience.isGone))) return ask();
+    const ms = awaited ? timeout.timeoutMs() : 0;
+    if (ms > 0 && (await awaitAnswer(plane, String(awaited), ms, timeout.hasDisconnected))) return ask();
     throw error;
   }
 }

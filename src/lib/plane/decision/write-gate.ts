@@ -1,22 +1,22 @@
 import { Refusal } from "../../base/errors.ts";
-import type { Yes } from "../../protocol/api/approvals.ts";
+import type { Approval } from "../../protocol/api/approvals.ts";
 import { workspaceFlag } from "../../protocol/model/names.ts";
 import type { Classification } from "../../skills/match.ts";
 import { Retry } from "../../store/retry.ts";
 import type { Tx } from "../../store/transaction.ts";
 import { leaveHandover, takeHandover } from "../features/approvals/handover.ts";
-import type { Governor } from "../features/skills/governor.ts";
-import { briefBound } from "../gates/brief.ts";
+import type { ActiveSkill } from "../features/skills/active-skills.ts";
+import { briefBoundFields } from "../gates/brief.ts";
 import type { Source } from "../gates/source.ts";
 import type { Destination, Write } from "../gates/write.ts";
 import type { Plane } from "../plane.ts";
 import { runTask } from "../worker/run-task.ts";
 import type { AgentCaller } from "./agent-caller.ts";
-import { requireYes } from "./yes.ts";
+import { requireApproval } from "./approval.ts";
 
 /** A call that turned out to be a write, and the gates that it matched. */
 export interface GatedWrite {
-  skill: Governor["row"];
+  skill: ActiveSkill["row"];
   gates: Classification["gates"];
   to: Destination;
   /** For a call that the hook and then the MCP proxy may both ask about, so that one approval serves both. */
@@ -39,20 +39,20 @@ export interface WriteInput {
 }
 
 /** What the audit entry of an allowed write says about it. */
-export interface Passed {
+export interface ApprovedWrite {
   skill: string;
   operations: string[];
   bound: Record<string, unknown>;
-  approval: Yes;
+  approval: Approval;
 }
 
-export const ungoverned = (what: string): Refusal =>
+export const noSkillFor = (what: string): Refusal =>
   new Refusal(
     "writes_disabled",
     `No skill governs ${what}, so this call counts as a write that nobody can approve. A person can publish one with \`outturn skills publish\`.`,
   );
 
-export function requireWritesOn({ workspace }: AgentCaller, { row }: Governor): void {
+export function requireWritesOn({ workspace }: AgentCaller, { row }: ActiveSkill): void {
   if (row.writes !== "off") return;
   throw new Refusal(
     "writes_disabled",
@@ -83,27 +83,27 @@ export async function parseWrite(
 }
 
 /** The last step of a write's decision: uses an approval for this call, or requests one and refuses. */
-export async function passGates(
+export async function approveWrite(
   tx: Tx,
   caller: AgentCaller,
   gated: GatedWrite,
   input: WriteInput | undefined,
-): Promise<Passed> {
+): Promise<ApprovedWrite> {
   const { session } = caller;
   if (!input || !session) throw new Error("A write came with no turn or no way to read it");
   // The skill or the rule changed after the body was parsed.
   if (input.parsed?.key !== keyOf(gated)) throw new Retry();
   const { write } = input.parsed;
   const { skill, handover } = gated;
-  const asker = { ...caller, session };
+  const requester = { ...caller, session };
   const approval =
-    (handover === "take" ? await takeHandover(tx, asker, write) : undefined) ??
-    (await requireYes(input.plane, tx, asker, skill, write, input.confirmation));
-  if (handover === "leave") await leaveHandover(tx, asker, write, approval);
+    (handover === "take" ? await takeHandover(tx, requester, write) : undefined) ??
+    (await requireApproval(input.plane, tx, requester, skill, write, input.confirmation));
+  if (handover === "leave") await leaveHandover(tx, requester, write, approval);
   return {
     skill: skill.name,
     operations: write.call.gates.map(({ operation }) => operation),
-    bound: briefBound(write.call),
+    bound: briefBoundFields(write.call),
     approval,
   };
 }

@@ -5,18 +5,18 @@ import { redactTree } from "../../redact/value.ts";
 
 /** Short, redacted summaries of a call for lists and the audit log. Only its card shows all of it. */
 
-const LONGEST_VALUE = 200;
-const LONGEST_GIST = 160;
+const MAX_VALUE_LENGTH = 200;
+const MAX_SUMMARY_LENGTH = 160;
 
-const cut = (text: string, most: number): string =>
+const truncate = (text: string, most: number): string =>
   (text.length > most ? `${text.slice(0, most)}…` : text).toWellFormed().replaceAll("\0", "\\0");
 
 /** Redacts before it cuts, so that no half of a secret is left. */
-export const briefText = (text: string, most = LONGEST_VALUE): string =>
-  cut(redactText(text.slice(0, 20 * most)), most);
+export const briefText = (text: string, most = MAX_VALUE_LENGTH): string =>
+  truncate(redactText(text.slice(0, 20 * most)), most);
 
 /** A number that a double would round stays text. */
-export function briefBound({ bound }: GatedCall): Record<string, unknown> {
+export function briefBoundFields({ bound }: GatedCall): Record<string, unknown> {
   const plain = (json: string) => {
     if (json === "true" || json === "false" || json === "null") return JSON.parse(json);
     const isExact = String(Number(json)) === json && Math.abs(Number(json)) <= Number.MAX_SAFE_INTEGER;
@@ -26,10 +26,10 @@ export function briefBound({ bound }: GatedCall): Record<string, unknown> {
   return redactTree(Object.fromEntries(sent), (text) => briefText(text)) as Record<string, unknown>;
 }
 
-export function gistOf(call: GatedCall): string {
+export function summarizeCall(call: GatedCall): string {
   const { to, body } = call;
-  const fields = Object.entries(briefBound(call)).map(([name, value]) => `${name}=${value}`);
+  const fields = Object.entries(briefBoundFields(call)).map(([name, value]) => `${name}=${value}`);
   const what = "tool" in to ? to.tool : `${to.method} ${to.path}`;
   const rest = fields.length === 0 && body && "text" in body ? [briefText(body.text)] : fields;
-  return cut([briefText(what), ...rest].join(" "), LONGEST_GIST);
+  return truncate([briefText(what), ...rest].join(" "), MAX_SUMMARY_LENGTH);
 }

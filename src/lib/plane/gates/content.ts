@@ -1,6 +1,6 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import { sha256Hex } from "../../base/canonical.ts";
-import { ambiguous, type Exact, readExact } from "../../base/exact-json.ts";
+import { ambiguous, type ExactJson, parseExactJson } from "../../base/exact-json.ts";
 import type { Body, Bytes } from "../../protocol/kinds/approvals.ts";
 import { FORM_TYPE } from "../../protocol/model/oauth.ts";
 import { type Pair, readPairs } from "./pairs.ts";
@@ -8,13 +8,13 @@ import { type Pair, readPairs } from "./pairs.ts";
 /** A write's body or a tool's arguments. Only JSON and forms have fields that a gate can name. */
 export type Content =
   | { format: "none" }
-  | { format: "json"; value: Exact }
+  | { format: "json"; value: ExactJson }
   | { format: "form"; pairs: Pair[] }
   | { format: "opaque"; body: Body };
 
 const JSON_TYPE = /^[\w.+-]+\/([\w.+-]+\+)?json$/;
 const MULTIPART = /^(multipart\/[\w-]+); *boundary=(?:([\w'+.-]{1,70})|"([\w'()+,./:=?-]{1,70})")$/i;
-const MOST_PARTS = 1000;
+const MAX_PARTS = 1000;
 
 const bytesOf = (bytes: Buffer): Bytes =>
   isUtf8(bytes) && !bytes.includes(0)
@@ -25,8 +25,8 @@ const bytesOf = (bytes: Buffer): Bytes =>
 function readMultipart(bytes: Buffer, contentType: string): Body | undefined {
   const [, , bare, quoted] = MULTIPART.exec(contentType) ?? [];
   if ((bare ?? quoted) === undefined) return undefined;
-  const [first, ...pieces] = bytes.toString("latin1").split(`--${bare ?? quoted}`, MOST_PARTS);
-  if (first !== "" || !/^--(\r\n)?$/.test(pieces.pop() ?? "") || pieces.length >= MOST_PARTS - 2)
+  const [first, ...pieces] = bytes.toString("latin1").split(`--${bare ?? quoted}`, MAX_PARTS);
+  if (first !== "" || !/^--(\r\n)?$/.test(pieces.pop() ?? "") || pieces.length >= MAX_PARTS - 2)
     return undefined;
   const parts = [];
   for (const piece of pieces) {
@@ -66,7 +66,7 @@ export function readContent(bytes: Buffer, contentType = "", encoding?: string):
   const text = isUtf8(bytes) ? bytes.toString().replace(/^\ufeff/, "") : "";
   const looksLikeJson = /^\s*[{[]/.test(text);
   // Many servers parse JSON whatever it is labelled, and `curl -d` labels it a form.
-  const value = looksLikeJson || JSON_TYPE.test(type) ? readExact(text) : undefined;
+  const value = looksLikeJson || JSON_TYPE.test(type) ? parseExactJson(text) : undefined;
   if (value === undefined && !JSON_TYPE.test(type) && type !== FORM_TYPE)
     return { format: "opaque", body: readMultipart(bytes, contentType) ?? bytesOf(bytes) };
 

@@ -1,27 +1,27 @@
 import {
   ambiguous,
-  type Exact,
-  exactText,
+  type ExactJson,
+  foldLetterCase,
   isJsonNumber,
   quoteName,
+  stringifyExactJson,
   unquoted,
-  withoutCase,
 } from "../../base/exact-json.ts";
 import type { Pair } from "./pairs.ts";
 
 /** The places where a call can carry a field that a gate names. */
-export interface Places {
+export interface FieldSources {
   params: Record<string, string>[];
   /** Those of the query, then those of a form. */
   pairs: Pair[];
-  json: Exact | undefined;
+  json: ExactJson | undefined;
 }
 
 /** `order.id` and `order[id]` are one name. */
-const stepsOf = (name: string): string[] => name.split(/[.[\]]+/).filter((step) => step !== "");
+const pathOf = (name: string): string[] => name.split(/[.[\]]+/).filter((step) => step !== "");
 
 /** Servers that ignore case, or take `orderId` for `order_id`, treat names with the same normal form as one. */
-const likeness = (name: string): string => withoutCase(name.trim()).replace(/(?<!^)[\s._[\]-]/g, "");
+const normalizeName = (name: string): string => foldLetterCase(name.trim()).replace(/(?<!^)[\s._[\]-]/g, "");
 
 export const isPairOf = (field: string, { name }: Pair): boolean =>
   name === field || `${name}[]` === field || name.replace(/\[([^\]]+)\]/g, ".$1") === field;
@@ -34,12 +34,12 @@ const misspelled = (sent: string, field: string) =>
 
 /** Reads the fields that gates name, and refuses a call in which one has two readings. */
 export class FieldReader {
-  readonly #places: Places;
+  readonly #places: FieldSources;
   readonly #named: ReadonlySet<string>;
   readonly #numbers: ReadonlySet<string>;
   readonly #alike = new Map<object, Map<string, string[]>>();
 
-  constructor(places: Places, named: ReadonlySet<string>, numbers: ReadonlySet<string>) {
+  constructor(places: FieldSources, named: ReadonlySet<string>, numbers: ReadonlySet<string>) {
     this.#places = places;
     this.#named = named;
     this.#numbers = numbers;
@@ -70,13 +70,13 @@ export class FieldReader {
     if (!index) {
       index = new Map();
       for (const each of new Set(names())) {
-        const group = index.get(likeness(each));
+        const group = index.get(normalizeName(each));
         if (group) group.push(each);
-        else index.set(likeness(each), [each]);
+        else index.set(normalizeName(each), [each]);
       }
       this.#alike.set(holder, index);
     }
-    return index.get(likeness(name)) ?? [];
+    return index.get(normalizeName(name)) ?? [];
   }
 
   #inPairs(field: string): string[] {
@@ -86,12 +86,12 @@ export class FieldReader {
     const stray = near.find((pair) => !isPairOf(field, pair) && !this.#named.has(pair.name));
     if (stray) throw misspelled(stray.name, field);
     const values = near.filter((pair) => isPairOf(field, pair)).map(({ value }) => this.#typed(field, value));
-    return field.includes("[]") && values.length > 0 ? [exactText(values)] : values;
+    return field.includes("[]") && values.length > 0 ? [stringifyExactJson(values)] : values;
   }
 
   #inJson(field: string): string[] {
     const { json } = this.#places;
-    const steps = stepsOf(field);
+    const steps = pathOf(field);
     let value = json;
     for (const step of steps) {
       const holder = value;
@@ -103,25 +103,25 @@ export class FieldReader {
       value = memberOf(holder, step);
     }
     const literal = steps[0] === field ? undefined : memberOf(json, field);
-    return [value, literal].flatMap((each) => (each === undefined ? [] : exactText(each)));
+    return [value, literal].flatMap((each) => (each === undefined ? [] : stringifyExactJson(each)));
   }
 }
 
-function memberOf(holder: Exact | undefined, step: string): Exact | undefined {
+function memberOf(holder: ExactJson | undefined, step: string): ExactJson | undefined {
   if (holder instanceof Map) return holder.get(step);
   return Array.isArray(holder) && /^\d+$/.test(step) ? holder[Number(step)] : undefined;
 }
 
 /** A copy without these fields. An item of a list leaves null in its place. */
-export const withoutFields = (json: Exact, fields: string[]): Exact =>
+export const withoutFields = (json: ExactJson, fields: string[]): ExactJson =>
   without(
     json,
-    fields.flatMap((field) => [stepsOf(field), [field]]),
+    fields.flatMap((field) => [pathOf(field), [field]]),
   );
 
-function without(value: Exact, paths: string[][]): Exact {
+function without(value: ExactJson, paths: string[][]): ExactJson {
   if (typeof value === "string" || paths.length === 0) return value;
-  const kept = (key: string, member: Exact): Exact | undefined => {
+  const kept = (key: string, member: ExactJson): ExactJson | undefined => {
     const below = paths.filter(([step]) => step === key).map((path) => path.slice(1));
     return below.some((path) => path.length === 0) ? undefined : without(member, below);
   };

@@ -5,7 +5,7 @@ import { type Content, plainContentType } from "./content.ts";
 export type Headers = Record<string, string | string[] | undefined>;
 
 /** What a client changes from one try to the next, or says only about itself. */
-const VARIES = new RegExp(
+const VARYING_HEADERS = new RegExp(
   `^(${[
     "user-agent|date|content-length|accept-encoding|sec-fetch-mode|priority",
     "(x-)?idempotency-key|(x-)?(client-)?(request|correlation)-id|x-ms-client-request-id",
@@ -15,16 +15,16 @@ const VARIES = new RegExp(
 );
 
 /** The defaults that clients send by themselves. */
-const UNSAID = new Set(["accept: */*", "accept: application/json", "accept-language: *"]);
+const CLIENT_DEFAULTS = new Set(["accept: */*", "accept: application/json", "accept-language: *"]);
 
 /** Of the headers that will be forwarded, those that an approval is bound to. */
 export function boundHeaders(headers: Headers, content: Content, free: string[]): [string, string][] {
   const isFree = new Set(free.map((name) => name.toLowerCase()));
   return Object.keys(headers)
-    .filter((name) => !VARIES.test(name) && !isFree.has(name))
+    .filter((name) => !VARYING_HEADERS.test(name) && !isFree.has(name))
     .sort()
     .flatMap((name) => [headers[name] ?? []].flat().map((value): [string, string] => [name, value]))
-    .filter(([name, value]) => !UNSAID.has(`${name}: ${value}`))
+    .filter(([name, value]) => !CLIENT_DEFAULTS.has(`${name}: ${value}`))
     .map(([name, value]) => [name, boundValue(name, value, content)]);
 }
 

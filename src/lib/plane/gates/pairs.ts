@@ -1,4 +1,4 @@
-import { ambiguous, quoteName, withoutCase } from "../../base/exact-json.ts";
+import { ambiguous, foldLetterCase, quoteName } from "../../base/exact-json.ts";
 import { tooManyValues } from "../../base/json-limits.ts";
 import { LIMITS } from "../../base/limits.ts";
 
@@ -35,7 +35,7 @@ export function readPairs(text: string, source: string): Pair[] {
 export function refuseRepeats(pairs: Pair[], named: ReadonlySet<string>): void {
   const seen = new Map<string, string>();
   for (const { name } of pairs) {
-    const earlier = seen.get(withoutCase(name));
+    const earlier = seen.get(foldLetterCase(name));
     const isList = name.includes("[]") || named.has(`${name}[]`);
     if (earlier !== undefined && !(isList && earlier === name)) {
       throw ambiguous(
@@ -43,6 +43,6 @@ export function refuseRepeats(pairs: Pair[], named: ReadonlySet<string>): void {
         "Send it once. If it is a list, its gate must name it with [] at the end.",
       );
     }
-    seen.set(withoutCase(name), name);
+    seen.set(foldLetterCase(name), name);
   }
 }

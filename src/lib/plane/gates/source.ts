@@ -1,4 +1,4 @@
-import { readExact } from "../../base/exact-json.ts";
+import { parseExactJson } from "../../base/exact-json.ts";
 import type { GatedCall } from "../../protocol/kinds/approvals.ts";
 import type { Classification } from "../../skills/match.ts";
 import { type Content, readContent } from "./content.ts";
@@ -18,7 +18,7 @@ function readSource(source: Source): Content {
     const { buffer, byteOffset, length } = source.bytes;
     return readContent(Buffer.from(buffer, byteOffset, length), source.type, source.encoding);
   }
-  const check = readExact(source.check);
+  const check = parseExactJson(source.check);
   const value = check instanceof Map ? check.get("arguments") : undefined;
   return { format: "json", value: value instanceof Map ? value : new Map() };
 }

@@ -1,6 +1,6 @@
-import { ambiguous, type Exact, exactText, unquoted } from "../../base/exact-json.ts";
+import { ambiguous, type ExactJson, stringifyExactJson, unquoted } from "../../base/exact-json.ts";
 import type { Body, GatedCall, Unit } from "../../protocol/kinds/approvals.ts";
-import { type Classification, hasOneReading, overridesMethod } from "../../skills/match.ts";
+import { type Classification, isUnambiguous, overridesMethod } from "../../skills/match.ts";
 import type { Content } from "./content.ts";
 import { FieldReader, isPairOf, withoutFields } from "./fields.ts";
 import { boundHeaders, type Headers } from "./headers.ts";
@@ -34,21 +34,21 @@ export interface Write {
 
 const joined = (pairs: Pair[]): string => pairs.map(({ raw }) => raw).join("&");
 
-const besides = (fields: string[], pairs: Pair[]): Pair[] =>
+const pairsExcept = (fields: string[], pairs: Pair[]): Pair[] =>
   pairs.filter((pair) => !fields.some((field) => isPairOf(field, pair)));
 
 function bodyOf(content: Content, free: string[]): Body | null {
   if (content.format === "none") return null;
   if (content.format === "opaque") return content.body;
-  if (content.format === "form") return { format: "form", text: joined(besides(free, content.pairs)) };
-  return { format: "json", text: exactText(withoutFields(content.value, free)) };
+  if (content.format === "form") return { format: "form", text: joined(pairsExcept(free, content.pairs)) };
+  return { format: "json", text: stringifyExactJson(withoutFields(content.value, free)) };
 }
 
 /** The top-level names under which something is left once `listed` fields are taken out. */
-function unlistedIn(json: Exact, listed: string[]): string[] {
+function unlistedIn(json: ExactJson, listed: string[]): string[] {
   const rest = withoutFields(json, listed);
   if (!(rest instanceof Map && json instanceof Map)) return ["(body)"];
-  const isEmptied = (left: Exact, before: Exact | undefined): boolean =>
+  const isEmptied = (left: ExactJson, before: ExactJson | undefined): boolean =>
     left !== before &&
     left instanceof Map &&
     before instanceof Map &&
@@ -85,7 +85,7 @@ export function describeWrite(
   const fields = new FieldReader(places, named, new Set(gates.flatMap((gate) => gate.numbers)));
   const headers = boundHeaders(http?.headers ?? {}, content, free);
   const isWithinGates =
-    gates.length > 0 && (!http || hasOneReading({ ...http, path: `${http.path}?${http.query}` }));
+    gates.length > 0 && (!http || isUnambiguous({ ...http, path: `${http.path}?${http.query}` }));
   /** A body that cannot be read might name another target, unless the path has settled it. */
   const keyOf = (field: string | null): string | null => {
     const value = field === null ? null : fields.read(field);
@@ -108,14 +108,14 @@ export function describeWrite(
       })),
       bound: binds.map((name) => ({ name, value: fields.read(name) })),
       free,
-      to: "tool" in to ? to : { ...to, query: joined(besides(free, query)), headers },
+      to: "tool" in to ? to : { ...to, query: joined(pairsExcept(free, query)), headers },
       body: bodyOf(content, free),
     },
     isWithinGates,
     targets: matched.map(({ operation }) => keyOf(operation.target)).map((value) => value && unquoted(value)),
     units: units.length === gates.length ? units : [],
     unlisted: [
-      ...besides([...binds, ...free], places.pairs).map(({ name }) => name),
+      ...pairsExcept([...binds, ...free], places.pairs).map(({ name }) => name),
       ...(json === undefined ? [] : unlistedIn(json, [...binds, ...free])),
       ...(content.format === "opaque" ? ["(body)"] : []),
       ...headers.filter(([name]) => name !== "content-type").map(([name]) => `(header ${name})`),

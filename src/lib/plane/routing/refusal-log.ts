@@ -6,9 +6,9 @@ import type { EntryFields } from "../../store/chain.ts";
 import type { Store } from "../../store/store.ts";
 
 /** How many of one caller's refusals in a minute get an entry each. The rest are counted. */
-export const SINGLY_A_MINUTE = 200;
+export const MAX_ENTRIES_PER_MINUTE = 200;
 
-interface Fold {
+interface RefusalCount {
   fields: EntryFields;
   count: number;
   since: number;
@@ -20,7 +20,7 @@ export class RefusalLog {
   readonly totals = new Map<ErrorCode, number>();
   readonly #store: Store;
   readonly #thisMinute = new Map<string, number>();
-  readonly #folds = new Map<string, Fold>();
+  readonly #folds = new Map<string, RefusalCount>();
   #minuteBegan = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -41,7 +41,7 @@ export class RefusalLog {
     const caller = `${visible_to} ${agent} ${person} ${token}`;
     const count = (this.#thisMinute.get(caller) ?? 0) + 1;
     this.#thisMinute.set(caller, count);
-    if (count <= SINGLY_A_MINUTE && !(agent !== undefined && this.#store.reserve.reached)) {
+    if (count <= MAX_ENTRIES_PER_MINUTE && !(agent !== undefined && this.#store.reserve.reached)) {
       await this.#store
         .write(async (tx) => tx.record(type, { ...attempt, decision: "deny", code }))
         .catch(() => {});
@@ -69,7 +69,7 @@ export class RefusalLog {
     });
   }
 
-  #fold(key: string, { fields, count, since }: Fold): void {
+  #fold(key: string, { fields, count, since }: RefusalCount): void {
     const earlier = this.#folds.get(key) ?? { count: 0, since };
     this.#folds.set(key, { fields, count: earlier.count + count, since: Math.min(earlier.since, since) });
     this.#timer ??= setTimeout(() => this.flush(), MINUTE).unref();

@@ -4,7 +4,7 @@ import { validate } from "../../protocol/model/fields.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Audience, Claims } from "../auth/token-signer.ts";
 import type { Plane } from "../plane.ts";
-import type { Attempt } from "./attempt.ts";
+import type { AuditFields } from "./audit-fields.ts";
 
 /** A request as a listener hands it over, with the token's signature and audience checked. */
 export interface Request {
@@ -15,9 +15,9 @@ export interface Request {
   query: unknown;
   body: unknown;
   /** How a refusal of this request will be recorded. Handlers add to it as they learn more. */
-  attempt: Attempt;
+  attempt: AuditFields;
   /** Whether the caller has hung up. */
-  isGone(): boolean;
+  hasDisconnected(): boolean;
 }
 
 export interface Route {
@@ -31,18 +31,18 @@ export interface Route {
 /** Who may call a route. `admit` runs on the same state as the handler. */
 export interface Access<Caller, State extends Reader = Reader> {
   audience: Audience | undefined;
-  admit: (state: State, request: Request) => Promise<Caller>;
+  authenticate: (state: State, request: Request) => Promise<Caller>;
 }
 
-export const anyone: Access<undefined> = { audience: undefined, admit: async () => undefined };
+export const anyone: Access<undefined> = { audience: undefined, authenticate: async () => undefined };
 
-export function holdersOf<Caller, State extends Reader = Reader>(
+export function tokensFor<Caller, State extends Reader = Reader>(
   audience: Audience,
   admit: (state: State, claims: Claims, request: Request) => Promise<Caller>,
 ): Access<Caller, State> {
   return {
     audience,
-    admit(state, request) {
+    authenticate(state, request) {
       if (request.claims?.aud !== audience)
         throw new Error(`A listener let through a token not for ${audience}`);
       return admit(state, request.claims, request);
@@ -50,30 +50,31 @@ export function holdersOf<Caller, State extends Reader = Reader>(
   };
 }
 
-export interface Call<Key, E, Caller> extends Pick<Request, "plane" | "headers" | "attempt" | "isGone"> {
+export interface RouteCall<Key, E, Caller>
+  extends Pick<Request, "plane" | "headers" | "attempt" | "hasDisconnected"> {
   caller: Caller;
   /** Checks the caller again, for a reply that stays open. */
-  readmit(): Promise<Caller>;
+  reauthenticate(): Promise<Caller>;
   params: Record<ParamsOf<Key>, string>;
   query: Received<E, "query">;
   body: Received<E, "body">;
 }
 
 /** A streamed reply gives text until it is done or the signal says that the reader has gone. */
-export type Streamed = (gone: AbortSignal) => AsyncIterable<string>;
+export type StreamedReply = (gone: AbortSignal) => AsyncIterable<string>;
 
 type Handler<State, Key, E, Caller> = (
   state: State,
-  call: Call<Key, E, Caller>,
-) => Promise<E extends { stream: string } ? Streamed : Received<E, "reply">>;
+  call: RouteCall<Key, E, Caller>,
+) => Promise<E extends { stream: string } ? StreamedReply : Received<E, "reply">>;
 
 /** Runs a handler with a reader or a transaction. */
-type Entrance<State> = <T>(request: Request, work: (state: State) => Promise<T>) => Promise<T>;
+type StateRunner<State> = <T>(request: Request, work: (state: State) => Promise<T>) => Promise<T>;
 
 /** Builders for the routes of one contract. */
 export function routesOf<Api extends Endpoints>(api: Api) {
   const builder =
-    <State extends Reader>(enter: Entrance<State>) =>
+    <State extends Reader>(enter: StateRunner<State>) =>
     <Key extends keyof Api & string, Caller>(
       key: Key,
       access: Access<Caller, State>,
@@ -84,13 +85,23 @@ export function routesOf<Api extends Endpoints>(api: Api) {
       const endpoint = api[key] as Endpoint;
       const handle = (request: Request) =>
         enter(request, async (state) => {
-          const caller = await access.admit(state, request);
-          const { plane, headers, attempt, params, isGone } = request;
+          const caller = await access.authenticate(state, request);
+          const { plane, headers, attempt, params, hasDisconnected } = request;
           const query = endpoint.query && validate(endpoint.query, request.query);
           const body = endpoint.body && validate(endpoint.body, request.body ?? {});
-          const readmit = () => enter(request, (later) => access.admit(later, request));
-          const call = { plane, headers, attempt, isGone, caller, readmit, params, query, body };
-          return handler(state, call as Call<Key, Api[Key], Caller>);
+          const reauthenticate = () => enter(request, (later) => access.authenticate(later, request));
+          const call = {
+            plane,
+            headers,
+            attempt,
+            hasDisconnected,
+            caller,
+            reauthenticate,
+            params,
+            query,
+            body,
+          };
+          return handler(state, call as RouteCall<Key, Api[Key], Caller>);
         });
       const finished = async (request: Request) =>
         finish?.(request.plane, (await handle(request)) as Received<Api[Key], "reply">);
@@ -105,6 +116,6 @@ export function routesOf<Api extends Endpoints>(api: Api) {
     /** Runs under the write lock, as everything that changes or allows something must. */
     writes: builder<Tx>(({ plane }, work) => plane.store.write(work)),
     /** The same, for a write that is queued in its own way, as a freeze is. */
-    writesBy: (enter: Entrance<Tx>) => builder(enter),
+    writesBy: (enter: StateRunner<Tx>) => builder(enter),
   };
 }

@@ -8,7 +8,7 @@ import type { Plane } from "../plane.ts";
 import type { Person, Workspace } from "../state/directory.ts";
 
 /** Where a request was made, and by whom. It is the same each time the effect is derived. */
-export interface Asked {
+export interface ChangeContext {
   plane: Plane;
   workspace: Workspace;
   origin: Effect["origin"];
@@ -36,15 +36,15 @@ export interface Signer {
   signed: string;
   signedAt: number;
   /** Lifting needs a security key and this is none, so the signature counts for all but the quorum. */
-  notAsLifter?: boolean;
+  isOutsideQuorum?: boolean;
 }
 
-export interface Applying<Change = unknown, Replaces = unknown, Becomes = unknown> extends Asked {
+export interface ApplyContext<Change = unknown, Replaces = unknown, Becomes = unknown> extends ChangeContext {
   subject: SubjectRow;
   effect: Effect<Change, Replaces, Becomes>;
   signers: Signer[];
   /** The signer whose signature completed it. */
-  last: Signer;
+  lastSigner: Signer;
 }
 
 /** The plane's implementation of one kind of signed change, such as adding an agent. */
@@ -59,7 +59,7 @@ export interface Kind<
   /** Needed to propose it, and to sign it unless `derive` names other signers. */
   authority: Authority;
   /** The request is about the person who makes it, and needs no authority. */
-  isOwnAffair?(request: Request, person: string): boolean;
+  isSelfService?(request: Request, person: string): boolean;
   agentMayPropose?: boolean;
   /** Only its own feature opens it; `POST /v1/proposals` does not take it. */
   internal?: boolean;
@@ -68,18 +68,22 @@ export interface Kind<
   /** Its result holds a token, so it is given only to the person who signed. */
   secretResult?: boolean;
   /** Refuses what cannot be done. `unchanged` means that there is nothing to ask for. */
-  derive(tx: Tx, request: Request, asked: Asked): Promise<Derived<Replaces, Becomes> | { unchanged: Result }>;
+  derive(
+    tx: Tx,
+    request: Request,
+    asked: ChangeContext,
+  ): Promise<Derived<Replaces, Becomes> | { unchanged: Result }>;
   /** The effect has just been derived again in this transaction, and enough people have signed it. */
-  apply(tx: Tx, request: Request, applying: Applying<Change, Replaces, Becomes>): Promise<Result>;
+  apply(tx: Tx, request: Request, applying: ApplyContext<Change, Replaces, Becomes>): Promise<Result>;
   /** Why this person or key cannot sign this subject, beyond the effect's `signers`. */
-  objection?(
+  refuseSigner?(
     reader: Reader,
     subject: SubjectRow,
     person: Person,
     fingerprint?: string,
   ): Promise<Refusal | undefined>;
   /** What its audit entry holds in place of the whole effect. The entry always has the effect's hash. */
-  recorded?(effect: Effect<Change, Replaces, Becomes>): object;
+  auditFields?(effect: Effect<Change, Replaces, Becomes>): object;
   /** The agent that its entries name, where a person asked and the change is about one. */
   agentNamedIn?(effect: Effect<Change, Replaces, Becomes>): string;
   /** What the card shows apart from the effect, because it changes over time. */
@@ -88,7 +92,7 @@ export interface Kind<
   history?(reader: Reader, workspaceId: string, effect: Effect<Change, Replaces, Becomes>): Promise<object>;
 }
 
-export const implement = <Request, Change, Replaces, Becomes, Result>(
+export const implementKind = <Request, Change, Replaces, Becomes, Result>(
   spec: KindSpec<unknown, Request, Change, Replaces, Becomes, Result>,
   rules: Omit<
     Kind<NoInfer<Request>, NoInfer<Change>, NoInfer<Replaces>, NoInfer<Becomes>, NoInfer<Result>>,
@@ -99,6 +103,6 @@ export const implement = <Request, Change, Replaces, Becomes, Result>(
 export const findKind = (plane: Plane, name: string): Kind | undefined =>
   plane.features.flatMap((feature) => feature.kinds ?? []).find(({ spec }) => spec.kind === name);
 
-export const oneHolding = (...holding: Authority[]): Requirement => ({ count: 1, holding });
+export const oneSignerWith = (...holding: Authority[]): Requirement => ({ count: 1, holding });
 
 export const quorumOfLifters = (count: number): Requirement => ({ count, holding: ["freezes:lift"] });

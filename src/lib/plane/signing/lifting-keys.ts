@@ -16,5 +16,8 @@ export const liftersWithSecurityKeys = (people: Person[]): number =>
  * Whether this key, or without one any key of theirs, is of a type that counts toward the quorum. That holds
  * for every use of the quorum, or software keys could turn the rule off or enrol a key that only claims to be hardware.
  */
-export const liftsWith = async (reader: Reader, person: Person, fingerprint?: string): Promise<boolean> =>
-  !(await liftNeedsSecurityKey(reader)) || hasSecurityKey(person, fingerprint);
+export const countsTowardQuorum = async (
+  reader: Reader,
+  person: Person,
+  fingerprint?: string,
+): Promise<boolean> => !(await liftNeedsSecurityKey(reader)) || hasSecurityKey(person, fingerprint);

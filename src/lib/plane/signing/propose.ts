@@ -5,14 +5,14 @@ import type { SubjectView } from "../../protocol/api/proposals.ts";
 import { validate } from "../../protocol/model/fields.ts";
 import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
-import { type Caller, lacks, requireAuthority } from "../auth/caller.ts";
+import { type Caller, missingAuthority, requireAuthority } from "../auth/caller.ts";
 import { visibleTo } from "../auth/visibility.ts";
 import type { Plane } from "../plane.ts";
 import { lifetime } from "../state/settings.ts";
 import type { Kind } from "./kind.ts";
-import { objectionTo, shortOf } from "./signers.ts";
+import { signerRefusal, unmetRequirement } from "./signers.ts";
 import { viewSubject } from "./subject-views.ts";
-import { deriveEffect, draftSubject, outlineOf, settleSubject, storeSubject } from "./subjects.ts";
+import { deriveEffect, draftSubject, effectSummaryOf, settleSubject, storeSubject } from "./subjects.ts";
 
 export type Proposed = { proposal: SubjectView } | { proposal: null; result: unknown };
 
@@ -33,10 +33,10 @@ export async function propose(
     throw new Refusal("too_large", `The request is over the limit of ${formatBytes(LIMITS.apiBodyBytes)}.`);
   }
   const request = validate(kind.spec.request, input);
-  if (!kind.isOwnAffair?.(request, person.name) && !person.standing.holds(kind.authority, workspace.id)) {
-    throw lacks(person.name, kind.authority, workspace.name);
+  if (!kind.isSelfService?.(request, person.name) && !person.access.holds(kind.authority, workspace.id)) {
+    throw missingAuthority(person.name, kind.authority, workspace.name);
   }
-  if (session) await requireRoomInSession(tx, session.id);
+  if (session) await requireBelowPendingLimit(tx, session.id);
 
   const origin = { person: person.name, agent: actor.agent ?? null, token: actor.token ?? null };
   const derived = await deriveEffect(tx, kind, request, { plane, workspace, origin });
@@ -49,24 +49,24 @@ export async function propose(
     ...(session && { private_to: person.id, agent_id: session.agent_id, session_id: session.id }),
   });
   const proposers = effect.signers.flatMap((way) => way.slice(0, 1));
-  const objection = shortOf(person, proposers, subject);
-  if (objection) throw objection;
+  const refusal = unmetRequirement(person, proposers, subject);
+  if (refusal) throw refusal;
 
   if (!dryRun) {
     await storeSubject(tx, subject, request, effect);
-    tx.record("proposal.created", { ...actor, ...aboutSubject(subject) });
+    tx.record("proposal.created", { ...actor, ...subjectAuditFields(subject) });
   }
   return { proposal: await viewSubject(plane, tx, subject, effect) };
 }
 
-export const aboutSubject = (subject: SubjectRow) => ({
+export const subjectAuditFields = (subject: SubjectRow) => ({
   visible_to: visibleTo(subject.level, subject.private_to),
   subject: subject.id,
   effect_hash: subject.hash,
-  summary: outlineOf(subject).title,
+  summary: effectSummaryOf(subject).title,
 });
 
-export async function requireRoomInSession(reader: Reader, sessionId: string): Promise<void> {
+export async function requireBelowPendingLimit(reader: Reader, sessionId: string): Promise<void> {
   const { pending } = await reader.db
     .selectFrom("subjects")
     .select(({ fn }) => fn.countAll<number>().as("pending"))
@@ -90,8 +90,8 @@ export async function rejectSubject(
 ): Promise<SubjectRow> {
   const ownRequest =
     subject.person_id === caller.person.id &&
-    (caller.use === "login" || outlineOf(subject).origin.token === caller.actor.token);
-  const couldSign = caller.use === "login" && !(await objectionTo(plane, tx, subject, caller.person));
+    (caller.use === "login" || effectSummaryOf(subject).origin.token === caller.actor.token);
+  const couldSign = caller.use === "login" && !(await signerRefusal(plane, tx, subject, caller.person));
   if (!ownRequest && !couldSign) requireAuthority(caller, "access:revoke");
   if (subject.state === "confirmed") {
     throw new Refusal("already_decided", "That was already confirmed. To undo it, make the opposite change.");

@@ -11,10 +11,10 @@ import { EVERYONE, visibleTo } from "../auth/visibility.ts";
 import type { Plane } from "../plane.ts";
 import { findPersonNamed, findWorkspace } from "../state/directory.ts";
 import { refuseIfFrozen } from "../state/frozen.ts";
-import type { Asked, Signer } from "./kind.ts";
-import { countedSigners, objectionTo, remainingSignatures, signableUntil } from "./signers.ts";
+import type { ChangeContext, Signer } from "./kind.ts";
+import { countedSigners, remainingSignatures, signableUntil, signerRefusal } from "./signers.ts";
 import { effectOf, requestOf } from "./subject-bodies.ts";
-import { deriveEffect, hashOfEffect, kindOf, outlineOf, settleSubject, stateOf } from "./subjects.ts";
+import { deriveEffect, effectSummaryOf, hashOfEffect, kindOf, settleSubject, stateOf } from "./subjects.ts";
 
 /** The signing engine: it checks a signature, counts it, and applies the change when the last one arrives. */
 
@@ -29,13 +29,13 @@ export function requireSignature(signature: string | null | undefined): string {
   return signature;
 }
 
-export function requireCarrier(carrier: Caller): void {
+export function requireLoginToken(carrier: Caller): void {
   if (carrier.use !== "login")
     throw signatureRequired("A service token can propose a change, but cannot confirm one.");
 }
 
 /** Verifies a signed statement against what is `expected`, and finds the person whose current key signed it. */
-export async function keyHolderOf(
+export async function verifySigner(
   plane: Plane,
   reader: Reader,
   signed: string,
@@ -52,8 +52,8 @@ export async function keyHolderOf(
 }
 
 /** The same, for a decision that has not expired. */
-export const identifySigner: typeof keyHolderOf = async (plane, reader, signed, expected) => {
-  const signer = await keyHolderOf(plane, reader, signed, expected);
+export const verifyFreshSigner: typeof verifySigner = async (plane, reader, signed, expected) => {
+  const signer = await verifySigner(plane, reader, signed, expected);
   if (Date.parse(signer.statement.expires_at) <= reader.now)
     throw invalidSignature("it has expired. Sign again");
   return signer;
@@ -74,7 +74,7 @@ export async function requirePending(reader: Reader, subject: SubjectRow): Promi
 }
 
 /** Derives the effect again. If its hash is no longer the subject's, it refuses and says what changed. */
-export async function requireCurrent(plane: Plane, tx: Tx, subject: SubjectRow) {
+export async function requireUnchangedEffect(plane: Plane, tx: Tx, subject: SubjectRow) {
   const stale = (cause: string) =>
     new Refusal(
       "effect_changed",
@@ -82,7 +82,7 @@ export async function requireCurrent(plane: Plane, tx: Tx, subject: SubjectRow) 
     );
   const workspace = await findWorkspace(tx, subject.workspace_id);
   if (!workspace) throw stale("Its workspace was removed.");
-  const asked: Asked = { plane, workspace, origin: outlineOf(subject).origin };
+  const asked: ChangeContext = { plane, workspace, origin: effectSummaryOf(subject).origin };
   const request = await requestOf(tx, subject);
   const derived = await deriveEffect(tx, kindOf(plane, subject), request, asked).catch((error) => {
     const standsAlone =
@@ -91,11 +91,11 @@ export async function requireCurrent(plane: Plane, tx: Tx, subject: SubjectRow) 
   });
   if ("unchanged" in derived) throw stale("It would now change nothing.");
   if ((await hashOfEffect(tx, derived.effect)) !== subject.hash)
-    throw stale(whatMoved(await effectOf(tx, subject), derived.effect));
+    throw stale(describeDifference(await effectOf(tx, subject), derived.effect));
   return { asked, request, effect: derived.effect };
 }
 
-function whatMoved(then: Effect, now: Effect): string {
+function describeDifference(then: Effect, now: Effect): string {
   if (!sameJson(then.replaces, now.replaces)) {
     const brief = (value: unknown) => (value === null ? "nothing" : canonical(value).slice(0, 300));
     return `It would have replaced ${brief(then.replaces)}, and would now replace ${brief(now.replaces)}.`;
@@ -111,15 +111,15 @@ export async function requireSignable(
   subject: SubjectRow,
   caller: Caller,
 ): Promise<void> {
-  requireCarrier(caller);
+  requireLoginToken(caller);
   await requirePending(tx, subject);
-  const objection = await objectionTo(plane, tx, subject, caller.person);
-  if (objection) throw objection;
-  await requireCurrent(plane, tx, subject);
+  const refusal = await signerRefusal(plane, tx, subject, caller.person);
+  if (refusal) throw refusal;
+  await requireUnchangedEffect(plane, tx, subject);
 }
 
 /** Counts one signature. The signer is whoever owns the key that verifies, who need not be the submitter. */
-export async function submitDecision(
+export async function submitSignature(
   plane: Plane,
   tx: Tx,
   subject: SubjectRow,
@@ -127,26 +127,26 @@ export async function submitDecision(
   carrier: Caller,
 ): Promise<{ subject: SubjectRow; result?: unknown }> {
   const signature = requireSignature(body.signature);
-  requireCarrier(carrier);
+  requireLoginToken(carrier);
   await requirePending(tx, subject);
   if (body.hash?.toLowerCase() !== subject.hash) {
     throw new Refusal("hash_mismatch", "That is not the hash of what is waiting. Read its card again.");
   }
   const kind = kindOf(plane, subject);
   const expected = { kind: subject.decision, subject: subject.id, hash: subject.hash };
-  const { statement, ...signer } = await identifySigner(plane, tx, signature, expected);
+  const { statement, ...signer } = await verifyFreshSigner(plane, tx, signature, expected);
   const expiresAt = Date.parse(statement.expires_at);
   if (expiresAt > (await signableUntil(tx, subject)))
     throw invalidSignature("its expiry is later than is allowed");
-  const objection = await objectionTo(plane, tx, subject, signer.person, signer.fingerprint);
-  if (objection) throw objection;
+  const refusal = await signerRefusal(plane, tx, subject, signer.person, signer.fingerprint);
+  if (refusal) throw refusal;
   if (kind.secretResult && signer.person.id !== carrier.person.id) {
     throw new Refusal(
       "forbidden",
       `This makes a token, so ${signer.person.name} must submit the signature themselves.`,
     );
   }
-  const { asked, request, effect } = await requireCurrent(plane, tx, subject);
+  const { asked, request, effect } = await requireUnchangedEffect(plane, tx, subject);
 
   const isNew = await storeSignature(tx, subject, signer, expiresAt);
   const signers = await countedSigners(plane, tx, subject);
@@ -155,7 +155,7 @@ export async function submitDecision(
     agent: effect.origin.agent ?? kind.agentNamedIn?.(effect),
     subject: subject.id,
     effect_hash: subject.hash,
-    summary: outlineOf(subject).title,
+    summary: effectSummaryOf(subject).title,
   };
   if (remainingSignatures(subject, signers) > 0) {
     const visible_to = visibleTo(subject.level, subject.private_to);
@@ -163,11 +163,11 @@ export async function submitDecision(
     return { subject };
   }
 
-  const result = await kind.apply(tx, request, { ...asked, subject, effect, signers, last: signer });
+  const result = await kind.apply(tx, request, { ...asked, subject, effect, signers, lastSigner: signer });
   // A global freeze is visible to everyone, so its lift is too.
   const liftsAll = subject.decision === "lift" && effect.workspace === null;
   const visible_to = changesKeys(subject.kind) || liftsAll ? EVERYONE : subject.level;
-  const what = kind.recorded?.(effect) ?? { effect };
+  const what = kind.auditFields?.(effect) ?? { effect };
   tx.record(kind.spec.kind, {
     ...entry,
     visible_to,

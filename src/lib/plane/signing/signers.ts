@@ -2,44 +2,44 @@ import { Refusal } from "../../base/errors.ts";
 import type { Requirement } from "../../protocol/model/effect.ts";
 import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
-import { lacks } from "../auth/caller.ts";
+import { missingAuthority } from "../auth/caller.ts";
 import type { Plane } from "../plane.ts";
 import { findPerson, type Person } from "../state/directory.ts";
 import { lifetime } from "../state/settings.ts";
 import type { Signer } from "./kind.ts";
-import { liftsWith } from "./lifting-keys.ts";
-import { kindOf, NEVER, outlineOf } from "./subjects.ts";
+import { countsTowardQuorum } from "./lifting-keys.ts";
+import { effectSummaryOf, kindOf, NEVER_EXPIRES } from "./subjects.ts";
 
 const meets = (person: Person, { holding, person: named }: Requirement, level: string): boolean =>
   (named ?? person.name) === person.name &&
-  holding.every((authority) => person.standing.holds(authority, level));
+  holding.every((authority) => person.access.holds(authority, level));
 
 /** Why a person meets none of these requirements, or undefined if they meet one. */
-export function shortOf(
+export function unmetRequirement(
   person: Person,
   requirements: Requirement[],
   subject: SubjectRow,
 ): Refusal | undefined {
   if (requirements.some((each) => meets(person, each, subject.level))) return undefined;
   const open = requirements.find((each) => (each.person ?? person.name) === person.name);
-  const missing = open?.holding.find((authority) => !person.standing.holds(authority, subject.level));
-  if (missing) return lacks(person.name, missing, outlineOf(subject).workspace?.name);
+  const missing = open?.holding.find((authority) => !person.access.holds(authority, subject.level));
+  if (missing) return missingAuthority(person.name, missing, effectSummaryOf(subject).workspace?.name);
   return new Refusal("forbidden", `Only ${requirements[0]?.person} can sign this.`);
 }
 
 const isQuorum = ({ holding }: Requirement): boolean => holding.includes("freezes:lift");
 
-async function wrongKindOfKey(
+async function keyTypeRefusal(
   reader: Reader,
   subject: SubjectRow,
   person: Person,
   fingerprint?: string,
 ): Promise<Refusal | undefined> {
-  const besidesQuorum = outlineOf(subject)
+  const besidesQuorum = effectSummaryOf(subject)
     .signers.flat()
     .filter((each) => !isQuorum(each));
   if (besidesQuorum.some((each) => meets(person, each, subject.level))) return undefined;
-  if (await liftsWith(reader, person, fingerprint)) return undefined;
+  if (await countsTowardQuorum(reader, person, fingerprint)) return undefined;
   return new Refusal(
     "not_eligible",
     `On this plane a lifter signs with a security key, and ${person.name}'s key is not one. See \`outturn keys rotate --help\`.`,
@@ -47,7 +47,7 @@ async function wrongKindOfKey(
 }
 
 /** Why this person, or this key of theirs, cannot sign a subject now. */
-export async function objectionTo(
+export async function signerRefusal(
   plane: Plane,
   reader: Reader,
   subject: SubjectRow,
@@ -55,9 +55,9 @@ export async function objectionTo(
   fingerprint?: string,
 ): Promise<Refusal | undefined> {
   return (
-    shortOf(person, outlineOf(subject).signers.flat(), subject) ??
-    (await wrongKindOfKey(reader, subject, person, fingerprint)) ??
-    kindOf(plane, subject).objection?.(reader, subject, person, fingerprint)
+    unmetRequirement(person, effectSummaryOf(subject).signers.flat(), subject) ??
+    (await keyTypeRefusal(reader, subject, person, fingerprint)) ??
+    kindOf(plane, subject).refuseSigner?.(reader, subject, person, fingerprint)
   );
 }
 
@@ -67,7 +67,7 @@ export const signableUntil = async (
   subject: SubjectRow,
   from = reader.now,
 ): Promise<number> =>
-  subject.expires_at === NEVER ? from + (await lifetime(reader, "vote_ttl")) : subject.expires_at;
+  subject.expires_at === NEVER_EXPIRES ? from + (await lifetime(reader, "vote_ttl")) : subject.expires_at;
 
 /** A signature counts while it is fresh, for the present hash, and its signer keeps key and authority. */
 export async function countedSigners(plane: Plane, reader: Reader, subject: SubjectRow): Promise<Signer[]> {
@@ -84,18 +84,18 @@ export async function countedSigners(plane: Plane, reader: Reader, subject: Subj
     const person = await findPerson(reader, person_id);
     if (!person?.keys.some((key) => key.fingerprint === fingerprint)) continue;
     if ((await signableUntil(reader, subject, signed_at)) <= reader.now) continue;
-    if (await objectionTo(plane, reader, subject, person, fingerprint)) continue;
-    const notAsLifter = !(await liftsWith(reader, person, fingerprint));
-    signers.push({ person, fingerprint, signed, signedAt: signed_at, notAsLifter });
+    if (await signerRefusal(plane, reader, subject, person, fingerprint)) continue;
+    const isOutsideQuorum = !(await countsTowardQuorum(reader, person, fingerprint));
+    signers.push({ person, fingerprint, signed, signedAt: signed_at, isOutsideQuorum });
   }
   return signers;
 }
 
 /** The fewest further signatures that could complete it. */
 export function remainingSignatures(subject: SubjectRow, signers: Signer[]): number {
-  const counts = ({ person, notAsLifter }: Signer, requirement: Requirement) =>
-    meets(person, requirement, subject.level) && !(notAsLifter && isQuorum(requirement));
+  const counts = ({ person, isOutsideQuorum }: Signer, requirement: Requirement) =>
+    meets(person, requirement, subject.level) && !(isOutsideQuorum && isQuorum(requirement));
   const shortfall = (requirement: Requirement) =>
     requirement.count - signers.filter((signer) => counts(signer, requirement)).length;
-  return Math.min(...outlineOf(subject).signers.map((way) => Math.max(0, ...way.map(shortfall))));
+  return Math.min(...effectSummaryOf(subject).signers.map((way) => Math.max(0, ...way.map(shortfall))));
 }

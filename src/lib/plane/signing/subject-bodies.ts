@@ -8,21 +8,21 @@ import type { Reader, Tx } from "../../store/transaction.ts";
  */
 
 /** Longer than any seal, so that wiping one from `subject_bodies` leaves no copy. */
-const PIECE = 256 * 1024;
+const PIECE_LENGTH = 256 * 1024;
 
 /** The key that replaces a long string in the JSON, with the range of its pieces as its value. No key from outside holds a NUL. */
-const PIECES = "\0pieces";
+const PIECES_KEY = "\0pieces";
 
 export async function storeBody(tx: Tx, subject_id: string, request: unknown, effect: Effect): Promise<void> {
   const [pieces, ranges] = [[] as string[], new Map<string, number[]>()];
   const inPieces = (_key: string, value: unknown) => {
-    if (typeof value !== "string" || value.length <= PIECE) return value;
+    if (typeof value !== "string" || value.length <= PIECE_LENGTH) return value;
     if (!ranges.has(value)) {
       const first = pieces.length;
-      for (let at = 0; at < value.length; at += PIECE) pieces.push(value.slice(at, at + PIECE));
+      for (let at = 0; at < value.length; at += PIECE_LENGTH) pieces.push(value.slice(at, at + PIECE_LENGTH));
       ranges.set(value, [first, pieces.length]);
     }
-    return { [PIECES]: ranges.get(value) };
+    return { [PIECES_KEY]: ranges.get(value) };
   };
   const body = { request: JSON.stringify(request, inPieces), effect: JSON.stringify(effect, inPieces) };
   await tx.db
@@ -51,7 +51,7 @@ async function bodyPart(reader: Reader, { id }: SubjectRow, part: "request" | "e
     .select(part)
     .where("subject_id", "=", id)
     .executeTakeFirstOrThrow();
-  if (!text.includes(JSON.stringify(PIECES))) return JSON.parse(text);
+  if (!text.includes(JSON.stringify(PIECES_KEY))) return JSON.parse(text);
   const pieces: string[] = [];
   for (;;) {
     const [piece] = await reader.longRead(
@@ -64,7 +64,7 @@ async function bodyPart(reader: Reader, { id }: SubjectRow, part: "request" | "e
     pieces.push(JSON.parse(piece.json));
   }
   return JSON.parse(text, (_key, value) =>
-    value?.[PIECES] ? pieces.slice(...value[PIECES]).join("") : value,
+    value?.[PIECES_KEY] ? pieces.slice(...value[PIECES_KEY]).join("") : value,
   );
 }
 

@@ -6,13 +6,13 @@ import type { Effect } from "../../protocol/model/effect.ts";
 import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { type Caller, holds } from "../auth/caller.ts";
-import { privateViewOf } from "../auth/visibility.ts";
+import { privateSessionOwner } from "../auth/visibility.ts";
 import type { Plane } from "../plane.ts";
 import { PLANE_LEVEL } from "../state/person-roles.ts";
 import { findKind } from "./kind.ts";
 import { countedSigners, remainingSignatures, signableUntil } from "./signers.ts";
 import { effectOf } from "./subject-bodies.ts";
-import { kindOf, outlineOf, stateOf } from "./subjects.ts";
+import { effectSummaryOf, kindOf, stateOf } from "./subjects.ts";
 
 /**
  * Every look-up of subjects starts here. A caller sees those of this workspace, and of the whole
@@ -27,7 +27,9 @@ export function subjectsVisibleTo(reader: Reader, caller: Caller, decisions: Dec
     .selectFrom("subjects")
     .selectAll()
     .where("decision", "in", decisions)
-    .where(({ or, eb }) => or([eb("private_to", "is", null), eb("private_to", "=", privateViewOf(caller))]))
+    .where(({ or, eb }) =>
+      or([eb("private_to", "is", null), eb("private_to", "=", privateSessionOwner(caller))]),
+    )
     .where(({ or, and, eb }) =>
       or([
         ...readable.map((level) => eb("level", "=", level)),
@@ -51,7 +53,7 @@ export function inState(query: SubjectQuery, state: SubjectRow["state"] | "any",
 }
 
 export async function summarizeSubject(reader: Reader, subject: SubjectRow): Promise<SubjectSummary> {
-  const { title, origin, workspace, loosens } = outlineOf(subject);
+  const { title, origin, workspace, loosens } = effectSummaryOf(subject);
   return {
     id: subject.id,
     kind: subject.kind,

@@ -6,22 +6,22 @@ import type { Reader, Tx } from "../../store/transaction.ts";
 import type { Plane } from "../plane.ts";
 import { PLANE_LEVEL } from "../state/person-roles.ts";
 import { runTaskFrom } from "../worker/run-task.ts";
-import { type Asked, findKind, type Kind, oneHolding } from "./kind.ts";
+import { type ChangeContext, findKind, type Kind, oneSignerWith } from "./kind.ts";
 import { storeBody } from "./subject-bodies.ts";
 
 /**
  * A subject is anything that waits for signatures: a proposal, an approval request, a lift or a consent.
  * This is the part of its effect that lists and signature counts need.
  */
-export interface Outline extends Pick<Effect, "origin" | "signers" | "workspace"> {
+export interface EffectSummary extends Pick<Effect, "origin" | "signers" | "workspace"> {
   title: string;
   loosens: boolean;
 }
 
 /** The `expires_at` of a subject that waits for as long as it takes. */
-export const NEVER = Number.MAX_SAFE_INTEGER;
+export const NEVER_EXPIRES = Number.MAX_SAFE_INTEGER;
 
-export const outlineOf = (subject: SubjectRow): Outline => JSON.parse(subject.outline);
+export const effectSummaryOf = (subject: SubjectRow): EffectSummary => JSON.parse(subject.outline);
 
 export const stateOf = (subject: SubjectRow, now: number): SubjectRow["state"] =>
   subject.state === "pending" && subject.expires_at <= now ? "expired" : subject.state;
@@ -37,12 +37,12 @@ export async function deriveEffect(
   tx: Tx,
   kind: Kind,
   request: unknown,
-  asked: Asked,
+  asked: ChangeContext,
 ): Promise<{ effect: Effect } | { unchanged: unknown }> {
   const derived = await kind.derive(tx, request, asked);
   if ("unchanged" in derived) return derived;
   const { workspace, origin } = asked;
-  const ways = derived.signers ?? [[oneHolding(kind.authority)]];
+  const ways = derived.signers ?? [[oneSignerWith(kind.authority)]];
   // What an agent proposes in someone's session is theirs alone to confirm.
   const owner = origin.agent !== null && kind.spec.decision === "confirm" ? origin.person : null;
   const effect: Effect = {
@@ -61,7 +61,7 @@ export async function deriveEffect(
 
 export const hashOfEffect = (tx: Tx, effect: Effect): Promise<string> => runTaskFrom(tx, "hashOf", effect);
 
-type Particulars = Pick<SubjectRow, "workspace_id" | "expires_at"> &
+type SubjectFields = Pick<SubjectRow, "workspace_id" | "expires_at"> &
   Partial<Pick<SubjectRow, "id" | "private_to" | "person_id" | "agent_id" | "session_id" | "created_at">>;
 
 /** A pending subject for an effect, not yet stored. */
@@ -69,11 +69,11 @@ export async function draftSubject(
   tx: Tx,
   kind: Kind,
   effect: Effect,
-  particulars: Particulars,
+  particulars: SubjectFields,
 ): Promise<SubjectRow> {
   const { origin, signers, workspace, safety } = effect;
   const loosens = safety.some(({ direction }) => direction === "loosens");
-  const outline: Outline = { title: kind.spec.title(effect), origin, signers, workspace, loosens };
+  const outline: EffectSummary = { title: kind.spec.title(effect), origin, signers, workspace, loosens };
   return {
     id: uuid(),
     decision: kind.spec.decision,

@@ -1,6 +1,6 @@
 import { BUILT_IN_ROLES } from "../../protocol/model/authorities.ts";
 import type { Reader } from "../../store/transaction.ts";
-import { type HeldRole, PLANE_LEVEL, Standing } from "./person-roles.ts";
+import { type AssignedRole, PersonRoles, PLANE_LEVEL } from "./person-roles.ts";
 
 export interface Workspace {
   id: string;
@@ -17,7 +17,7 @@ export interface Person {
   id: string;
   name: string;
   keys: PersonKey[];
-  standing: Standing;
+  access: PersonRoles;
 }
 
 export const allWorkspaces = (reader: Reader): Promise<Workspace[]> =>
@@ -65,7 +65,7 @@ export const allPeople = (reader: Reader): Promise<Person[]> =>
   reader.cached("people", () => loadPeople(reader));
 
 export const canLift = (person: Person): boolean =>
-  person.keys.length > 0 && person.standing.holds("freezes:lift", PLANE_LEVEL);
+  person.keys.length > 0 && person.access.holds("freezes:lift", PLANE_LEVEL);
 
 export const currentLifters = (reader: Reader): Promise<Person[]> =>
   reader.cached("lifters", async () => {
@@ -103,7 +103,9 @@ async function loadPeople({ db }: Reader, ids?: string[]): Promise<Person[]> {
     .$if(some, (query) => query.where("person_id", "in", ids ?? []))
     .execute();
 
-  const held = new Map(people.map(({ id }) => [id, { keys: [] as PersonKey[], roles: [] as HeldRole[] }]));
+  const held = new Map(
+    people.map(({ id }) => [id, { keys: [] as PersonKey[], roles: [] as AssignedRole[] }]),
+  );
   for (const { person_id, ...key } of keys) held.get(person_id)?.keys.push(key);
   for (const { person_id, level, role, authorities, deny } of roles) {
     held.get(person_id)?.roles.push({
@@ -117,6 +119,6 @@ async function loadPeople({ db }: Reader, ids?: string[]): Promise<Person[]> {
     id,
     name,
     keys: held.get(id)?.keys ?? [],
-    standing: new Standing(held.get(id)?.roles ?? []),
+    access: new PersonRoles(held.get(id)?.roles ?? []),
   }));
 }

@@ -12,11 +12,11 @@ export const activeFreezes = (reader: Reader): Promise<Map<string, FreezeRow>> =
   });
 
 export async function refuseIfFrozen(reader: Reader, workspaceId: string, agentId: string): Promise<void> {
-  refuseUnder(await activeFreezes(reader), workspaceId, agentId);
+  refuseIfCovered(await activeFreezes(reader), workspaceId, agentId);
 }
 
 /** Refuses with the widest of the `active` freezes that covers an agent. */
-export function refuseUnder(active: Map<string, FreezeRow>, workspaceId: string, agentId: string): void {
+export function refuseIfCovered(active: Map<string, FreezeRow>, workspaceId: string, agentId: string): void {
   const freeze = active.get(PLANE_LEVEL) ?? active.get(workspaceId) ?? active.get(agentId);
   if (!freeze) return;
   throw new Refusal(

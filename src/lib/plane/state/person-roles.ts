@@ -3,21 +3,21 @@ import { isPlaneAuthority } from "../../protocol/model/authorities.ts";
 /** The level of whatever belongs to the whole plane. Any other level is a workspace's id. */
 export const PLANE_LEVEL = "plane";
 
-export interface HeldRole {
+export interface AssignedRole {
   level: string;
   name: string;
   authorities: readonly string[];
   deny: readonly string[];
 }
 
-const appliesAt = (role: HeldRole, level: string): boolean =>
+const appliesAt = (role: AssignedRole, level: string): boolean =>
   role.level === level || role.level === PLANE_LEVEL;
 
 /** What one person's roles add up to. A deny overrides. */
-export class Standing {
-  readonly roles: readonly HeldRole[];
+export class PersonRoles {
+  readonly roles: readonly AssignedRole[];
 
-  constructor(roles: readonly HeldRole[]) {
+  constructor(roles: readonly AssignedRole[]) {
     this.roles = roles;
   }
 
@@ -33,7 +33,7 @@ export class Standing {
     return allowed;
   }
 
-  rolesAt(level: string): HeldRole[] {
+  rolesAt(level: string): AssignedRole[] {
     return this.roles.filter((role) => appliesAt(role, level));
   }
 

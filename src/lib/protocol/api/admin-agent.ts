@@ -15,25 +15,25 @@ const toolCall = z.object({
 
 export type ToolCall = z.output<typeof toolCall>;
 
-const modelSaid = z.object({
+const assistantMessage = z.object({
   role: z.literal("assistant"),
   content: z.string(),
   calls: z.array(toolCall),
   reasoning: reasoning.optional(),
 });
 
-const toolAnswered = z.object({ role: z.literal("tool"), call: z.string(), content: z.string() });
+const toolMessage = z.object({ role: z.literal("tool"), call: z.string(), content: z.string() });
 
 /** All that the loop may add to a transcript: it cannot speak as the person or as the plane. */
-export const loopMessage = z.discriminatedUnion("role", [modelSaid, toolAnswered]);
+export const loopMessage = z.discriminatedUnion("role", [assistantMessage, toolMessage]);
 
 export type LoopMessage = z.output<typeof loopMessage>;
 
 /** A `note` says what became of a proposal. */
 const message = z.discriminatedUnion("role", [
   z.object({ role: z.enum(["user", "note"]), content: z.string() }),
-  modelSaid,
-  toolAnswered,
+  assistantMessage,
+  toolMessage,
 ]);
 
 export type Message = z.output<typeof message>;

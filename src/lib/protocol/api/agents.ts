@@ -2,9 +2,9 @@ import * as z from "zod";
 import { agentView } from "../kinds/agents.ts";
 import { name, pageOf, pageQuery } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
-import { tokenLife } from "./tokens.ts";
+import { tokenStatus } from "./tokens.ts";
 
-const agentKeyView = tokenLife.extend({ agent: name, trigger: z.boolean() });
+const agentKeyView = tokenStatus.extend({ agent: name, trigger: z.boolean() });
 
 export const agentsApi = {
   "GET /v1/agents": { summary: "List agents", query: pageQuery, reply: pageOf(agentView) },

@@ -9,7 +9,7 @@ const approvalState = z.enum(["pending", "approved", "used", "denied", "expired"
 
 export type ApprovalState = z.output<typeof approvalState>;
 
-const standing = {
+const requestStatus = {
   state: approvalState,
   answered_by: name.nullable(),
   reason: z.string().nullable(),
@@ -17,7 +17,7 @@ const standing = {
 };
 
 const approvalSummary = subjectSummary.extend({
-  ...standing,
+  ...requestStatus,
   risk: z.enum(["low", "medium", "high"]),
   /** The call and its bound fields, shortened and redacted. Only the card has the whole. */
   gist: z.string(),
@@ -35,7 +35,9 @@ const queue = z.object({ items: z.array(approvalSummary), total: z.number() });
 
 export type Queue = z.output<typeof queue>;
 
-const extend = extensionTimes.optional().describe("Extend the approval to this act on its unit, this many times");
+const extend = extensionTimes
+  .optional()
+  .describe("Extend the approval to this act on its unit, this many times");
 
 export const approvalsApi = {
   "GET /v1/approvals": {
@@ -74,19 +76,19 @@ export const approvalsApi = {
 } satisfies Endpoints;
 
 /** How a write was approved. `ref` is the last 16 hex digits of the id of the request, token or policy. */
-export const yes = z.object({
+export const approvalReference = z.object({
   way: z.enum(["watcher", "token", "chat", "policy"]),
   ref: z.string(),
   policy: name.optional(),
   by: name.optional(),
 });
 
-export type Yes = z.output<typeof yes>;
+export type Approval = z.output<typeof approvalReference>;
 
 /** On the gateway's port, for an agent. It takes `Prefer: wait=SECONDS`. */
 export const agentApprovalsApi = {
   "GET /approvals/{id}": {
     summary: "Tell an agent how its request stands",
-    reply: z.object({ id, ...standing }),
+    reply: z.object({ id, ...requestStatus }),
   },
 } satisfies Endpoints;

@@ -64,9 +64,9 @@ export const storedItem = credentialView.extend({ status: z.enum(["created", "ro
 export type StoredItem = z.output<typeof storedItem>;
 
 /** Everything that is needed to seal a replacement secret for a credential. */
-const presentCredential = credentialView.extend({ binding: z.base64(), form: secretForm.nullable() });
+const existingCredential = credentialView.extend({ binding: z.base64(), form: secretForm.nullable() });
 
-export type PresentCredential = z.output<typeof presentCredential>;
+export type ExistingCredential = z.output<typeof existingCredential>;
 
 export const credentialsApi = {
   "GET /v1/credentials/seal-key": {
@@ -83,7 +83,7 @@ export const credentialsApi = {
     summary: "Find the credentials that have these names, or that last had them, in order to seal anew",
     body: z.strictObject({ names: z.array(name).max(LIMITS.credentialsPerImport) }),
     reply: z.object({
-      items: z.array(presentCredential),
+      items: z.array(existingCredential),
       signs: z.boolean().describe("Whether this caller rotates by a signed change."),
     }),
   },

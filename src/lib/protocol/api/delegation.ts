@@ -5,7 +5,7 @@ import { grantState, grantView, signingKeyView } from "../kinds/delegation.ts";
 import { duration, id, name, pageOf, pageQuery, scope, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
-const whose = pageQuery.extend({ agent: name.optional(), person: name.optional() });
+const ownerFilter = pageQuery.extend({ agent: name.optional(), person: name.optional() });
 
 const STATEMENT_BYTES = 16_384;
 
@@ -37,12 +37,12 @@ export const delegationApi = {
 
   "GET /v1/grants": {
     summary: "List grants, newest first. Without workspace:read, only the caller's own.",
-    query: whose.extend({ state: z.enum([...grantState.options, "any"]).default("active") }),
+    query: ownerFilter.extend({ state: z.enum([...grantState.options, "any"]).default("active") }),
     reply: pageOf(grantView),
   },
   "GET /v1/grants/review": {
     summary: "List active grants that are unused or about to expire",
-    query: whose.extend({ unused: duration.default("30d"), expiring: duration.default("7d") }),
+    query: ownerFilter.extend({ unused: duration.default("30d"), expiring: duration.default("7d") }),
     reply: pageOf(grantView.extend({ reasons: z.array(z.enum(["never used", "unused", "expiring"])) })),
   },
   "GET /v1/grants/{id}": {
@@ -78,7 +78,7 @@ export const delegationApi = {
   },
   "GET /v1/receipts": {
     summary: "List receipts, newest first. Without audit:read, only the caller's own.",
-    query: whose,
+    query: ownerFilter,
     reply: pageOf(receiptView),
   },
   "GET /v1/receipts/{id}": { summary: "Read a receipt", reply: receiptView },

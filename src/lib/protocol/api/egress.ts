@@ -7,7 +7,7 @@ import type { Endpoints } from "./contract.ts";
 export const CALL_PREFIX = "/to/";
 
 /** Where a rule is named by `HOST[:PORT]` and several agents have one. */
-const whose = z.object({ agent: name.optional() });
+const agentFilter = z.object({ agent: name.optional() });
 
 export const egressApi = {
   "GET /v1/egress-rules": {
@@ -17,12 +17,12 @@ export const egressApi = {
   },
   "GET /v1/egress-rules/{rule}": {
     summary: "Read an egress rule, by its id or its HOST[:PORT]",
-    query: whose,
+    query: agentFilter,
     reply: egressRuleView,
   },
   "POST /v1/egress-rules/{rule}/remove": {
     summary: "Remove an egress rule, by its id or its HOST[:PORT]",
-    body: whose,
+    body: agentFilter,
     reply: egressRuleView,
   },
 } satisfies Endpoints;

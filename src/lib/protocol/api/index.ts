@@ -2,7 +2,6 @@ import type { adminAgentApi } from "./admin-agent.ts";
 import type { agentsApi } from "./agents.ts";
 import type { agentApprovalsApi, approvalsApi } from "./approvals.ts";
 import type { auditApi } from "./audit.ts";
-import type { configApi } from "./config.ts";
 import type { Received } from "./contract.ts";
 import type { credentialsApi, sealsApi } from "./credentials.ts";
 import type { delegationApi } from "./delegation.ts";
@@ -11,18 +10,17 @@ import type { freezesApi } from "./freezes.ts";
 import type { agentInboxApi, inboxApi } from "./inbox.ts";
 import type { oauthApi } from "./oauth.ts";
 import type { offlineApi } from "./offline.ts";
-import type { operationsApi } from "./operations.ts";
 import type { peopleApi } from "./people.ts";
 import type { policiesApi } from "./policies.ts";
 import type { proposalsApi } from "./proposals.ts";
 import type { agentSessionsApi, sessionsApi } from "./sessions.ts";
 import type { skillsApi } from "./skills.ts";
-import type { statusApi } from "./status.ts";
+import type { operationsApi, statusApi } from "./status.ts";
 import type { tokensApi } from "./tokens.ts";
 import type { toolChecksApi } from "./tool-checks.ts";
 import type { usageApi } from "./usage.ts";
 import type { webhooksApi } from "./webhooks.ts";
-import type { workspacesApi } from "./workspaces.ts";
+import type { configApi, workspacesApi } from "./workspaces.ts";
 
 /** Every route that a client calls. Only types cross here, so a client loads no schema. */
 export type Api = typeof adminAgentApi &

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type ErrorCode, Refusal } from "../../base/errors.ts";
-import { clientKey, MOST_CLIENT_KEYS } from "../kinds/client-keys.ts";
+import { clientKey, MAX_CLIENT_KEYS } from "../kinds/client-keys.ts";
 import { id, scope, setOf } from "../model/fields.ts";
 import { FORM_TYPE, TOKEN_EXCHANGE } from "../model/oauth.ts";
 import type { Endpoints } from "./contract.ts";
@@ -45,14 +45,14 @@ const exchangeRequest = credentials.extend({
 
 export type ExchangeRequest = z.output<typeof exchangeRequest>;
 
-const aboutToken = credentials.extend({ token });
+const tokenRequest = credentials.extend({ token });
 
 export const scopesOf = (text = ""): string[] => text.split(" ").filter(Boolean);
 
 const clientMetadata = z.object({
   client_name: z.string().trim().min(1).max(100).default("agent"),
   jwks: z.object(
-    { keys: z.array(clientKey).min(1).max(MOST_CLIENT_KEYS) },
+    { keys: z.array(clientKey).min(1).max(MAX_CLIENT_KEYS) },
     { error: "must hold the agent's public keys" },
   ),
   jwks_uri: z.undefined({ error: "is not fetched; send the keys in jwks" }).optional(),
@@ -95,13 +95,13 @@ export const oauthApi = {
     ...inOAuthForm,
     summary:
       "Whether a delegated token is live (RFC 7662). For a service token of its audience, or its agent.",
-    body: aboutToken,
+    body: tokenRequest,
     reply: z.looseObject({ active: z.boolean() }),
   },
   "POST /oauth/revoke": {
     ...inOAuthForm,
     summary: "Revoke a delegated or subject token (RFC 7009)",
-    body: aboutToken,
+    body: tokenRequest,
     reply: z.object({}),
   },
   "POST /oauth/register": {
@@ -115,10 +115,10 @@ export const oauthApi = {
 } satisfies Endpoints;
 
 /** The same refusal, under the name that OAuth has for it. */
-export const inOAuth = (error: string, { code, message }: Pick<Refusal, "code" | "message">): Refusal =>
+export const asOAuthError = (error: string, { code, message }: Pick<Refusal, "code" | "message">): Refusal =>
   new Refusal(code, message, { error });
 
-const USUAL_NAMES: Partial<Record<ErrorCode, string>> = {
+const DEFAULT_OAUTH_ERRORS: Partial<Record<ErrorCode, string>> = {
   not_logged_in: "invalid_client",
   invalid_token: "invalid_client",
   wrong_audience: "invalid_client",
@@ -132,7 +132,7 @@ const USUAL_NAMES: Partial<Record<ErrorCode, string>> = {
 export function oauthErrorOf({ code, status, message, details }: Refusal, style: "form" | "json") {
   const named = details.error as string | undefined;
   const error =
-    named ?? USUAL_NAMES[code] ?? (style === "json" ? "invalid_client_metadata" : "invalid_request");
+    named ?? DEFAULT_OAUTH_ERRORS[code] ?? (style === "json" ? "invalid_client_metadata" : "invalid_request");
   return {
     status: named ? 400 : status,
     body: { error, error_description: message.replace(/[^\x20\x21\x23-\x5b\x5d-\x7e]/g, "'"), code },

@@ -4,10 +4,10 @@ import { duration, id, name, pageOf, pageQuery, time } from "../model/fields.ts"
 import { policyRule } from "../model/policy.ts";
 import type { Endpoints } from "./contract.ts";
 
-export const USUAL_REPLAY = "90d";
+export const DEFAULT_REPLAY_PERIOD = "90d";
 
 export const replayQuery = z.object({
-  since: duration.default(USUAL_REPLAY).describe("How far back to look, such as 7d"),
+  since: duration.default(DEFAULT_REPLAY_PERIOD).describe("How far back to look, such as 7d"),
 });
 
 export const replayView = z.object({

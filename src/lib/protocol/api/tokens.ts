@@ -2,7 +2,7 @@ import * as z from "zod";
 import { id, name, pageOf, pageQuery, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
-export const tokenLife = z.object({
+export const tokenStatus = z.object({
   id,
   state: z.enum(["active", "expired", "revoked"]),
   created_by: name,
@@ -10,7 +10,7 @@ export const tokenLife = z.object({
   expires_at: time.nullable(),
 });
 
-const tokenView = tokenLife.extend({
+const tokenView = tokenStatus.extend({
   name,
   authorities: z.array(z.string()),
   audiences: z.array(z.string()),

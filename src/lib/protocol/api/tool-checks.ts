@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { LIMITS } from "../../base/limits.ts";
 import { hash, name } from "../model/fields.ts";
-import { yes } from "./approvals.ts";
+import { approvalReference } from "./approvals.ts";
 import type { Endpoints } from "./contract.ts";
 
 const plainText = z
@@ -10,13 +10,13 @@ const plainText = z
   .max(LIMITS.toolNameLength)
   .refine((text) => text.isWellFormed() && !text.includes("\0"));
 
-const asker = {
+const callerFields = {
   agent: name.optional().describe("Refused unless the key or token is this agent's"),
   session: plainText.optional().describe("With an agent key: calls that give one name share one session"),
 };
 
 export const toolCheck = z.object({
-  ...asker,
+  ...callerFields,
   tool: plainText,
   arguments: z.record(z.string(), z.unknown()).nullish(),
   /**
@@ -42,13 +42,13 @@ export const toolChecksApi = {
     reply: z.object({
       allowed: z.literal(true),
       kind: z.enum(["read", "write", "ungoverned", "continued"]),
-      approval: yes.optional(),
+      approval: approvalReference.optional(),
       session: z.string().optional(),
     }),
   },
   "POST /turn/tools": {
     summary: "Say which of an MCP server's tools a skill pins as they are now",
-    body: z.object({ ...asker, skill: name, tools: z.array(z.object({ tool: plainText, hash })) }),
+    body: z.object({ ...callerFields, skill: name, tools: z.array(z.object({ tool: plainText, hash })) }),
     reply: z.object({ pinned: z.array(z.boolean()), session: z.string().optional() }),
   },
 } satisfies Endpoints;

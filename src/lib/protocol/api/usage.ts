@@ -3,9 +3,9 @@ import { risk } from "../kinds/approvals.ts";
 import { duration, name, time } from "../model/fields.ts";
 import type { Endpoints } from "./contract.ts";
 
-export const USUAL_USAGE = "30d";
+export const DEFAULT_USAGE_PERIOD = "30d";
 
-const asking = {
+const requestCounts = {
   asks: z.number().describe("Writes that were put to a person"),
   approved: z.number(),
   denied: z.number(),
@@ -23,7 +23,7 @@ export const usageView = z.object({
       calls: z.number().describe("Reads and writes that went ahead"),
       reads: z.number(),
       writes: z.number(),
-      ...asking,
+      ...requestCounts,
     }),
   ),
   gates: z.array(
@@ -33,7 +33,7 @@ export const usageView = z.object({
       act: z.string().nullable(),
       risk,
       calls: z.number().describe("Writes that went ahead"),
-      ...asking,
+      ...requestCounts,
       always_approved: z.boolean().describe("People answered it often, and approved every call unchanged"),
       policy_allowed: z.boolean().describe("It is still published, and does not say auto: never"),
     }),
@@ -44,7 +44,7 @@ export const usageView = z.object({
 export type Usage = z.output<typeof usageView>;
 
 export const usageFilter = {
-  since: duration.default(USUAL_USAGE).describe("How far back to look, such as 7d"),
+  since: duration.default(DEFAULT_USAGE_PERIOD).describe("How far back to look, such as 7d"),
   agent: name.optional(),
 };
 

@@ -34,7 +34,7 @@ const KEY_CHANGES = new Map<string, (keys: TracedKeys, effect: KeyChange) => unk
 export const changesKeys = (type: string): boolean => KEY_CHANGES.has(type);
 
 /** Entries that `audit verify` needs in full, which are therefore never archived. */
-export const staysOnPlane = (entry: Entry): boolean =>
+export const isNeverArchived = (entry: Entry): boolean =>
   entry.signatures !== undefined || [PLANE_CREATED, PLANE_RESTORED, "audit.archived"].includes(entry.type);
 
 export const brokenAt = (seq: number, cause: string): Refusal =>

@@ -1,6 +1,6 @@
 import { canonical } from "../../base/canonical.ts";
 import { MANAGE_TOKEN_LABEL, seal, sealKeyId } from "../../crypto/seal.ts";
-import { MANAGE_PREFIX } from "../model/manage-paths.ts";
+import { MANAGE_PREFIX } from "../model/names.ts";
 
 export interface ManageTurn {
   session: string;

@@ -6,7 +6,7 @@ import { CHECKSUM_LENGTH, type ParcelKind } from "./parcel.ts";
 /** With its heading, a part fills a QR code that 80 columns can draw. */
 const PART_LENGTH = 600;
 
-const MOST_NAMED = 20;
+const MAX_MISSING_PARTS_LISTED = 20;
 
 const pieces = (text: string, length: number): string[] =>
   Array.from({ length: Math.ceil(text.length / length) }, (_, index) =>
@@ -74,7 +74,9 @@ export class ParcelCollector {
     const numbers = Array.from({ length: short.total }, (_, index) => index + 1).filter(
       (each) => !short.parts.has(each),
     );
-    const named = numbers.slice(0, MOST_NAMED).join(", ") + (numbers.length > MOST_NAMED ? " and more" : "");
+    const named =
+      numbers.slice(0, MAX_MISSING_PARTS_LISTED).join(", ") +
+      (numbers.length > MAX_MISSING_PARTS_LISTED ? " and more" : "");
     return `${numbers.length === 1 ? "part" : "parts"} ${named} of ${short.total}`;
   }
 

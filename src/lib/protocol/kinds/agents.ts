@@ -18,7 +18,7 @@ const issuedKey = z.object({
   expires_at: time,
 });
 
-const presentAgent = z.strictObject({ id, state: agentState });
+const existingAgent = z.strictObject({ id, state: agentState });
 
 export const agentAdd = defineKind({
   kind: "agent.add",
@@ -30,7 +30,7 @@ export const agentAdd = defineKind({
 export const agentResume = defineKind({
   kind: "agent.resume",
   request: z.strictObject({ name }),
-  replaces: presentAgent.extend({ suspended_at: time }),
+  replaces: existingAgent.extend({ suspended_at: time }),
   result: agentView,
   title: ({ change }) => `resume agent ${change.name}`,
 });
@@ -38,7 +38,7 @@ export const agentResume = defineKind({
 export const agentRetire = defineKind({
   kind: "agent.retire",
   request: z.strictObject({ name }),
-  replaces: presentAgent,
+  replaces: existingAgent,
   result: agentView,
   title: ({ change }) => `retire agent ${change.name}`,
 });

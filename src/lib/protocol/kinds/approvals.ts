@@ -72,7 +72,7 @@ const unit = z.strictObject({ act: word, risk, unit: word, field: word, value: z
 
 export type Unit = z.output<typeof unit>;
 
-export const USUAL_EXTENSION = 10;
+export const DEFAULT_EXTENSION_TIMES = 10;
 
 export const extensionTimes = z.coerce.number<number>().int().min(2).max(100);
 

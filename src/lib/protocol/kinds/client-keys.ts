@@ -15,7 +15,7 @@ export const clientKey = z.union([z.string().max(16_384), z.looseObject({})]).tr
 
 export const thumbprint = z.string().regex(/^[\w-]{43}$/, "must be a key's thumbprint");
 
-export const MOST_CLIENT_KEYS = 5;
+export const MAX_CLIENT_KEYS = 5;
 
 export const clientKeyView = z.object({
   id: z.string(),

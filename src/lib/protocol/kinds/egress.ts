@@ -31,9 +31,9 @@ const credentialUsed = z.strictObject({
 });
 
 /** What a rule allows, apart from whom and where. */
-export const ruleTerms = z.strictObject({ credentials: z.array(credentialUsed), ...terms });
+export const ruleSettings = z.strictObject({ credentials: z.array(credentialUsed), ...terms });
 
-export type RuleTerms = z.output<typeof ruleTerms>;
+export type RuleSettings = z.output<typeof ruleSettings>;
 
 export const egressRuleView = z.object({
   id,
@@ -69,7 +69,7 @@ export const egressAdd = defineKind({
   request,
   change: request.extend({ port }),
   state: (asked) => ({ ...asked, port: portOfRule(asked) }),
-  replaces: ruleTerms.extend({ id }).nullable(),
+  replaces: ruleSettings.extend({ id }).nullable(),
   becomes: z.strictObject({ agent_id: id, credentials: z.array(credentialUsed), skill: name.nullable() }),
   result: egressRuleView,
   title: ({ change }) => `let agent ${change.agent} reach ${change.host}:${change.port}`,

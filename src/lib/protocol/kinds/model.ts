@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { defineKind } from "../model/effect.ts";
-import { id, name, spelled, time } from "../model/fields.ts";
+import { id, name, normalizedString, time } from "../model/fields.ts";
 import { canonicalHost, MANAGE_HOST } from "../model/hosts.ts";
 
 /** People paste the address of the call as often as the base URL. */
-function spellBaseUrl(text: string): string | undefined {
+function normalizeBaseUrl(text: string): string | undefined {
   const url = text.length <= 500 ? URL.parse(text.trim()) : null;
   const host = url && canonicalHost(url.hostname);
   if (!url || !host || host === MANAGE_HOST || !/^https?:$/.test(url.protocol) || url.port === "0")
@@ -15,8 +15,8 @@ function spellBaseUrl(text: string): string | undefined {
 }
 
 const terms = {
-  url: spelled(
-    spellBaseUrl,
+  url: normalizedString(
+    normalizeBaseUrl,
     "must be a base URL such as https://api.example.com/v1, with no key or query in it",
   ),
   model: z
@@ -28,16 +28,16 @@ const terms = {
 
 const credentialUsed = z.strictObject({ id, name }).nullable();
 
-const modelTerms = z.strictObject({ ...terms, credential: credentialUsed });
+const modelSettings = z.strictObject({ ...terms, credential: credentialUsed });
 
-export type ModelTerms = z.output<typeof modelTerms>;
+export type ModelSettings = z.output<typeof modelSettings>;
 
-export const modelView = modelTerms.extend({ set_by: name, set_at: time });
+export const modelView = modelSettings.extend({ set_by: name, set_at: time });
 
 export const modelSet = defineKind({
   kind: "model.set",
   request: z.strictObject({ ...terms, credential: name.nullable().default(null) }),
-  replaces: modelTerms.nullable(),
+  replaces: modelSettings.nullable(),
   becomes: z.strictObject({ credential: credentialUsed }),
   result: modelView,
   title: ({ change }) => `let the admin agent use a model at ${new URL(change.url).host}`,
@@ -46,7 +46,7 @@ export const modelSet = defineKind({
 export const modelRemove = defineKind({
   kind: "model.remove",
   request: z.strictObject({}),
-  replaces: modelTerms,
+  replaces: modelSettings,
   result: z.object({}),
   title: () => "take the admin agent's model away",
 });

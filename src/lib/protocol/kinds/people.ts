@@ -74,3 +74,25 @@ export const roleRemove = defineKind({
 });
 
 export const peopleKinds = [personAdd, personRoles, personRemove, keyAdd, keyRevoke, roleSet, roleRemove];
+
+/** A login signed on one machine for another. It is never stored: the plane's bundle is its only copy. */
+export const offlineLogin = defineKind({
+  kind: "login.offline",
+  decision: "login",
+  request: z.strictObject({ person: name, one_time_key: fingerprint }),
+  result: z.object({}),
+  title: ({ change }) => `log in as ${change.person} on another machine`,
+});
+
+export const offlineKinds = [offlineLogin];
+
+export const recoveryReplace = defineKind({
+  kind: "recovery.replace",
+  request: z.strictObject({ recovery_key: publicKey }),
+  replaces: z.strictObject({ fingerprint }),
+  becomes: z.strictObject({ fingerprint }),
+  result: z.object({ fingerprint }),
+  title: () => "replace the recovery code",
+});
+
+export const recoveryKinds = [recoveryReplace];

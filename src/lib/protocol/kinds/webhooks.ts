@@ -5,12 +5,12 @@ import { defineKind } from "../model/effect.ts";
 import { hash, host, id, name, setOf, time } from "../model/fields.ts";
 import { authorityOf } from "../model/host-and-port.ts";
 
-export const USUAL_EVENTS = ["approvals", "freezes", "revocations"] as const;
+export const DEFAULT_WEBHOOK_EVENTS = ["approvals", "freezes", "revocations"] as const;
 
 export const WEBHOOK_FORMATS = ["standard", "slack"] as const;
 
 /** The parts of a webhook that are not secret. */
-export const webhookTerms = z.strictObject({
+export const webhookSettings = z.strictObject({
   host,
   port: z.number().int().min(1).max(65535),
   http: z.boolean().default(false),
@@ -18,13 +18,13 @@ export const webhookTerms = z.strictObject({
   format: z.enum(WEBHOOK_FORMATS).default("standard"),
   events: setOf(z.enum(WEBHOOK_EVENTS))
     .min(1)
-    .default([...USUAL_EVENTS]),
+    .default([...DEFAULT_WEBHOOK_EVENTS]),
   plane_events: z.boolean().default(false),
 });
 
-export type WebhookTerms = z.output<typeof webhookTerms>;
+export type WebhookSettings = z.output<typeof webhookSettings>;
 
-export const receiverOf = ({ host, port, http }: WebhookTerms): string =>
+export const receiverOf = ({ host, port, http }: WebhookSettings): string =>
   authorityOf({ host, port, scheme: http ? "http" : "https" });
 
 /** HPKE's `info`. Under it is the JSON of a `WebhookSecrets`. */
@@ -39,7 +39,7 @@ export interface WebhookSecrets {
 export const SECRET_PREFIX = "whsec_";
 
 /** So that a webhook edited in the database sends its path nowhere else. */
-export const webhookBinding = (workspace: string, terms: WebhookTerms): Buffer =>
+export const webhookBinding = (workspace: string, terms: WebhookSettings): Buffer =>
   Buffer.from(canonical({ workspace, ...terms }));
 
 const attempt = z.object({
@@ -54,7 +54,7 @@ export type WebhookAttempt = z.output<typeof attempt>;
 export const webhookView = z.object({
   id,
   name: name.nullable(),
-  ...webhookTerms.shape,
+  ...webhookSettings.shape,
   state: z.enum(["active", "failing", "stopped", "removed"]),
   waiting: z.number().describe("Messages in its outbox"),
   delivered_at: time.nullable(),
@@ -66,7 +66,7 @@ export const webhookView = z.object({
 
 export type WebhookView = z.output<typeof webhookView>;
 
-const named = webhookTerms.extend({ name: name.nullable().default(null) });
+const named = webhookSettings.extend({ name: name.nullable().default(null) });
 
 export const webhookAdd = defineKind({
   kind: "webhook.add",

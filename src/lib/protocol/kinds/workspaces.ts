@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { defineKind } from "../model/effect.ts";
 import { id, name } from "../model/fields.ts";
-import { SETTING_KEYS, spellSetting } from "../model/settings.ts";
+import { normalizeSetting, SETTING_KEYS } from "../model/settings.ts";
 
 export const workspaceView = z.object({ id, name });
 
@@ -28,7 +28,7 @@ const setting = z.strictObject({
 export const settingSet = defineKind({
   kind: "setting.set",
   request: setting,
-  state: ({ key, value }) => ({ key, value: spellSetting(key, value) }),
+  state: ({ key, value }) => ({ key, value: normalizeSetting(key, value) }),
   replaces: z.strictObject({ value: z.string() }),
   result: setting,
   title: ({ change }) => `set ${change.key}${/^\w+$/.test(change.value) ? ` to ${change.value}` : ""}`,

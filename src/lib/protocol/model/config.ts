@@ -10,7 +10,7 @@ import { policyRule } from "./policy.ts";
 /** A workspace's configuration, made of the requests that would set each part of it by itself. */
 
 /** Twice this must fit in one query's parameters: see `plane/features/config/`. */
-const MOST_ITEMS = 15_000;
+const MAX_ITEMS = 15_000;
 
 type Item = { name: string } | { rule: { name: string } } | { agent: string; host: string; port: number };
 
@@ -20,7 +20,7 @@ export const keyOf = (item: Item): string =>
 const listOf = <Schema extends z.ZodType<Item>>(item: Schema) =>
   z
     .array(item)
-    .max(MOST_ITEMS, `is over the limit of ${MOST_ITEMS} for one folder`)
+    .max(MAX_ITEMS, `is over the limit of ${MAX_ITEMS} for one folder`)
     .refine((items) => new Set(items.map(keyOf)).size === items.length, "has the same item twice")
     .overwrite((items) => items.toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1)));
 
@@ -37,7 +37,7 @@ export const configSchema = z.strictObject({
 
 export type Config = z.output<typeof configSchema>;
 
-export const presentConfig = z.object({
+export const currentConfig = z.object({
   config: configSchema,
   stale: z
     .object({ egress: z.array(z.string()), policies: z.array(name) })
@@ -46,7 +46,7 @@ export const presentConfig = z.object({
     ),
 });
 
-export type PresentConfig = z.output<typeof presentConfig>;
+export type CurrentConfig = z.output<typeof currentConfig>;
 
 export interface Step {
   kind: string;
@@ -67,7 +67,7 @@ function missingFrom<Each extends Item>(wanted: Each[], present: Each[]): Each[]
 const ruleItem = ({ agent, host, port }: Config["egress"][number]) => `rule of ${agent} for ${host}:${port}`;
 
 /** The steps that remove whatever the workspace has and `wanted` does not. */
-export const removalsFor = ({ config }: PresentConfig, wanted: Config): Step[] => [
+export const removalsFor = ({ config }: CurrentConfig, wanted: Config): Step[] => [
   ...missingFrom(wanted.policies, config.policies).map(({ rule: { name } }) =>
     step("policy.remove", `policy ${name}`, { name }),
   ),
@@ -95,7 +95,7 @@ function agentSteps(present: Config["agents"], wanted: Config["agents"]): Step[]
   });
 }
 
-function policySteps({ config, stale }: PresentConfig, wanted: Config["policies"]): Step[] {
+function policySteps({ config, stale }: CurrentConfig, wanted: Config["policies"]): Step[] {
   const known = byKey(config.policies);
   return wanted.flatMap(({ rule, enabled }) => {
     const [had, { name }] = [known.get(rule.name), rule];
@@ -115,7 +115,7 @@ function policySteps({ config, stale }: PresentConfig, wanted: Config["policies"
  * The changes that turn the current configuration into the wanted one, each part after those that it may depend on.
  * Whether a change is allowed, and what it does to safety, is for its own kind to say.
  */
-export function stepsFor(present: PresentConfig, wanted: Config, prune: boolean): Step[] {
+export function stepsFor(present: CurrentConfig, wanted: Config, prune: boolean): Step[] {
   const [skills, rules] = [byKey(present.config.skills), byKey(present.config.egress)];
   const stale = new Set(present.stale.egress);
   return [

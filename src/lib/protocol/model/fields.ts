@@ -30,18 +30,18 @@ export const time = z.iso.datetime();
 export const headerName = z.string().trim().toLowerCase().regex(HEADER_NAME, "must be an HTTP header's name");
 
 /** A string schema from a function that returns the normalized text, or undefined if it is invalid. */
-export const spelled = (spell: (text: string) => string | undefined, message: string) =>
+export const normalizedString = (spell: (text: string) => string | undefined, message: string) =>
   z
     .string()
     .refine((text) => spell(text) !== undefined, message)
     .overwrite((text) => spell(text) ?? text);
 
-export const host = spelled(
+export const host = normalizedString(
   (text) => canonicalHost(text.trim()),
   "must be a host name alone, with no scheme, port, path or wildcard",
 ).refine((text) => text !== MANAGE_HOST, `${MANAGE_HOST} is reserved for the admin agent`);
 
-export const duration = spelled((text) => {
+export const duration = normalizedString((text) => {
   const ms = parseDuration(text);
   return ms === undefined || ms > 3650 * DAY ? undefined : formatDuration(ms);
 }, `must be ${DURATION_HINT}, of ten years at most`);

@@ -23,3 +23,15 @@ export const describeScope = ({ scope, target }: { scope: string; target: string
 /** The flag that a suggested command needs to reach a workspace other than the usual one. */
 export const workspaceFlag = (workspace: string | null | undefined): string =>
   !workspace || workspace === DEFAULT_WORKSPACE ? "" : ` --workspace ${workspace}`;
+
+export const MANAGE_PREFIX = "/v1/manage/";
+
+/** The gateway serves this part of the prefix itself, from the endpoint that an owner set. */
+export const MODEL_PREFIX = `${MANAGE_PREFIX}model/`;
+
+export const CHAT_PATH = "chat/completions";
+
+/** How every token of a plane begins: its fixed JOSE header. */
+export const TOKEN_START = `${Buffer.from('{"alg":"EdDSA","typ":"outturn+jwt"}').toString("base64url")}.`;
+
+export const containsToken = (text: string): boolean => text.includes(TOKEN_START);

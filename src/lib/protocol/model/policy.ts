@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { decimalText, MOST_DIGITS, readDecimal } from "../../base/decimal.ts";
+import { decimalText, MAX_DIGITS, readDecimal } from "../../base/decimal.ts";
 import { risk, word } from "../kinds/approvals.ts";
 import { name, setOf } from "./fields.ts";
 
@@ -31,7 +31,7 @@ const number = z
   )
   .refine(
     (value) => readDecimal(digitsOf(value)) !== undefined,
-    `must be a number with at most ${MOST_DIGITS} digits on each side of its point`,
+    `must be a number with at most ${MAX_DIGITS} digits on each side of its point`,
   )
   .overwrite((value) => policyNumber(exactOf(value)));
 

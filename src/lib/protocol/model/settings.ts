@@ -90,7 +90,7 @@ export type LifetimeKey = Extract<SettingKey, `${string}_ttl`>;
 
 export const SETTING_KEYS = Object.keys(SETTINGS) as SettingKey[];
 
-export function spellSetting(key: SettingKey, text: string): string {
+export function normalizeSetting(key: SettingKey, text: string): string {
   const value = SETTINGS[key].spell(text);
   if (value === undefined) throw new Refusal("invalid_input", `${key} must be ${SETTINGS[key].expects}.`);
   return value;

@@ -1,7 +1,7 @@
 import type { PolicyState } from "../../protocol/kinds/policies.ts";
 
 /** An approval request, or a write that passed without one. A request has the same id as its subject. */
-export interface IntentRow {
+export interface ApprovalRequestRow {
   id: string;
   workspace_id: string;
   agent_id: string;
@@ -45,7 +45,7 @@ export interface AllowanceRow {
 }
 
 export interface ApprovalTables {
-  intents: IntentRow;
+  intents: ApprovalRequestRow;
   allowances: AllowanceRow;
 }
 

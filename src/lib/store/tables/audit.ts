@@ -11,7 +11,7 @@ export interface AuditRow {
   hash: string;
 }
 
-export interface RecordTables {
+export interface AuditTables {
   /** One row: where the chain ends, and the change counter that invalidates caches. */
   head: { seq: number; hash: string; changes: number };
   audit: AuditRow;
@@ -32,7 +32,7 @@ export interface ArchiveTables {
 }
 
 /** One row for each full block of audit entries; see `store/audit-blocks.ts`. */
-export interface StretchTables {
+export interface AuditBlockTables {
   stretches: { number: number; earliest: number; latest: number };
   /** How many of an agent's calls were allowed in a block. */
   stretch_calls: { visible_to: string; stretch: number; agent: string; reads: number; writes: number };

@@ -1,7 +1,7 @@
 import type { ActionItemTables, AdminAgentTables } from "./admin-agent.ts";
 import type { AgentTables, ToolTurnTables } from "./agents.ts";
 import type { ApprovalTables, PolicyTables } from "./approvals.ts";
-import type { ArchiveTables, RecordTables, StretchTables } from "./audit.ts";
+import type { ArchiveTables, AuditBlockTables, AuditTables } from "./audit.ts";
 import type { CredentialTables, EgressTables } from "./credentials.ts";
 import type { GrantTables, OAuthTables } from "./delegation.ts";
 import type { PeopleTables } from "./people.ts";
@@ -10,7 +10,7 @@ import type { SkillTables } from "./skills.ts";
 import type { WebhookTables } from "./webhooks.ts";
 
 export interface Tables
-  extends RecordTables,
+  extends AuditTables,
     AdminAgentTables,
     ActionItemTables,
     ApprovalTables,
@@ -25,6 +25,6 @@ export interface Tables
     OAuthTables,
     ToolTurnTables,
     WebhookTables,
-    StretchTables,
+    AuditBlockTables,
     SubjectPieceTables,
     EgressTables {}

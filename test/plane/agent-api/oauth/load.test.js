@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
-import { OPEN_PER_ADDRESS } from "../../../../src/lib/server/strangers.ts";
+import { MAX_OPEN_PER_ADDRESS } from "../../../../src/lib/server/anonymous-limiter.ts";
 import { eventually } from "../../../support/command.js";
 import { EXCHANGE, postForm, prepareDelegation } from "../../../support/delegation.js";
 import { codeOf, startPlane } from "../../../support/plane.js";
@@ -19,7 +19,7 @@ const holdLock = () =>
 test("a busy orchestrator's exchanges wait their turn, and keep neither people nor the key set waiting", async () => {
   const { agent, grant } = await scene();
   const credentials = await Promise.all(
-    Array.from({ length: OPEN_PER_ADDRESS + 32 }, () => agent.credentials()),
+    Array.from({ length: MAX_OPEN_PER_ADDRESS + 32 }, () => agent.credentials()),
   );
   const { store } = plane;
   const release = await holdLock();
@@ -33,9 +33,9 @@ test("a busy orchestrator's exchanges wait their turn, and keep neither people n
     postForm(plane, "/oauth/token", { ...EXCHANGE, subject_token: grant.subject, ...each }),
   );
   try {
-    await eventually(() => expect(atLock).toBe(OPEN_PER_ADDRESS));
+    await eventually(() => expect(atLock).toBe(MAX_OPEN_PER_ADDRESS));
     expect(await codeOf(plane.api("/.well-known/jwks.json"))).toBe("allowed");
-    expect(atLock).toBe(OPEN_PER_ADDRESS);
+    expect(atLock).toBe(MAX_OPEN_PER_ADDRESS);
   } finally {
     delete store.write;
     release();

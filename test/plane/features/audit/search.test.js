@@ -1,7 +1,7 @@
 import { CompiledQuery } from "kysely";
 import { beforeAll, expect, test } from "vitest";
 import { queriesFor } from "../../../../src/lib/plane/features/audit/search.ts";
-import { NAMED_TOGETHER, namedThrough } from "../../../../src/lib/store/entry-names.ts";
+import { INDEX_BATCH_SIZE, lastIndexedEntry } from "../../../../src/lib/store/entry-names.ts";
 import { eventually } from "../../../support/command.js";
 import { startPlane } from "../../../support/plane.js";
 import { later } from "../../../support/refusals.js";
@@ -23,11 +23,11 @@ beforeAll(async () => {
     // Entries for another reader, so that half of those sought are indexed by name and half are not yet.
     if (hours === -3) {
       await plane.store.write(async (tx) => {
-        for (let index = 0; index < NAMED_TOGETHER; index++)
+        for (let index = 0; index < INDEX_BATCH_SIZE; index++)
           tx.record("call.read", { visible_to: "others", agent: "a1" });
       });
       await eventually(async () =>
-        expect(await namedThrough(plane.store.reader())).toBeGreaterThan(NAMED_TOGETHER),
+        expect(await lastIndexedEntry(plane.store.reader())).toBeGreaterThan(INDEX_BATCH_SIZE),
       );
     }
     await later(hours * HOUR, () =>
@@ -88,7 +88,7 @@ test("pages of one agent's entries run on from the newest into those that are in
     cursor = page.next;
   }
   expect(seen).toEqual(all.filter(({ agent }) => agent === "a1"));
-  const through = await namedThrough(plane.store.reader());
+  const through = await lastIndexedEntry(plane.store.reader());
   expect(seen.filter(({ seq }) => seq <= through)).toHaveLength(seen.length / 2);
 });
 

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { afterEach, beforeAll, expect, test, vi } from "vitest";
 import { HOUR } from "../../../../src/lib/base/time.ts";
-import { billingSkill } from "../../../../src/lib/tour/billing-skill.ts";
+import { billingSkill } from "../../../../src/lib/tour/tour.ts";
 import { BIN, cleanEnv } from "../../../support/command.js";
 import {
   asFile,

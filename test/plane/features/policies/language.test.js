@@ -3,7 +3,7 @@ import { compareNumber } from "lossless-json";
 import { expect, test } from "vitest";
 import { decimalText, readDecimal } from "../../../../src/lib/base/decimal.ts";
 import { parsePolicyFile } from "../../../../src/lib/files/policy-file.ts";
-import { judgeOf } from "../../../../src/lib/plane/features/policies/judge.ts";
+import { evaluatorOf } from "../../../../src/lib/plane/features/policies/evaluator.ts";
 import { policyRule } from "../../../../src/lib/protocol/model/policy.ts";
 
 const seeded = { seed: 20270102, numRuns: 300 };
@@ -22,7 +22,7 @@ const numberText = fc
   )
   .map((parts) => parts.join(""));
 
-test("a number in a file is compared with a call's as an independent library compares them", () => {
+test("a number in a file is compared with a call's as an independent library compares them", async () => {
   const holds = { "<": [-1], "<=": [-1, 0], "=": [0], ">=": [0, 1], ">": [1] };
   const positive = numberText.map((text) => text.replace(/^-/, ""));
   const property = fc.property(
@@ -33,16 +33,16 @@ test("a number in a file is compared with a call's as an independent library com
       const rule = parsePolicyFile(fileWith(`{field: n, op: "${op}", value: ${limit}}`), "p.yaml");
       expect(policyRule.parse(JSON.parse(JSON.stringify(rule)))).toEqual(rule);
       for (const n of [sent, limit]) {
-        const passes = judgeOf(rule).weigh({ bound: JSON.stringify({ n }), unlisted: "[]" }) === 0n;
+        const passes = evaluatorOf(rule).weigh({ bound: JSON.stringify({ n }), unlisted: "[]" }) === 0n;
         expect(passes).toBe(holds[op].includes(Math.sign(compareNumber(n, limit)) + 0));
       }
     },
   );
-  fc.assert(property, seeded);
+  await fc.assert(property, seeded);
 });
 
-test("a number keeps its value when it is written out", () => {
-  fc.assert(
+test("a number keeps its value when it is written out", async () => {
+  await fc.assert(
     fc.property(numberText, (text) => compareNumber(decimalText(readDecimal(text)), text) === 0),
     seeded,
   );

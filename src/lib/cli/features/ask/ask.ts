@@ -1,7 +1,7 @@
 import { Refusal } from "../../../base/errors.ts";
 import { shortId, workspaceFlag } from "../../../protocol/model/names.ts";
 import { askLine } from "../../../terminal/line-prompt.ts";
-import { note, talkSurface, tell } from "../../../terminal/terminal.ts";
+import { note, printToStderr, stderrSurface } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { type Outcome, reportFailure } from "../../framework/outcome.ts";
 import { Conversation } from "./conversation.ts";
@@ -54,13 +54,13 @@ export async function converse(operator: Operator, { model, conversation }: Open
   note(
     `The admin agent, using ${model.model} at ${new URL(model.url).host}.\nIt reads and proposes, and only you confirm. Ctrl-D leaves.\n`,
   );
-  tell(drawMessages(messages, talkSurface()));
+  printToStderr(drawMessages(messages, stderrSurface()));
   for (;;) {
     const question = await askLine(PROMPT, history);
     if (question === undefined || /^\/?(exit|quit)$/i.test(question)) break;
     if (question === "") continue;
     await exchange(operator, conversation, question, false).catch((error) => reportFailure(error, false));
-    tell([""]);
+    printToStderr([""]);
   }
   if (conversation.id !== undefined)
     note(

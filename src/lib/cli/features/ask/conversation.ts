@@ -1,12 +1,12 @@
-import { answerApart } from "../../../admin-agent/apart.ts";
+import { answerInSubprocess } from "../../../admin-agent/subprocess.ts";
 import { Refusal } from "../../../base/errors.ts";
 import type { ApiClient } from "../../../client/api-client.ts";
 import { Lease } from "../../../enforce/lease.ts";
 import type { Message } from "../../../protocol/api/admin-agent.ts";
 import type { SubjectSummary } from "../../../protocol/api/proposals.ts";
 import { redactText } from "../../../redact/text.ts";
-import { ModelText, withPlainAddresses } from "../../../terminal/model-text.ts";
-import { note, resultSurface, talkSurface, tell } from "../../../terminal/terminal.ts";
+import { defuseLinks, ModelText } from "../../../terminal/model-text.ts";
+import { note, printToStderr, stderrSurface, stdoutSurface } from "../../../terminal/terminal.ts";
 import { toolLine } from "./transcript-text.ts";
 
 export interface Answer {
@@ -50,7 +50,7 @@ export class Conversation {
     const content = redactText(question);
     if (content !== question)
       note("Part of that looks like a secret, so the model gets «redacted» in its place.");
-    const lease = await Lease.manage(this.#api);
+    const lease = await Lease.startManagement(this.#api);
     const stop = new AbortController();
     const interrupt = () => stop.abort(new Refusal("cancelled", "Stopped."));
     process.on("SIGINT", interrupt);
@@ -68,7 +68,7 @@ export class Conversation {
     const said = this.messages
       .slice(asked)
       .filter(({ role, content }) => role === "assistant" && content.trim());
-    const reply = withPlainAddresses(redactText(said.map(({ content }) => content.trim()).join("\n\n")));
+    const reply = defuseLinks(redactText(said.map(({ content }) => content.trim()).join("\n\n")));
     return { session, reply, proposals: items, failure };
   }
 
@@ -76,15 +76,15 @@ export class Conversation {
     const turn = { gateway_url, turn_token, caFile: this.#api.connection.caFile };
     let text: ModelText | undefined;
     try {
-      for await (const event of answerApart({ turn, transcript: this.messages }, signal)) {
+      for await (const event of answerInSubprocess({ turn, transcript: this.messages }, signal)) {
         if ("text" in event) {
-          text ??= new ModelText(resultSurface(), (drawn) => quietly || process.stdout.write(drawn));
+          text ??= new ModelText(stdoutSurface(), (drawn) => quietly || process.stdout.write(drawn));
           text.add(event.text);
           continue;
         }
         text?.end();
         text = undefined;
-        if ("tool" in event) tell([toolLine(event.tool, talkSurface())]);
+        if ("tool" in event) printToStderr([toolLine(event.tool, stderrSurface())]);
         else await this.add(...event.step);
       }
     } finally {

@@ -3,10 +3,10 @@ import { plural } from "../../../base/text.ts";
 import type { SubjectSummary } from "../../../protocol/api/proposals.ts";
 import { recognizeEffect } from "../../../protocol/kinds/index.ts";
 import { shortId, workspaceFlag } from "../../../protocol/model/names.ts";
-import { hanging } from "../../../terminal/layout.ts";
+import { hangingIndent } from "../../../terminal/layout.ts";
 import { MODEL_GUTTER } from "../../../terminal/model-text.ts";
 import { askChoice } from "../../../terminal/prompts.ts";
-import { canPrompt, note, talkSurface, tell } from "../../../terminal/terminal.ts";
+import { canPrompt, note, printToStderr, stderrSurface } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { reportFailure } from "../../framework/outcome.ts";
 import { showCard } from "../../signing/sign-subject.ts";
@@ -18,12 +18,12 @@ const isCancelled = (error: unknown): boolean => error instanceof Refusal && err
 
 /** Only this command writes at the left edge, so this is how a person tells a card from a picture of one. */
 function announcement(count: number): string[] {
-  const { paint, width } = talkSurface();
+  const { paint, width } = stderrSurface();
   if (count === 0) return [paint.dim("The plane holds no proposal from this answer. Nothing was changed.")];
   const sentence =
     `The plane holds ${plural(count, "proposal")} from this answer. ` +
     `Go by the card, and not by the lines marked "${MODEL_GUTTER}", which the model wrote.`;
-  return ["", "━".repeat(width - 1), ...hanging("", paint.bold(sentence), width), ""];
+  return ["", "━".repeat(width - 1), ...hangingIndent("", paint.bold(sentence), width), ""];
 }
 
 async function chooseInstead(left: number): Promise<Choice> {
@@ -42,7 +42,7 @@ async function chooseInstead(left: number): Promise<Choice> {
 async function offer(operator: Operator, id: string, left: number): Promise<Choice | undefined> {
   const read = async () => (await operator.api()).call("GET /v1/proposals/{id}", { params: { id } });
   try {
-    if (canPrompt()) tell((await confirmProposal(operator, id, {})).text ?? []);
+    if (canPrompt()) printToStderr((await confirmProposal(operator, id, {})).text ?? []);
     else {
       const proposal = await read();
       await showCard(recognizeEffect(proposal), proposal);
@@ -60,7 +60,7 @@ export async function review(operator: Operator, proposals: SubjectSummary[]) {
   const api = await operator.api();
   const reviewed = [];
   let choice: Choice | undefined;
-  tell(announcement(proposals.length));
+  printToStderr(announcement(proposals.length));
   for (const [index, { id }] of proposals.entries()) {
     if (!choice?.endsWith("all")) choice = await offer(operator, id, proposals.length - index);
     let proposal = await api.call("GET /v1/proposals/{id}", { params: { id } });

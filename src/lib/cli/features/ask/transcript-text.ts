@@ -1,5 +1,5 @@
 import type { Message } from "../../../protocol/api/admin-agent.ts";
-import { hanging } from "../../../terminal/layout.ts";
+import { hangingIndent } from "../../../terminal/layout.ts";
 import { ModelText } from "../../../terminal/model-text.ts";
 import { inert } from "../../../terminal/safe-text.ts";
 import type { Surface } from "../../../terminal/terminal.ts";
@@ -13,7 +13,7 @@ function drawMessage(message: Message, surface: Surface): string[] {
   if (message.role === "tool") return [];
   if (message.role !== "assistant") {
     const lead = message.role === "user" ? PROMPT : "";
-    return message.content.split("\n").flatMap((line) => hanging(lead, inert(line), surface.width));
+    return message.content.split("\n").flatMap((line) => hangingIndent(lead, inert(line), surface.width));
   }
   let drawn = "";
   const text = new ModelText(surface, (part) => (drawn += part));

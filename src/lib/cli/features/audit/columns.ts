@@ -7,7 +7,7 @@ const words = (parts: unknown[]): string =>
   parts.filter((part) => typeof part === "string" || typeof part === "number").join(" ");
 
 /** A short summary of an entry. `--json` has all of it. */
-function gist(entry: Entry): string {
+function summaryOf(entry: Entry): string {
   const call = words([entry.method, entry.host && `${entry.host}${entry.path ?? ""}`, entry.tool]);
   const subject = call || words([entry.summary ?? entry.kind ?? entry.route]);
   const result = words([entry.code ?? entry.decision, entry.upstream_status]);
@@ -21,5 +21,5 @@ export const entryColumns: Columns<Entry> = {
   "time (utc)": (entry) => entry.at.slice(5, 19).replace("T", " "),
   type: (entry) => entry.type,
   who: ({ agent, person, token }) => [token ? `token ${token}` : agent, person].filter(Boolean).join(" for "),
-  what: gist,
+  what: summaryOf,
 };

@@ -21,7 +21,7 @@ function startsWithDay(text: string): boolean {
   return day !== undefined && new Date(day).toJSON()?.startsWith(day) === true;
 }
 
-export function moment(flag: string, text: string | undefined): string | undefined {
+export function parseTime(flag: string, text: string | undefined): string | undefined {
   if (text === undefined) return undefined;
   const ago = parseDuration(text);
   if (ago !== undefined) return iso(Math.max(0, Date.now() - ago));
@@ -41,7 +41,7 @@ export function auditFilter(flags: Interfaces.InferredFlags<typeof AUDIT_FILTER_
     session,
     type,
     writes,
-    since: moment("since", flags.since),
-    until: moment("until", flags.until),
+    since: parseTime("since", flags.since),
+    until: parseTime("until", flags.until),
   };
 }

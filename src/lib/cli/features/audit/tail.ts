@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { ApiClient } from "../../../client/api-client.ts";
-import { followRecord } from "../../../client/events.ts";
+import { followAuditLog } from "../../../client/events.ts";
 import { redactText } from "../../../redact/text.ts";
 import { pad } from "../../../terminal/layout.ts";
 import { inert, inertJson } from "../../../terminal/safe-text.ts";
@@ -17,7 +17,7 @@ interface TailFlags {
   json: boolean;
 }
 
-const USUAL_LINES = 10;
+const DEFAULT_LINES = 10;
 
 /** Rows that have yet to come cannot be measured. */
 const WIDTHS = [6, 14, 20, 20];
@@ -32,11 +32,11 @@ async function startOf(api: ApiClient, filter: Filter, { lines }: TailFlags): Pr
   const { seq: end } = await api.call("GET /v1/audit/checkpoint");
   if (lines === undefined && filter.since !== undefined) return 0;
   if (lines === 0) return end;
-  const { items } = await api.call("GET /v1/audit", { query: { ...filter, limit: lines ?? USUAL_LINES } });
+  const { items } = await api.call("GET /v1/audit", { query: { ...filter, limit: lines ?? DEFAULT_LINES } });
   return Math.min(end, (items.at(-1)?.seq ?? Number.POSITIVE_INFINITY) - 1);
 }
 
-export async function tailRecord(api: ApiClient, filter: Filter, flags: TailFlags): Promise<Outcome> {
+export async function tailAuditLog(api: ApiClient, filter: Filter, flags: TailFlags): Promise<Outcome> {
   // Asked in any case, so that a plane that is not there at the start is an error and not a wait.
   const start = await startOf(api, filter, flags);
   let wasConnected = true;
@@ -45,7 +45,7 @@ export async function tailRecord(api: ApiClient, filter: Filter, flags: TailFlag
       note(connected ? "The plane is back." : "The plane is not answering. Waiting for it.");
     wasConnected = connected;
   };
-  for await (const entries of followRecord(api, { ...filter, after: flags.after ?? start }, onConnection)) {
+  for await (const entries of followAuditLog(api, { ...filter, after: flags.after ?? start }, onConnection)) {
     print(entries.map((entry) => (flags.json ? inertJson(entry) : lineOf(entry))));
     if (process.stdout.writableNeedDrain) await once(process.stdout, "drain");
   }

@@ -9,7 +9,7 @@ import {
 } from "../../../client/checkpoints.ts";
 import { verifyLog } from "../../../client/verify-log.ts";
 import { cannotRead, STANDARD_INPUT } from "../../../files/user-files.ts";
-import { progressIs } from "../../../terminal/progress.ts";
+import { setProgressLabel } from "../../../terminal/progress.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { done, type Outcome } from "../../framework/outcome.ts";
 import { planeFingerprint } from "../log-in.ts";
@@ -32,9 +32,9 @@ const fileLog = (file: string) => ({
   input: file === STANDARD_INPUT ? process.stdin : createReadStream(file),
 });
 
-const onProgress = (entries: number) => progressIs(`Checked ${entries} entries`);
+const onProgress = (entries: number) => setProgressLabel(`Checked ${entries} entries`);
 
-export async function verifyRecord(operator: Operator, flags: VerifyFlags): Promise<Outcome> {
+export async function verifyAuditLog(operator: Operator, flags: VerifyFlags): Promise<Outcome> {
   const plane = flags.plane === undefined ? operator.pins?.plane_fingerprint : planeFingerprint(flags.plane);
   const isOwnPlane = plane !== undefined && plane === operator.pins?.plane_fingerprint;
   const checkpoints: Checkpoint[] = isOwnPlane ? knownCheckpoints(operator.profile) : [];

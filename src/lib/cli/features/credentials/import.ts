@@ -2,17 +2,17 @@ import { sameJson } from "../../../base/canonical.ts";
 import { Refusal } from "../../../base/errors.ts";
 import { LIMITS } from "../../../base/limits.ts";
 import { plural } from "../../../base/text.ts";
-import { type CredentialPlan, prepareRotation, prepareSeal } from "../../../client/sealing.ts";
+import { type CredentialOptions, prepareRotation, prepareSeal } from "../../../client/sealing.ts";
 import { forVariable, parseBindingsFile, type VariableBinding } from "../../../files/bindings-file.ts";
 import { type EnvEntry, parseEnvFile } from "../../../files/env-file.ts";
 import { readUserText } from "../../../files/user-files.ts";
-import type { PresentCredential, SealedCredential, StoredItem } from "../../../protocol/api/credentials.ts";
+import type { ExistingCredential, SealedCredential, StoredItem } from "../../../protocol/api/credentials.ts";
 import { table } from "../../../terminal/table.ts";
 import { note } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { done, type Outcome } from "../../framework/outcome.ts";
 import type { ChangeFlags } from "../../signing/make-change.ts";
-import { sealPlace } from "./seal-place.ts";
+import { sealTarget } from "./seal-target.ts";
 import { storeSeals } from "./store-seals.ts";
 
 const ENV_FILE = "the file of secrets";
@@ -24,15 +24,15 @@ function secretOf(entries: Map<string, EnvEntry>, variable: string): string {
     const next = near ? `It has ${near}, and letter case counts.` : "Add it, or drop its binding.";
     throw new Refusal("invalid_input", `It is not in ${ENV_FILE}. ${next}`);
   }
-  if (entry.doubt === undefined) return entry.value;
+  if (entry.ambiguity === undefined) return entry.value;
   throw new Refusal(
     "invalid_input",
-    `Line ${entry.line} of ${ENV_FILE} has ${entry.doubt}. Write the value once, in single quotes.`,
+    `Line ${entry.line} of ${ENV_FILE} has ${entry.ambiguity}. Write the value once, in single quotes.`,
   );
 }
 
 /** The function that seals a variable's secret, or undefined where the stored credential stands. */
-function sealerFor(pin: string, plan: CredentialPlan, present: PresentCredential | undefined) {
+function sealerFor(pin: string, plan: CredentialOptions, present: ExistingCredential | undefined) {
   const sameRevision = present?.revision === (plan.revision ?? null);
   if (present?.state === "revoked" && sameRevision) {
     throw new Refusal(
@@ -60,7 +60,7 @@ const defined = <Value extends object>(value: Value): Partial<Value> =>
 const planOf = (
   { token_url, variable: _, ...entry }: VariableBinding,
   workspaces: string[],
-): CredentialPlan => ({
+): CredentialOptions => ({
   ...entry,
   kind: entry.kind ?? "static",
   tokenUrl: token_url,
@@ -76,7 +76,7 @@ export async function importCredentials(
   const limit = LIMITS.credentialImportBytes;
   const bindings = parseBindingsFile(await readUserText(flags.bindings, limit), flags.bindings);
   const entries = parseEnvFile(await readUserText(envFile, limit, ENV_FILE), ENV_FILE);
-  const { pin, workspaces } = await sealPlace(operator, flags);
+  const { pin, workspaces } = await sealTarget(operator, flags);
   const names = bindings.map(({ name }) => name);
   const found = await (await operator.api()).call("POST /v1/credentials/lookup", { body: { names } });
   const present = new Map(found.items.map((item) => [item.name, item]));

@@ -5,9 +5,9 @@ import { note } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { done, type Outcome } from "../../framework/outcome.ts";
 import type { ChangeFlags } from "../../signing/make-change.ts";
-import { requireMeansToSign } from "../../signing/signing-key.ts";
+import { requireAbleToSign } from "../../signing/signing-key.ts";
 import { readSecret } from "./read-secret.ts";
-import { pinnedSealKey } from "./seal-place.ts";
+import { pinnedSealKey } from "./seal-target.ts";
 import { storeSeals } from "./store-seals.ts";
 
 interface RotateFlags extends ChangeFlags {
@@ -35,7 +35,7 @@ export async function rotateCredential(
   if (present.state === "revoked")
     throw new Refusal("credential_revoked", `Credential ${present.name} was revoked. Seal a new one.`);
   if (signs && !flags["dry-run"] && !flags.propose)
-    requireMeansToSign(operator.home, flags["passphrase-file"]);
+    requireAbleToSign(operator.home, flags["passphrase-file"]);
 
   const { host, header, prefix, basic } = flags;
   const kept = (prefix ?? basic) === undefined ? present.form : undefined;

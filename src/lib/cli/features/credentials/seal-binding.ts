@@ -8,7 +8,7 @@ import { canPrompt } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { done } from "../../framework/outcome.ts";
 import { readSecret } from "./read-secret.ts";
-import { pinnedSealKey } from "./seal-place.ts";
+import { pinnedSealKey } from "./seal-target.ts";
 
 function commandFor({ name, hosts, kind, token_url, ...form }: PlannedCredential, workspace: string): string {
   const use = kind === "static" ? form : { kind, "token-url": token_url };

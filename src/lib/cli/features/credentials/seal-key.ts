@@ -1,11 +1,11 @@
 import { Refusal } from "../../../base/errors.ts";
 import { ApiClient } from "../../../client/api-client.ts";
-import { greetPlane } from "../../../client/login.ts";
-import { sealPin } from "../../../client/sealing.ts";
+import { handshakeWithPlane } from "../../../client/login.ts";
+import { parseSealKeyPin } from "../../../client/sealing.ts";
 import { sealKeyId } from "../../../crypto/seal.ts";
 import { sealKeyRotate } from "../../../protocol/kinds/credentials.ts";
 import { cancelled } from "../../../terminal/keyboard.ts";
-import { askYes } from "../../../terminal/prompts.ts";
+import { askYesNo } from "../../../terminal/prompts.ts";
 import { canPrompt, note } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { done, type Outcome } from "../../framework/outcome.ts";
@@ -27,7 +27,7 @@ export async function switchSealKey(
   publicKey: string,
   flags: ChangeFlags,
 ): Promise<Outcome> {
-  const public_key = sealPin(publicKey);
+  const public_key = parseSealKeyPin(publicKey);
   const { key_ids } = await (await gatewayOf(operator)).call("GET /seal-keys");
   if (!key_ids.includes(sealKeyId(public_key))) {
     throw new Refusal(
@@ -50,13 +50,13 @@ export async function switchSealKey(
 /** Moves this home's pin to the plane's present key, which the person must have from its owner. */
 export async function acceptSealKey(operator: Operator, given: string | undefined): Promise<Outcome> {
   const record = operator.profile.read();
-  const { claims } = await greetPlane({
+  const { claims } = await handshakeWithPlane({
     url: record.url,
     pinned: record.plane_fingerprint,
     caFile: operator.connection.caFile,
   });
-  const offered = sealPin(claims.seal_key);
-  if (given !== undefined && sealPin(given) !== offered) {
+  const offered = parseSealKeyPin(claims.seal_key);
+  if (given !== undefined && parseSealKeyPin(given) !== offered) {
     throw new Refusal(
       "pin_mismatch",
       `The plane offers the seal key ${sealKeyId(offered)}, which is not that one. The pin was kept. Tell the plane's owner.`,
@@ -67,7 +67,7 @@ export async function acceptSealKey(operator: Operator, given: string | undefine
     if (!canPrompt())
       throw new Refusal("invalid_input", "Give the whole key that the plane's owner passed on to you.");
     note(`Secrets that you seal will be readable by whoever holds the key\n  ${offered}`);
-    if (!(await askYes("Is that the key that the plane's owner gave you?"))) throw cancelled();
+    if (!(await askYesNo("Is that the key that the plane's owner gave you?"))) throw cancelled();
   }
   operator.profile.save({ ...record, seal_key: offered });
   return {

@@ -1,6 +1,6 @@
 import { startPlane } from "../../../client/local-plane.ts";
 import { urlsOf } from "../../../files/plane-config.ts";
-import { foundPlane, planPlane } from "../../../host/create-plane.ts";
+import { createPlane, prepareConfig } from "../../../host/create-plane.ts";
 import { name as nameField, publicKey, validate } from "../../../protocol/model/fields.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { readPublicKey } from "../keys/key-argument.ts";
@@ -15,9 +15,9 @@ export async function initServer(operator: Operator, request: InitRequest, found
     key: validate(publicKey, await readPublicKey(founderKey)),
   };
   const data = operator.dataFolder(request.data);
-  const config = await planPlane(data, configFrom(request));
-  operator.home.noteDataFolder(data);
-  const { planeKey, sealKey, workspace, recoveryCode } = await foundPlane(data, config, founder, database);
+  const config = await prepareConfig(data, configFrom(request));
+  operator.home.rememberDataFolder(data);
+  const { planeKey, sealKey, workspace, recoveryCode } = await createPlane(data, config, founder, database);
   if (request.start) await startPlane(data).catch((error) => keepRecoveryCode(data, recoveryCode, error));
   const urls = urlsOf(config);
   return {

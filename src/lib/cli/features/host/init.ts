@@ -2,10 +2,10 @@ import { resolve } from "node:path";
 import { Refusal } from "../../../base/errors.ts";
 import { findPublicKey } from "../../../client/key-file.ts";
 import { startPlane } from "../../../client/local-plane.ts";
-import { greetPlane, logIn } from "../../../client/login.ts";
+import { handshakeWithPlane, logIn } from "../../../client/login.ts";
 import { chooseTokenStore } from "../../../client/saved-tokens.ts";
 import { urlsOf } from "../../../files/plane-config.ts";
-import { foundPlane, planPlane } from "../../../host/create-plane.ts";
+import { createPlane, prepareConfig } from "../../../host/create-plane.ts";
 import { name as nameField, validate } from "../../../protocol/model/fields.ts";
 import { servePlane } from "../../../server/serve.ts";
 import { note } from "../../../terminal/terminal.ts";
@@ -45,7 +45,7 @@ export async function initPlane(operator: Operator, request: InitRequest) {
     );
   }
   const data = operator.dataFolder(request.data);
-  const config = await planPlane(data, configFrom(request));
+  const config = await prepareConfig(data, configFrom(request));
   const store = await chooseTokenStore(profile, request.keychain);
   const passphraseFile = request["passphrase-file"];
   const key = await (findPublicKey(home)
@@ -53,7 +53,7 @@ export async function initPlane(operator: Operator, request: InitRequest) {
     : createKey(home, passphraseFile));
   request.keepKey?.(key);
 
-  const { planeKey, sealKey, workspace, recoveryCode } = await foundPlane(
+  const { planeKey, sealKey, workspace, recoveryCode } = await createPlane(
     data,
     config,
     {
@@ -71,7 +71,7 @@ export async function initPlane(operator: Operator, request: InitRequest) {
     // A plane that is not to be left running still has to answer the login.
     const briefly = request.start ? undefined : await servePlane(data, { roles: ["api"] });
     const caFile = request["ca-file"] && resolve(request["ca-file"]);
-    const greeting = greetPlane({ url: urls.url, pinned: planeKey.fingerprint, caFile });
+    const greeting = handshakeWithPlane({ url: urls.url, pinned: planeKey.fingerprint, caFile });
     await greeting
       .then((greeted) => logIn(profile, greeted, name, key.sign, store))
       .finally(() => briefly?.close());

@@ -45,10 +45,10 @@ export type ServingFlags = Partial<Interfaces.InferredFlags<typeof SERVING_FLAGS
 
 export type DatabaseFlags = Partial<Interfaces.InferredFlags<typeof DATABASE_FLAGS>>;
 
-const USUAL: PlaneConfig = { listen: LOOPBACK, port: 7420, gateway_port: 7421 };
+const DEFAULT_CONFIG: PlaneConfig = { listen: LOOPBACK, port: 7420, gateway_port: 7421 };
 
 /** What the flags say, and `base` for the rest. It is not checked yet. */
-export function configFrom(flags: ServingFlags, base = USUAL): PlaneConfig {
+export function configFrom(flags: ServingFlags, base = DEFAULT_CONFIG): PlaneConfig {
   const given = {
     listen: flags.listen,
     port: flags.port,

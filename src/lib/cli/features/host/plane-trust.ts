@@ -14,7 +14,7 @@ export const TRUST_FLAGS = {
 };
 
 /** Keeps the choice in the plane's configuration, and says whether it changed anything. */
-export function keepTrust(
+export function saveCaFile(
   folder: string,
   flags: { "ca-file"?: string | undefined; "no-ca-file"?: boolean },
 ): boolean {

@@ -6,16 +6,22 @@ import { isSecurityKey } from "../../../crypto/ssh-keys.ts";
 import { askHidden } from "../../../terminal/prompts.ts";
 import { canPrompt, note } from "../../../terminal/terminal.ts";
 import { ONE_LINE, readNewPassphraseFile } from "../../signing/passphrase-file.ts";
-import { needsPassphrase, type SigningKey, signingKeyOf, TRIES } from "../../signing/signing-key.ts";
+import {
+  MAX_PASSPHRASE_ATTEMPTS,
+  needsPassphrase,
+  type SigningKey,
+  signingKeyOf,
+} from "../../signing/signing-key.ts";
 
 async function choosePassphrase(): Promise<string> {
   if (!canPrompt()) throw new Refusal("invalid_input", needsPassphrase().message);
   note(
     "Your key signs everything that you approve. Its passphrase is asked for each time, and cannot be recovered.",
   );
-  for (let tries = TRIES; tries > 0; tries -= 1) {
+  for (let tries = MAX_PASSPHRASE_ATTEMPTS; tries > 0; tries -= 1) {
     const passphrase = await askHidden("New passphrase:", ONE_LINE);
-    if (passphrase.trim() === "") note("A key needs a passphrase, or any program that you run could sign with it.");
+    if (passphrase.trim() === "")
+      note("A key needs a passphrase, or any program that you run could sign with it.");
     else if (passphrase === (await askHidden("The same passphrase again:", ONE_LINE))) return passphrase;
     else note("Those differ. Try again.");
   }

@@ -3,14 +3,14 @@ import { Refusal } from "../../../base/errors.ts";
 import { LIMITS } from "../../../base/limits.ts";
 import type { Home } from "../../../client/home.ts";
 import { findPublicKey, type KeyFolder, noKey } from "../../../client/key-file.ts";
-import { greetPlane, logIn } from "../../../client/login.ts";
-import { nextKeyFolder, promoteNextKey, setAsideNextKey } from "../../../client/next-key.ts";
+import { handshakeWithPlane, logIn } from "../../../client/login.ts";
+import { nextKeyFolder, promoteNextKey, retireNextKey } from "../../../client/next-key.ts";
 import type { PublicKey } from "../../../crypto/ssh-keys.ts";
 import { keyAdd, keyRevoke } from "../../../protocol/kinds/people.ts";
 import { Operator } from "../../framework/operator.ts";
 import { done, EXIT, type Outcome } from "../../framework/outcome.ts";
 import { confirmedOutcome, makeChange } from "../../signing/make-change.ts";
-import { requireMeansToSign, unlockKey } from "../../signing/signing-key.ts";
+import { requireAbleToSign, unlockKey } from "../../signing/signing-key.ts";
 import { createKey, useSshKey } from "./new-key.ts";
 import { ownKeys } from "./own-keys.ts";
 
@@ -85,9 +85,9 @@ async function enrol(operator: Operator, { line }: PublicKey, flags: RotationFla
 export async function rotateKey(home: Home, flags: RotationFlags): Promise<Outcome> {
   const old = findPublicKey(home);
   if (!old) throw noKey(home);
-  requireMeansToSign(home, flags["passphrase-file"]);
+  requireAbleToSign(home, flags["passphrase-file"]);
   const planes = await planesOf(home);
-  if (flags.restart) setAsideNextKey(home);
+  if (flags.restart) retireNextKey(home);
   const next = nextKeyFolder(home);
   const passphraseFile = flags["new-passphrase-file"] ?? flags["passphrase-file"];
   const key = await prepareNextKey(next, flags.ssh, passphraseFile);
@@ -112,7 +112,7 @@ export async function rotateKey(home: Home, flags: RotationFlags): Promise<Outco
   const { sign } = await unlockKey(next, passphraseFile, "log in with the new key");
   for (const { profile, connection } of planes) {
     const { person, token_store = "file" } = profile.read();
-    await logIn(profile, await greetPlane(connection), person, sign, token_store);
+    await logIn(profile, await handshakeWithPlane(connection), person, sign, token_store);
     const operator = new Operator({ profile: profile.name }, next);
     if (!(await isEnrolled(operator, old))) continue;
     await makeChange(

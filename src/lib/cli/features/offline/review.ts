@@ -5,22 +5,22 @@ import { readPinnedBundle } from "../../../protocol/formats/bundle.ts";
 import type { Sign } from "../../../protocol/formats/statement.ts";
 import { type KnownEffect, recognizeEffect } from "../../../protocol/kinds/index.ts";
 import { shortId } from "../../../protocol/model/names.ts";
-import { askYes } from "../../../terminal/prompts.ts";
+import { askYesNo } from "../../../terminal/prompts.ts";
 import { canPrompt, note } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import {
-  decisionOn,
   requirePins,
   reviewAndSign,
   type SigningFlags,
   showCard,
+  signSubject,
   VERBS,
 } from "../../signing/sign-subject.ts";
-import { requireMeansToSign, unlockKey } from "../../signing/signing-key.ts";
-import { readCarriedBundle } from "./carry.ts";
+import { requireAbleToSign, unlockKey } from "../../signing/signing-key.ts";
+import { readBundleInput } from "./transfer.ts";
 
 export const openBundle = async ({ pins }: Operator, path: string): Promise<Bundle> =>
-  readPinnedBundle(await readCarriedBundle(path), pins?.plane_fingerprint);
+  readPinnedBundle(await readBundleInput(path), pins?.plane_fingerprint);
 
 export const planeTime = (time: string): string => `${time.slice(0, 19).replace("T", " ")} UTC`;
 
@@ -45,7 +45,7 @@ export function chosenItems({ items }: Bundle, references: string[]): SubjectVie
 }
 
 /** A bundle does not say who holds what, but an effect may name its signers. */
-function objectionTo({ effect }: SubjectView, person: string): Refusal | undefined {
+function whyCannotSign({ effect }: SubjectView, person: string): Refusal | undefined {
   const named = effect.signers.flat().map((requirement) => requirement.person ?? person);
   if (named.includes(person)) return undefined;
   return new Refusal("forbidden", `Only ${named[0]} can sign this, and this machine signs as ${person}.`);
@@ -69,7 +69,7 @@ export async function signItems(
       "That bundle holds nothing to sign. It serves `outturn offline trust`.",
     );
   if (others.length === 0) {
-    const objection = objectionTo(item, requirePins(operator).person);
+    const objection = whyCannotSign(item, requirePins(operator).person);
     if (objection) throw objection;
     return [{ item, signature: (await reviewAndSign(operator, asExported(item, bundle), flags)).signature }];
   }
@@ -80,7 +80,7 @@ export async function signItems(
         "With --hash or --passphrase-file, pick one with --id.",
     );
   }
-  requireMeansToSign(operator.home, undefined);
+  requireAbleToSign(operator.home, undefined);
   return cardByCard(operator, bundle, items);
 }
 
@@ -100,13 +100,13 @@ async function cardByCard(operator: Operator, bundle: Bundle, items: SubjectView
   const signed: SignedItem[] = [];
   let sign: Sign | undefined;
   for (const [index, item] of items.entries()) {
-    const known = recognizeOrNote(item, objectionTo(item, requirePins(operator).person));
+    const known = recognizeOrNote(item, whyCannotSign(item, requirePins(operator).person));
     if (!known) continue;
     await showCard(known, asExported(item, bundle), { paged: true });
     const verb = VERBS[known.spec.decision];
-    if (!(await askYes(`Card ${index + 1} of ${items.length}: ${verb}?`))) continue;
+    if (!(await askYesNo(`Card ${index + 1} of ${items.length}: ${verb}?`))) continue;
     sign ??= (await unlockKey(operator.home, undefined, verb)).sign;
-    signed.push({ item, signature: (await decisionOn(operator, item, known, sign)).signature });
+    signed.push({ item, signature: (await signSubject(operator, item, known, sign)).signature });
   }
   if (signed.length === 0) throw new Refusal("cancelled", "No card was signed, so nothing was written.");
   return signed;

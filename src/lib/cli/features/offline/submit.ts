@@ -7,14 +7,14 @@ import type { Operator } from "../../framework/operator.ts";
 import { done, EXIT, type Outcome, reportFailure } from "../../framework/outcome.ts";
 import { presentResult } from "../../signing/results.ts";
 import { noteTokenFile } from "../log-in.ts";
-import { splitWidth } from "./width.ts";
+import { splitExtensionLine } from "./extension-line.ts";
 
-interface Handed {
+interface SubmitResult {
   json: { id: string; state: string };
   text: string[];
 }
 
-async function logInWith(operator: Operator, signature: string, statement: Statement): Promise<Handed> {
+async function logInWith(operator: Operator, signature: string, statement: Statement): Promise<SubmitResult> {
   const { home, profile } = operator;
   noteTokenFile(operator, await redeemOfflineLogin(profile, signature, statement));
   if (!home.profile().find()) home.use(profile);
@@ -23,8 +23,8 @@ async function logInWith(operator: Operator, signature: string, statement: State
   return { json, text: done(`Logged in to ${url} as ${person}.`) };
 }
 
-async function handIn(operator: Operator, carried: string): Promise<Handed> {
-  const { signature, extend } = splitWidth(carried);
+async function submitOne(operator: Operator, carried: string): Promise<SubmitResult> {
+  const { signature, extend } = splitExtensionLine(carried);
   const { statement } = verifyDecision(signature, {});
   if (statement.kind === "login") return logInWith(operator, signature, statement);
   const reply = await (await operator.api()).call("POST /v1/offline/decisions", {
@@ -50,7 +50,7 @@ export async function submitDecisions(operator: Operator, decisions: string[]): 
   let waiting = false;
   for (const [index, carried] of decisions.entries()) {
     try {
-      const handed = await handIn(operator, carried);
+      const handed = await submitOne(operator, carried);
       items.push(handed.json);
       text.push(...handed.text);
       waiting ||= handed.json.state === "pending";

@@ -1,11 +1,11 @@
 import { Refusal } from "../../../base/errors.ts";
-import { sealPin } from "../../../client/sealing.ts";
+import { parseSealKeyPin } from "../../../client/sealing.ts";
 import { readBundle } from "../../../protocol/formats/bundle.ts";
 import { name as nameField, validate } from "../../../protocol/model/fields.ts";
 import { note } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { planeFingerprint } from "../log-in.ts";
-import { readCarriedBundle } from "./carry.ts";
+import { readBundleInput } from "./transfer.ts";
 
 /** Pins a plane from any bundle of its own, as `login` would. Doing it again adds newer workspaces. */
 export async function trustPlane(
@@ -14,7 +14,7 @@ export async function trustPlane(
   flags: { plane: string; name: string; "seal-key"?: string | undefined },
 ) {
   const [expected, person] = [planeFingerprint(flags.plane), validate(nameField, flags.name)];
-  const { bundle, plane } = await readBundle(await readCarriedBundle(path));
+  const { bundle, plane } = await readBundle(await readBundleInput(path));
   if (plane !== expected) {
     throw new Refusal(
       "invalid_bundle",
@@ -35,7 +35,7 @@ export async function trustPlane(
     );
   }
   const { url, gateway_url, plane_key, seal_key } = bundle;
-  const accepted = flags["seal-key"] === undefined ? undefined : sealPin(flags["seal-key"]);
+  const accepted = flags["seal-key"] === undefined ? undefined : parseSealKeyPin(flags["seal-key"]);
   if ((accepted ?? seal_key) !== seal_key) {
     throw new Refusal(
       "pin_mismatch",

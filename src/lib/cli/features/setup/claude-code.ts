@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Refusal } from "../../../base/errors.ts";
 import { startPlane } from "../../../client/local-plane.ts";
-import { installHook, usualSettingsFile } from "../../../enforce/hook/install.ts";
+import { defaultSettingsFile, installHook } from "../../../enforce/hook/install.ts";
 import { SettingsFile } from "../../../enforce/hook/settings-file.ts";
 import { install } from "../../../host/service/install.ts";
 import { MANAGERS } from "../../../host/service/managers.ts";
 import { ADMIN_AGENT, workspaceFlag } from "../../../protocol/model/names.ts";
 import { cancelled } from "../../../terminal/keyboard.ts";
-import { askYes } from "../../../terminal/prompts.ts";
+import { askYesNo } from "../../../terminal/prompts.ts";
 import { note } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { type InitRequest, initPlane } from "../host/init.ts";
@@ -58,7 +58,7 @@ async function setUpHook(steps: Steps, agent: string, settings: string): Promise
   const installation = { agent, settings, operator: steps.operator };
   if (steps.asks && installHook({ ...installation, dryRun: true }).changed) {
     note(`With the hook, every Claude Code session that reads ${settings} needs the plane.`);
-    if (!(await askYes("Add the hook?"))) throw cancelled();
+    if (!(await askYesNo("Add the hook?"))) throw cancelled();
   }
   steps.record(`Hook in ${settings}`, installHook(installation).changed);
 }
@@ -71,7 +71,7 @@ async function offerService(steps: Steps, wanted: boolean | undefined) {
   const name = profile.name === "default" ? "outturn" : `outturn-${profile.name.replace(/[^a-z0-9]/g, "-")}`;
   if (existsSync(join(MANAGERS[manager].folder(true), MANAGERS[manager].file(name)))) return null;
   const isWanted =
-    wanted ?? (steps.asks && (await askYes("Write a service that starts the plane after a reboot?")));
+    wanted ?? (steps.asks && (await askYesNo("Write a service that starts the plane after a reboot?")));
   return isWanted ? install(data, { manager, name, user: true }) : null;
 }
 
@@ -84,7 +84,7 @@ export async function setUpClaudeCode(operator: Operator, request: SetupRequest)
       "invalid_input",
       "OUTTURN_AGENT_KEY would be used in place of the agent's own key. Unset it.",
     );
-  const settings = resolve(request.settings ?? usualSettingsFile());
+  const settings = resolve(request.settings ?? defaultSettingsFile());
   // A file that cannot be edited is refused before anything is signed.
   new SettingsFile(settings);
 

@@ -4,7 +4,7 @@ import { egressAdd } from "../../../protocol/kinds/egress.ts";
 import { DEFAULT_PORTS } from "../../../protocol/model/host-and-port.ts";
 import { canPrompt, note } from "../../../terminal/terminal.ts";
 import { readSecret } from "../credentials/read-secret.ts";
-import { sealPlace } from "../credentials/seal-place.ts";
+import { sealTarget } from "../credentials/seal-target.ts";
 import { setUpSkill } from "./agent.ts";
 import { findListed, type Steps } from "./steps.ts";
 
@@ -35,7 +35,7 @@ async function sealToken({ operator }: Steps, file: string | undefined): Promise
       note("A GitHub token is sealed already, so the file was not read. See `outturn credentials rotate`.");
     return false;
   }
-  const { pin, workspaces } = await sealPlace(operator, {});
+  const { pin, workspaces } = await sealTarget(operator, {});
   if (!file && canPrompt())
     note(
       "Make a GitHub token, for only the repositories that the agent needs, at\n  https://github.com/settings/personal-access-tokens",

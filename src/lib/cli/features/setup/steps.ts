@@ -1,7 +1,7 @@
 import { Refusal } from "../../../base/errors.ts";
 import type { KindSpec } from "../../../protocol/model/effect.ts";
 import { cancelled } from "../../../terminal/keyboard.ts";
-import { askYes } from "../../../terminal/prompts.ts";
+import { askYesNo } from "../../../terminal/prompts.ts";
 import { canPrompt, note } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { EXIT, type Outcome } from "../../framework/outcome.ts";
@@ -48,7 +48,7 @@ export class Steps {
   }
 
   readonly #askForKey = async (purpose: string): Promise<SigningKey> => {
-    if (this.key && this.asks && !(await askYes("Sign this card?"))) throw cancelled();
+    if (this.key && this.asks && !(await askYesNo("Sign this card?"))) throw cancelled();
     this.key ??= await unlockKey(this.operator.keyFolder, this.#passphraseFile, purpose);
     return this.key;
   };

@@ -1,9 +1,9 @@
 import { manageApi } from "../../../protocol/api/manage.ts";
 import { openApiDocument } from "../../../protocol/api/openapi.ts";
-import { MANAGE_PREFIX } from "../../../protocol/model/manage-paths.ts";
+import { MANAGE_PREFIX } from "../../../protocol/model/names.ts";
 import { page } from "../../../store/lookup.ts";
 import { agentsOf, viewAgent } from "../../features/agents/agents.ts";
-import { intentById } from "../../features/approvals/intents.ts";
+import { requestById } from "../../features/approvals/requests.ts";
 import { bind } from "../../features/credentials/bind.ts";
 import { credentialsOf, viewCredential } from "../../features/credentials/credentials.ts";
 import { add } from "../../features/egress/add.ts";
@@ -13,8 +13,8 @@ import { proposalFor } from "../../features/proposals/proposals.ts";
 import { listSessions } from "../../features/sessions/sessions.ts";
 import type { Feature } from "../../plane.ts";
 import { inState, subjectsVisibleTo, summarizeSubject } from "../../signing/subject-views.ts";
+import { managementCallers, manageRoutesOf } from "./callers.ts";
 import { managementSessionRoutes } from "./management-sessions.ts";
-import { manageRoutesOf, managers } from "./manager.ts";
 import { managePolicyRoutes } from "./policies.ts";
 import { proposeAsAgent } from "./serving.ts";
 import { manageSkillRoutes } from "./skills.ts";
@@ -27,7 +27,7 @@ export const manage: Feature = {
     ...managePolicyRoutes,
     ...manageSkillRoutes,
 
-    route("GET /v1/manage/openapi.json", managers, async (_tx, { plane }) => {
+    route("GET /v1/manage/openapi.json", managementCallers, async (_tx, { plane }) => {
       const routes = plane.features.flatMap((feature) => feature.routes);
       return openApiDocument(
         "Outturn management",
@@ -35,38 +35,42 @@ export const manage: Feature = {
       );
     }),
 
-    route("GET /v1/manage/agents", managers, (tx, { caller, query }) =>
+    route("GET /v1/manage/agents", managementCallers, (tx, { caller, query }) =>
       page(agentsOf(tx, caller.workspace.id), ["name", "asc"], query, viewAgent),
     ),
 
-    route("GET /v1/manage/egress-rules", managers, (tx, { plane, caller, query }) =>
+    route("GET /v1/manage/egress-rules", managementCallers, (tx, { plane, caller, query }) =>
       listRules(plane, tx, caller.workspace, query),
     ),
 
-    route("POST /v1/manage/egress-rules", managers, (tx, call) => proposeAsAgent(tx, call, add, call.body)),
+    route("POST /v1/manage/egress-rules", managementCallers, (tx, call) =>
+      proposeAsAgent(tx, call, add, call.body),
+    ),
 
-    route("GET /v1/manage/credential-bindings", managers, (tx, { caller, query }) =>
+    route("GET /v1/manage/credential-bindings", managementCallers, (tx, { caller, query }) =>
       page(credentialsOf(tx, caller.workspace.id), ["id", "desc"], query, (row) => {
         const { name, state, kind, hosts } = viewCredential(row);
         return { name, state, kind, hosts };
       }),
     ),
 
-    route("POST /v1/manage/credential-bindings", managers, (tx, call) =>
+    route("POST /v1/manage/credential-bindings", managementCallers, (tx, call) =>
       proposeAsAgent(tx, call, bind, call.body),
     ),
 
-    route("GET /v1/manage/action-items", managers, (tx, { caller, query }) =>
+    route("GET /v1/manage/action-items", managementCallers, (tx, { caller, query }) =>
       listItems(tx, caller.workspace, query),
     ),
 
-    route("GET /v1/manage/action-items/{id}", managers, async (tx, { caller, params }) =>
+    route("GET /v1/manage/action-items/{id}", managementCallers, async (tx, { caller, params }) =>
       viewItem(tx, await itemFor(tx, caller.workspace, params.id)),
     ),
 
-    route("GET /v1/manage/sessions", managers, (tx, { caller, query }) => listSessions(tx, caller, query)),
+    route("GET /v1/manage/sessions", managementCallers, (tx, { caller, query }) =>
+      listSessions(tx, caller, query),
+    ),
 
-    route("GET /v1/manage/queue", managers, (tx, { caller, query }) => {
+    route("GET /v1/manage/queue", managementCallers, (tx, { caller, query }) => {
       const waiting = inState(subjectsVisibleTo(tx, caller, ["confirm", "approve"]), "pending", tx.now);
       return page(
         waiting,
@@ -74,13 +78,13 @@ export const manage: Feature = {
         query,
         async (subject) => ({
           ...(await summarizeSubject(tx, subject)),
-          gist: subject.decision === "approve" ? (await intentById(tx, subject.id)).gist : null,
+          gist: subject.decision === "approve" ? (await requestById(tx, subject.id)).gist : null,
         }),
         { few: true },
       );
     }),
 
-    route("GET /v1/manage/proposals/{id}", managers, async (tx, call) =>
+    route("GET /v1/manage/proposals/{id}", managementCallers, async (tx, call) =>
       summarizeSubject(tx, await proposalFor(tx, call)),
     ),
   ],

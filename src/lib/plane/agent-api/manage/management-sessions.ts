@@ -7,13 +7,13 @@ import { markForMcp } from "../../features/admin-agent/mcp-sessions.ts";
 import { agentById, agentNamed } from "../../features/agents/agents.ts";
 import { sessionFor } from "../../features/sessions/sessions.ts";
 import { extendLease, mintTurn, openSession } from "../../features/sessions/turns.ts";
-import { callers } from "../../routing/access.ts";
+import { apiCallers } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 
 const { writes } = routesOf(sessionsApi);
 
 export const managementSessionRoutes = [
-  writes("POST /v1/sessions", callers(), async (tx, { plane, caller, body, attempt }) => {
+  writes("POST /v1/sessions", apiCallers(), async (tx, { plane, caller, body, attempt }) => {
     if (body.agent !== ADMIN_AGENT) {
       throw new Refusal(
         "forbidden",
@@ -24,13 +24,13 @@ export const managementSessionRoutes = [
       throw new Refusal("forbidden", "The admin agent runs only for a person who is logged in.");
     attempt.visible_to = visibleTo(caller.workspace.id, caller.person.id);
     const agent = await agentNamed(tx, caller.workspace, ADMIN_AGENT);
-    await decide(tx, { agent, starterId: caller.token.id, actor: caller.actor }, { type: "turn" });
+    await decide(tx, { agent, tokenId: caller.token.id, actor: caller.actor }, { type: "turn" });
     const session = await openSession(tx, agent, caller.token, caller.actor);
     if (body.mcp) await markForMcp(tx, session);
     return mintTurn(plane, tx, session);
   }),
 
-  writes("POST /v1/sessions/{id}/renew", callers(), async (tx, { plane, caller, params, attempt }) => {
+  writes("POST /v1/sessions/{id}/renew", apiCallers(), async (tx, { plane, caller, params, attempt }) => {
     const session = await sessionFor(tx, caller, params.id);
     attempt.visible_to = visibleTo(session.workspace_id, session.private_to);
     if (session.token_id !== caller.token.id) {
@@ -40,7 +40,7 @@ export const managementSessionRoutes = [
       );
     }
     const agent = await agentById(tx, session.agent_id);
-    await decide(tx, { agent, starterId: session.token_id, session, actor: caller.actor }, { type: "turn" });
+    await decide(tx, { agent, tokenId: session.token_id, session, actor: caller.actor }, { type: "turn" });
     return mintTurn(plane, tx, await extendLease(tx, session, caller.actor));
   }),
 ];

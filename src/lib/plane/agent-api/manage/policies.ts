@@ -1,18 +1,18 @@
 import { manageApi } from "../../../protocol/api/manage.ts";
 import { create } from "../../features/policies/changes.ts";
+import { riskLimit } from "../../features/policies/coverage.ts";
 import { listPolicies } from "../../features/policies/policies.ts";
-import { riskLimit } from "../../features/policies/reach.ts";
 import { replayNamed, showPolicy } from "../../features/policies/views.ts";
 import { usageOf } from "../../features/usage/usage.ts";
 import { proposedWithHistory } from "../../signing/subject-views.ts";
-import { manageRoutesOf, managers } from "./manager.ts";
+import { managementCallers, manageRoutesOf } from "./callers.ts";
 import { proposeAsAgent, slowManageReadsOf } from "./serving.ts";
 
 const route = manageRoutesOf(manageApi);
 const slowRead = slowManageReadsOf(manageApi);
 
 export const managePolicyRoutes = [
-  route("GET /v1/manage/policies", managers, async (tx, { caller: { workspace }, query }) => ({
+  route("GET /v1/manage/policies", managementCallers, async (tx, { caller: { workspace }, query }) => ({
     ...(await listPolicies(tx, workspace, query)),
     auto_approve_max_risk: await riskLimit(tx, workspace.id),
   })),
@@ -27,7 +27,7 @@ export const managePolicyRoutes = [
 
   route(
     "POST /v1/manage/policies",
-    managers,
+    managementCallers,
     (tx, call) => proposeAsAgent(tx, call, create, call.body),
     proposedWithHistory,
   ),

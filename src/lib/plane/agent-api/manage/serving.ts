@@ -5,7 +5,7 @@ import type { Plane } from "../../plane.ts";
 import { type Access, type Route, routesOf } from "../../routing/route.ts";
 import type { Kind } from "../../signing/kind.ts";
 import { propose } from "../../signing/propose.ts";
-import { managers } from "./manager.ts";
+import { managementCallers } from "./callers.ts";
 
 /** Every write under the prefix becomes a proposal. */
 export async function proposeAsAgent(
@@ -18,9 +18,10 @@ export async function proposeAsAgent(
   return { proposal };
 }
 
-const admittedUnderLock: Access<Caller> = {
-  audience: managers.audience,
-  admit: (_reader, request) => request.plane.store.write((tx) => managers.admit(tx, request)),
+const authenticateUnderLock: Access<Caller> = {
+  audience: managementCallers.audience,
+  authenticate: (_reader, request) =>
+    request.plane.store.write((tx) => managementCallers.authenticate(tx, request)),
 };
 
 /**
@@ -33,9 +34,9 @@ export function slowManageReadsOf<Api extends Endpoints>(api: Api) {
     key: Key,
     handler: Parameters<typeof reads<Key, Caller>>[2],
   ): Route =>
-    reads(key, admittedUnderLock, async (reader, call) => {
+    reads(key, authenticateUnderLock, async (reader, call) => {
       const reply = await handler(reader, call);
-      await call.readmit();
+      await call.reauthenticate();
       return reply;
     });
 }

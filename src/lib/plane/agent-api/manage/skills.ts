@@ -5,17 +5,17 @@ import { annotate, annotationOf } from "../../../skills/annotate.ts";
 import { pageOfList } from "../../../store/lookup.ts";
 import { publish } from "../../features/skills/publish.ts";
 import { listSkills, showSkill, skillNamed, versionOf } from "../../features/skills/skills.ts";
-import { manageRoutesOf, managers } from "./manager.ts";
+import { managementCallers, manageRoutesOf } from "./callers.ts";
 import { proposeAsAgent } from "./serving.ts";
 
 const route = manageRoutesOf(manageApi);
 
 export const manageSkillRoutes = [
-  route("GET /v1/manage/skills", managers, (tx, { caller, query }) =>
+  route("GET /v1/manage/skills", managementCallers, (tx, { caller, query }) =>
     listSkills(tx, caller.workspace, query),
   ),
 
-  route("GET /v1/manage/skills/{name}", managers, async (tx, { caller, params, query }) => {
+  route("GET /v1/manage/skills/{name}", managementCallers, async (tx, { caller, params, query }) => {
     const skill = await showSkill(tx, caller.workspace, params.name, query.version);
     if (query.file === undefined) return skill;
     const found = Object.entries(skill.files).filter(([file]) => file === query.file);
@@ -23,7 +23,7 @@ export const manageSkillRoutes = [
     throw new Refusal("not_found", `Skill ${skill.name} has no such file. Its operations name their files.`);
   }),
 
-  route("GET /v1/manage/skills/{name}/versions", managers, async (tx, { caller, params, query }) => {
+  route("GET /v1/manage/skills/{name}/versions", managementCallers, async (tx, { caller, params, query }) => {
     const { workspace_id, name, version: latest } = await skillNamed(tx, caller.workspace, params.name);
     const rows = await tx.db
       .selectFrom("skill_versions")
@@ -40,22 +40,30 @@ export const manageSkillRoutes = [
     };
   }),
 
-  route("GET /v1/manage/skills/{name}/operations", managers, async (tx, { caller, params, query }) => {
-    const { skill } = await versionOf(tx, await skillNamed(tx, caller.workspace, params.name), query.version);
-    const wanted = query.search?.toLowerCase() ?? "";
-    const found = skill.operations
-      .map(annotationOf)
-      .filter(({ operation, read, approval }) =>
-        [operation, read, approval?.requires, approval?.matches].join("\n").toLowerCase().includes(wanted),
+  route(
+    "GET /v1/manage/skills/{name}/operations",
+    managementCallers,
+    async (tx, { caller, params, query }) => {
+      const { skill } = await versionOf(
+        tx,
+        await skillNamed(tx, caller.workspace, params.name),
+        query.version,
       );
-    return pageOfList(found, ({ operation }) => operation, query);
-  }),
+      const wanted = query.search?.toLowerCase() ?? "";
+      const found = skill.operations
+        .map(annotationOf)
+        .filter(({ operation, read, approval }) =>
+          [operation, read, approval?.requires, approval?.matches].join("\n").toLowerCase().includes(wanted),
+        );
+      return pageOfList(found, ({ operation }) => operation, query);
+    },
+  ),
 
-  route("POST /v1/manage/skills", managers, (tx, call) =>
+  route("POST /v1/manage/skills", managementCallers, (tx, call) =>
     proposeAsAgent(tx, call, publish, { files: call.body.files }),
   ),
 
-  route("POST /v1/manage/skills/{name}/annotations", managers, async (tx, call) => {
+  route("POST /v1/manage/skills/{name}/annotations", managementCallers, async (tx, call) => {
     const present = await versionOf(tx, await skillNamed(tx, call.caller.workspace, call.params.name));
     return proposeAsAgent(tx, call, publish, { files: annotate(present, call.body.operations) });
   }),

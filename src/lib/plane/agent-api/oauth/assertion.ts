@@ -4,21 +4,21 @@ import { Refusal } from "../../../base/errors.ts";
 import { SECOND } from "../../../base/time.ts";
 import { keyOfJwk } from "../../../crypto/client-key.ts";
 import { decodeToken, isSignedBy, JWT_ALGORITHMS, type Jwt } from "../../../crypto/jwt.ts";
-import { type ClientCredentials, inOAuth } from "../../../protocol/api/oauth.ts";
+import { asOAuthError, type ClientCredentials } from "../../../protocol/api/oauth.ts";
 import { UUID } from "../../../protocol/model/names.ts";
-import { JWT_BEARER, STATEMENT } from "../../../protocol/model/oauth.ts";
+import { JWT_BEARER, STATEMENT_TYPE } from "../../../protocol/model/oauth.ts";
 import type { AgentRow } from "../../../store/tables/agents.ts";
 import type { Tx } from "../../../store/transaction.ts";
 import { agentById } from "../../features/agents/agents.ts";
 import { clientKeysOf, hasClientKey, isUnrevoked } from "../../features/agents/client-keys.ts";
 import { spendAssertion } from "../../features/grants/spent.ts";
 import type { Plane } from "../../plane.ts";
-import type { Attempt } from "../../routing/attempt.ts";
-import { requireRoom } from "../../state/disk-reserve.ts";
+import type { AuditFields } from "../../routing/audit-fields.ts";
+import { requireDiskSpace } from "../../state/disk-reserve.ts";
 
 /** In seconds: how far ahead a client's clock may be, and how long an assertion may last. */
-const LEEWAY = 30;
-const LONGEST = 3600;
+const CLOCK_LEEWAY_SECONDS = 30;
+const MAX_LIFETIME_SECONDS = 3600;
 
 /** A client assertion (RFC 7523) whose signature is good. `authenticateClient` checks its claims. */
 export interface Assertion extends Jwt {
@@ -26,7 +26,8 @@ export interface Assertion extends Jwt {
   thumbprint: string;
 }
 
-const invalidClient = (message: string) => inOAuth("invalid_client", new Refusal("invalid_token", message));
+const invalidClient = (message: string) =>
+  asOAuthError("invalid_client", new Refusal("invalid_token", message));
 
 /** The same refusal whether or not the client exists. */
 const unknownClient = () =>
@@ -41,7 +42,7 @@ interface ParsedKey {
 }
 
 /** Keys to try, so that a signature is checked before the lock. Whether one still counts is asked under it. */
-const likelyKeys = new LRUCache<string, ParsedKey[]>({ max: 20_000 });
+const cachedClientKeys = new LRUCache<string, ParsedKey[]>({ max: 20_000 });
 
 async function firstSigner(jwt: Jwt, keys: ParsedKey[]): Promise<string | undefined> {
   for (const { thumbprint, key } of keys) if (await isSignedBy(jwt, key)) return thumbprint;
@@ -50,7 +51,7 @@ async function firstSigner(jwt: Jwt, keys: ParsedKey[]): Promise<string | undefi
 
 /** The thumbprint of the agent's key that signed this. The caller must still check `hasClientKey`. */
 export async function signerOf(plane: Plane, agentId: string, jwt: Jwt): Promise<string | undefined> {
-  const tried = likelyKeys.get(agentId) ?? [];
+  const tried = cachedClientKeys.get(agentId) ?? [];
   const signer = await firstSigner(jwt, tried);
   if (signer) return signer;
   const rows = (await clientKeysOf(plane.store.reader(), agentId)).filter(isUnrevoked);
@@ -58,7 +59,7 @@ export async function signerOf(plane: Plane, agentId: string, jwt: Jwt): Promise
     ({ thumbprint, jwk }) =>
       tried.find((each) => each.thumbprint === thumbprint) ?? { thumbprint, key: keyOfJwk(JSON.parse(jwk)) },
   );
-  if (keys.length > 0) likelyKeys.set(agentId, keys);
+  if (keys.length > 0) cachedClientKeys.set(agentId, keys);
   return firstSigner(
     jwt,
     keys.filter((key) => !tried.includes(key)),
@@ -81,9 +82,9 @@ export async function readAssertion(plane: Plane, sent: ClientCredentials): Prom
 }
 
 /** What is wrong with the claims, in words for the key's holder. */
-function faultIn({ header, payload }: Assertion, issuer: string, now: number): string | undefined {
+function claimsProblem({ header, payload }: Assertion, issuer: string, now: number): string | undefined {
   const { aud, jti, exp, iat = 0, nbf = 0 } = payload;
-  if (header.typ === STATEMENT) return "is a receipt's statement";
+  if (header.typ === STATEMENT_TYPE) return "is a receipt's statement";
   if ((Array.isArray(aud) && aud.length === 1 ? aud[0] : aud) !== issuer) {
     return `must have the issuer, ${issuer}, as its only aud`;
   }
@@ -92,27 +93,29 @@ function faultIn({ header, payload }: Assertion, issuer: string, now: number): s
     return "needs an exp, and its times must be numbers of seconds";
   }
   const ahead = Math.max(iat, nbf) - now;
-  if (ahead > LEEWAY) {
+  if (ahead > CLOCK_LEEWAY_SECONDS) {
     return `is from the future: the clocks differ, and the client's is ${Math.round(ahead)} seconds ahead of the plane's`;
   }
   if (exp <= now) {
     const age = iat > 0 ? `. If it is new, the clocks differ by ${Math.round(now - iat)} seconds` : "";
     return `expired ${Math.round(now - exp)} seconds ago${age}`;
   }
-  return exp - now > LONGEST + LEEWAY ? `must expire within ${LONGEST} seconds` : undefined;
+  return exp - now > MAX_LIFETIME_SECONDS + CLOCK_LEEWAY_SECONDS
+    ? `must expire within ${MAX_LIFETIME_SECONDS} seconds`
+    : undefined;
 }
 
 /** The agent that an assertion proves, in whatever state. It spends the assertion. */
-export async function admitClient(tx: Tx, plane: Plane, assertion: Assertion, attempt: Attempt) {
+export async function authenticateClient(tx: Tx, plane: Plane, assertion: Assertion, attempt: AuditFields) {
   const { clientId, thumbprint, payload } = assertion;
   if (!(await hasClientKey(tx, clientId, thumbprint))) throw unknownClient();
   const agent: AgentRow = await agentById(tx, clientId);
   attempt.visible_to = agent.workspace_id;
   attempt.agent = agent.name;
-  const fault = faultIn(assertion, plane.url, tx.now / SECOND);
+  const fault = claimsProblem(assertion, plane.url, tx.now / SECOND);
   if (fault) throw invalidClient(`The client assertion ${fault}.`);
   // Using an assertion writes a row, which needs disk space.
-  requireRoom(tx);
+  requireDiskSpace(tx);
   if (await spendAssertion(tx, clientId, String(payload.jti), Math.ceil(Number(payload.exp) * SECOND)))
     return agent;
   throw invalidClient(

@@ -7,9 +7,9 @@ import { pageOfList } from "../../../store/lookup.ts";
 import { register } from "../../features/agents/registration.ts";
 import { rotateSigningKey, signingKeys, viewSigningKey } from "../../features/grants/signing-keys.ts";
 import type { Feature } from "../../plane.ts";
-import { readers } from "../../routing/access.ts";
+import { workspaceReaders } from "../../routing/access.ts";
 import { type Access, anyone, type Request, routesOf } from "../../routing/route.ts";
-import { askerOf, resourceServer, serviceTokens } from "./askers.ts";
+import { oauthCallerOf, resourceServer, serviceTokens } from "./callers.ts";
 import { exchange } from "./exchange.ts";
 import { keySetOf, metadataOf } from "./metadata.ts";
 import { checkToken, describeToken, revoke } from "./token-checks.ts";
@@ -18,7 +18,7 @@ const { reads, writes } = routesOf({ ...oauthApi, ...delegationApi });
 
 /** These routes check signatures first, and then take the lock themselves and admit the caller under it. */
 const unlocked = reads;
-const later: Access<Request> = { audience: undefined, admit: async (_reader, request) => request };
+const later: Access<Request> = { audience: undefined, authenticate: async (_reader, request) => request };
 
 export const oauth: Feature = {
   kinds: [rotateSigningKey],
@@ -28,7 +28,7 @@ export const oauth: Feature = {
     reads("GET /.well-known/openid-configuration", anyone, async (_, { plane }) => metadataOf(plane)),
     reads("GET /.well-known/jwks.json", anyone, (reader, { plane }) => keySetOf(reader, plane)),
 
-    reads("GET /v1/signing-keys", readers, async (reader, { query }) => {
+    reads("GET /v1/signing-keys", workspaceReaders, async (reader, { query }) => {
       const keys = (await signingKeys(reader)).map((key) => viewSigningKey(key, reader.now));
       return pageOfList(keys, ({ created_at, id }) => `${created_at} ${id}`, query);
     }),
@@ -36,12 +36,17 @@ export const oauth: Feature = {
     unlocked("POST /oauth/token", anyone, (_, { plane, body, attempt }) => exchange(plane, body, attempt)),
 
     unlocked("POST /oauth/introspect", later, async (_, { caller: request, body }) => {
-      const found = await checkToken(request, "oauth.introspect", await askerOf(request, body), body.token);
+      const found = await checkToken(
+        request,
+        "oauth.introspect",
+        await oauthCallerOf(request, body),
+        body.token,
+      );
       return found instanceof Refusal ? { active: false } : describeToken(found.claims, found.scopes);
     }),
 
     unlocked("POST /oauth/revoke", later, async (_, { caller: request, body }) => {
-      await revoke(request, await askerOf(request, body), body.token);
+      await revoke(request, await oauthCallerOf(request, body), body.token);
       return {};
     }),
 

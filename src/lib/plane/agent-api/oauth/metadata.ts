@@ -11,7 +11,7 @@ import {
 } from "../../features/grants/signing-keys.ts";
 import type { Plane } from "../../plane.ts";
 
-const ASKING_METHODS = ["client_secret_basic", "client_secret_post", "private_key_jwt"];
+const CLIENT_AUTH_METHODS = ["client_secret_basic", "client_secret_post", "private_key_jwt"];
 
 export const metadataOf = ({ url }: Plane) => ({
   issuer: url,
@@ -23,10 +23,10 @@ export const metadataOf = ({ url }: Plane) => ({
   token_endpoint_auth_methods_supported: ["private_key_jwt"],
   token_endpoint_auth_signing_alg_values_supported: JWT_ALGORITHMS,
   introspection_endpoint: `${url}/oauth/introspect`,
-  introspection_endpoint_auth_methods_supported: ASKING_METHODS,
+  introspection_endpoint_auth_methods_supported: CLIENT_AUTH_METHODS,
   introspection_endpoint_auth_signing_alg_values_supported: JWT_ALGORITHMS,
   revocation_endpoint: `${url}/oauth/revoke`,
-  revocation_endpoint_auth_methods_supported: ASKING_METHODS,
+  revocation_endpoint_auth_methods_supported: CLIENT_AUTH_METHODS,
   revocation_endpoint_auth_signing_alg_values_supported: JWT_ALGORITHMS,
 });
 

@@ -9,7 +9,7 @@ import type { ReceiptView } from "../../../protocol/api/delegation.ts";
 import { attest } from "../../../protocol/formats/attestation.ts";
 import type { ReceiptClaims } from "../../../protocol/formats/receipt.ts";
 import { invalidSignature } from "../../../protocol/formats/statement.ts";
-import { STATEMENT, tokenHash } from "../../../protocol/model/oauth.ts";
+import { STATEMENT_TYPE, tokenHash } from "../../../protocol/model/oauth.ts";
 import type { ReceiptRow } from "../../../store/tables/delegation.ts";
 import { decideDelegated, presentedWithGrant } from "../../decision/delegated.ts";
 import { clientKeysOf, isUnrevoked } from "../../features/agents/client-keys.ts";
@@ -39,7 +39,7 @@ function digestOf({ token }: Jwt): string {
 
 /** Whether this is a client assertion or a DPoP proof. Any server that received one could replay it here. */
 function isProofOfKey({ header: { typ }, payload: { iss, sub, aud } }: Jwt): boolean {
-  if (typ === STATEMENT) return false;
+  if (typ === STATEMENT_TYPE) return false;
   return typ === "dpop+jwt" || (aud !== undefined && sub !== undefined && iss === sub);
 }
 
@@ -50,7 +50,7 @@ function requireStatement(jwt: Jwt, token: string): void {
   parseJson(decodeUtf8(bytes, "The statement"), "The statement");
   if (isProofOfKey(jwt)) {
     throw invalidSignature(
-      `it reads as a client assertion or a DPoP proof. Give a statement the typ ${STATEMENT}`,
+      `it reads as a client assertion or a DPoP proof. Give a statement the typ ${STATEMENT_TYPE}`,
     );
   }
   if (payload.ath !== undefined && payload.ath !== tokenHash(token)) {

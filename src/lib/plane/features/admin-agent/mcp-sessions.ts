@@ -3,7 +3,7 @@ import type { SessionRow } from "../../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
 import { setting } from "../../state/settings.ts";
 
-async function requireSwitchedOn(reader: Reader, workspaceId: string): Promise<void> {
+async function requireMcpEnabled(reader: Reader, workspaceId: string): Promise<void> {
   if ((await setting(reader, "mcp_manage", workspaceId)) === "on") return;
   throw new Refusal(
     "forbidden",
@@ -13,7 +13,7 @@ async function requireSwitchedOn(reader: Reader, workspaceId: string): Promise<v
 }
 
 export async function markForMcp(tx: Tx, session: SessionRow): Promise<void> {
-  await requireSwitchedOn(tx, session.workspace_id);
+  await requireMcpEnabled(tx, session.workspace_id);
   await tx.db.insertInto("mcp_sessions").values({ session_id: session.id }).execute();
 }
 
@@ -24,5 +24,5 @@ export async function requireMcpStillOn(reader: Reader, session: SessionRow): Pr
     .select("session_id")
     .where("session_id", "=", session.id)
     .executeTakeFirst();
-  if (marked) await requireSwitchedOn(reader, session.workspace_id);
+  if (marked) await requireMcpEnabled(reader, session.workspace_id);
 }

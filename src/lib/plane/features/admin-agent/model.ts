@@ -2,26 +2,29 @@ import { sameJson } from "../../../base/canonical.ts";
 import { Refusal } from "../../../base/errors.ts";
 import { iso } from "../../../base/time.ts";
 import { requireBoundHost } from "../../../protocol/formats/binding.ts";
-import { type ModelTerms, modelRemove, modelSet } from "../../../protocol/kinds/model.ts";
+import { type ModelSettings, modelRemove, modelSet } from "../../../protocol/kinds/model.ts";
 import { describeHost } from "../../../protocol/model/hosts.ts";
 import { ADMIN_AGENT } from "../../../protocol/model/names.ts";
 import { loosens, notes, type SafetyNote, tightens } from "../../../protocol/model/safety.ts";
 import type { ModelRow } from "../../../store/tables/admin-agent.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import type { Workspace } from "../../state/directory.ts";
 import { agentNamed } from "../agents/agents.ts";
 import { bindingOf, credentialById, requireUnrevoked, usableCredential } from "../credentials/credentials.ts";
 import { refuseFrozenCredential } from "../egress/frozen-credentials.ts";
-import { findModel } from "./model-passage.ts";
+import { findModel } from "./model-route.ts";
 
-async function termsOf(reader: Reader, { url, model, reach, credential_id }: ModelRow): Promise<ModelTerms> {
+async function modelSettingsOf(
+  reader: Reader,
+  { url, model, reach, credential_id }: ModelRow,
+): Promise<ModelSettings> {
   const row = credential_id === null ? null : await credentialById(reader, credential_id);
   return { url, model, internal: reach === "internal", credential: row && { id: row.id, name: row.name } };
 }
 
 export const viewModel = async (reader: Reader, row: ModelRow) => ({
-  ...(await termsOf(reader, row)),
+  ...(await modelSettingsOf(reader, row)),
   set_by: row.set_by,
   set_at: iso(row.set_at),
 });
@@ -39,7 +42,7 @@ async function keyFor(reader: Reader, workspace: Workspace, name: string, host: 
   return { id: row.id, name: row.name };
 }
 
-function safetyOf({ url, internal, credential }: ModelTerms): SafetyNote[] {
+function safetyOf({ url, internal, credential }: ModelSettings): SafetyNote[] {
   const { hostname, protocol } = new URL(url);
   return [
     loosens(
@@ -58,7 +61,7 @@ function safetyOf({ url, internal, credential }: ModelTerms): SafetyNote[] {
 const dropModel = (tx: Tx, workspaceId: string) =>
   tx.db.deleteFrom("models").where("workspace_id", "=", workspaceId).execute();
 
-const set = implement(modelSet, {
+const set = implementKind(modelSet, {
   authority: "plane:admin",
   async derive(tx, request, { workspace }) {
     const { hostname, protocol } = new URL(request.url);
@@ -68,11 +71,11 @@ const set = implement(modelSet, {
       request.credential === null ? null : await keyFor(tx, workspace, request.credential, hostname);
     const terms = { ...request, credential };
     const row = await findModel(tx, workspace.id);
-    const present = row ? await termsOf(tx, row) : null;
+    const present = row ? await modelSettingsOf(tx, row) : null;
     if (row && sameJson(present, terms)) return { unchanged: await viewModel(tx, row) };
     return { replaces: present, becomes: { credential }, safety: safetyOf(terms) };
   },
-  async apply(tx, { url, model, internal }, { workspace, effect, last }) {
+  async apply(tx, { url, model, internal }, { workspace, effect, lastSigner: last }) {
     const row: ModelRow = {
       workspace_id: workspace.id,
       url,
@@ -88,13 +91,13 @@ const set = implement(modelSet, {
   },
 });
 
-const remove = implement(modelRemove, {
+const remove = implementKind(modelRemove, {
   authority: "plane:admin",
   async derive(tx, _request, { workspace }) {
     const row = await findModel(tx, workspace.id);
     if (!row) return { unchanged: {} };
     return {
-      replaces: await termsOf(tx, row),
+      replaces: await modelSettingsOf(tx, row),
       safety: [tightens("`outturn ask` stops working in this workspace")],
     };
   },

@@ -11,9 +11,9 @@ import { findById } from "../../../store/lookup.ts";
 import type { TranscriptRow } from "../../../store/tables/admin-agent.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
 import { type Caller, notFound } from "../../auth/caller.ts";
-import { privateViewOf, visibleTo } from "../../auth/visibility.ts";
+import { privateSessionOwner, visibleTo } from "../../auth/visibility.ts";
 
-const LONGEST_TITLE = 100;
+const MAX_TITLE_LENGTH = 100;
 
 /** Every look-up starts here, so that a transcript is its owner's alone. */
 export const transcriptsOf = (reader: Reader, caller: Caller) =>
@@ -21,7 +21,7 @@ export const transcriptsOf = (reader: Reader, caller: Caller) =>
     .selectFrom("transcripts")
     .selectAll()
     .where("workspace_id", "=", caller.workspace.id)
-    .where("person_id", "=", privateViewOf(caller));
+    .where("person_id", "=", privateSessionOwner(caller));
 
 export async function transcriptFor(
   reader: Reader,
@@ -95,7 +95,7 @@ export async function startTranscript(tx: Tx, caller: Caller, messages: Message[
     id: uuid(),
     workspace_id: caller.workspace.id,
     person_id: caller.person.id,
-    title: opening.trim().slice(0, LONGEST_TITLE).toWellFormed(),
+    title: opening.trim().slice(0, MAX_TITLE_LENGTH).toWellFormed(),
     parts: 0,
     bytes: 0,
     started_at: tx.now,
@@ -107,7 +107,7 @@ export async function startTranscript(tx: Tx, caller: Caller, messages: Message[
 }
 
 export async function addMessages(tx: Tx, row: TranscriptRow, added: Message[]): Promise<TranscriptRow> {
-  if (tx.lowOnRoom)
+  if (tx.isLowOnDisk)
     throw new Refusal("unavailable", "The plane is nearly out of disk space. An owner must free some.");
   const messages = JSON.stringify(added.map(redacted));
   const changes = {

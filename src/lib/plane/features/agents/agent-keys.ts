@@ -5,8 +5,8 @@ import { ADMIN_AGENT } from "../../../protocol/model/names.ts";
 import { loosens } from "../../../protocol/model/safety.ts";
 import type { AgentRow } from "../../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
-import { insertToken, type StoredToken, viewTokenLife } from "../../auth/token-rows.ts";
-import { type Applying, implement } from "../../signing/kind.ts";
+import { insertToken, type StoredToken, viewTokenStatus } from "../../auth/token-rows.ts";
+import { type ApplyContext, implementKind } from "../../signing/kind.ts";
 import { agentById, agentNamed } from "./agents.ts";
 
 export const agentKeysOf = (reader: Reader, workspaceId: string) =>
@@ -17,7 +17,7 @@ export const agentKeysOf = (reader: Reader, workspaceId: string) =>
     .where("type", "=", "agent");
 
 export const viewAgentKey = async (reader: Reader, key: StoredToken) => ({
-  ...(await viewTokenLife(reader, key)),
+  ...(await viewTokenStatus(reader, key)),
   agent: key.name ?? "",
   trigger: key.terms.trigger ?? false,
 });
@@ -27,7 +27,7 @@ export async function issueAgentKey(
   tx: Tx,
   agent: AgentRow,
   { trigger, ttl }: { trigger: boolean; ttl: string },
-  { plane, last: { person } }: Applying,
+  { plane, lastSigner: { person } }: ApplyContext,
 ) {
   const { id, expires_at } = await insertToken(tx, {
     type: "agent",
@@ -54,7 +54,7 @@ export async function issueAgentKey(
   };
 }
 
-export const createKey = implement(agentKeyCreate, {
+export const createKey = implementKind(agentKeyCreate, {
   authority: "agents:write",
   secretResult: true,
   async derive(tx, { name, trigger, ttl }, { workspace }) {

@@ -19,7 +19,7 @@ export const agentById = (reader: Reader, id: string): Promise<AgentRow> =>
   });
 
 /** For a page whose rows each show their agent. */
-export const withAgents = (reader: Reader): PageHints<{ agent_id: string }> => ({
+export const preloadAgents = (reader: Reader): PageHints<{ agent_id: string }> => ({
   async preload(rows) {
     const ids = [...new Set(rows.map(({ agent_id }) => agent_id))];
     for (const agent of await reader.db.selectFrom("agents").selectAll().where("id", "in", ids).execute())

@@ -3,21 +3,21 @@ import { agentScopes } from "../../../protocol/kinds/delegation.ts";
 import { loosens, tightens } from "../../../protocol/model/safety.ts";
 import type { AgentRow } from "../../../store/tables/agents.ts";
 import type { Reader } from "../../../store/transaction.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import { agentById, agentNamed, viewAgent } from "./agents.ts";
-import { requireAdmitted } from "./client-keys.ts";
+import { requireApprovedAgent } from "./client-keys.ts";
 
 /** The most that anyone can delegate to an agent. */
 export const ceilingOf = (reader: Reader, agent: AgentRow): Promise<string[]> =>
   reader.cached(["ceiling", agent.id], async () => JSON.parse(agent.scopes));
 
-export const changeCeiling = implement(agentScopes, {
+export const changeCeiling = implementKind(agentScopes, {
   authority: "agents:write",
   async derive(tx, { name, add, remove }, { workspace }) {
     const both = add.find((scope) => remove.includes(scope));
     if (both) throw new Refusal("invalid_input", `The scope ${both} cannot be both added and removed.`);
     const agent = await agentNamed(tx, workspace, name);
-    requireAdmitted(agent);
+    requireApprovedAgent(agent);
     const had = await ceilingOf(tx, agent);
     const gained = add.filter((scope) => !had.includes(scope));
     const lost = remove.filter((scope) => had.includes(scope));

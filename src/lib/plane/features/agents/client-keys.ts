@@ -1,14 +1,14 @@
 import { Refusal } from "../../../base/errors.ts";
 import { iso } from "../../../base/time.ts";
 import { type ClientJwk, clientKeyId, thumbprintOf } from "../../../crypto/client-key.ts";
-import { MOST_CLIENT_KEYS } from "../../../protocol/kinds/client-keys.ts";
+import { MAX_CLIENT_KEYS } from "../../../protocol/kinds/client-keys.ts";
 import { clientKeyAdd } from "../../../protocol/kinds/delegation.ts";
 import { ADMIN_AGENT } from "../../../protocol/model/names.ts";
 import { loosens, type SafetyNote } from "../../../protocol/model/safety.ts";
 import type { AgentRow } from "../../../store/tables/agents.ts";
 import type { ClientKeyRow } from "../../../store/tables/delegation.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import { agentNamed } from "./agents.ts";
 
 /** Revoked ones too, which can never come back. */
@@ -54,7 +54,7 @@ export const clientKeyNote = (agent: string, thumbprint: string): SafetyNote =>
   loosens(`whoever holds the client key ${thumbprint} can use what people grant to ${agent}`);
 
 /** Only an agent that is approved and not retired is given keys, scopes or grants. */
-export function requireAdmitted({ name, state }: AgentRow): void {
+export function requireApprovedAgent({ name, state }: AgentRow): void {
   if (name === ADMIN_AGENT) {
     throw new Refusal("forbidden", "The admin agent only proposes. Nothing is delegated to it.");
   }
@@ -63,19 +63,19 @@ export function requireAdmitted({ name, state }: AgentRow): void {
   throw new Refusal("agent_inactive", `Agent ${name} is ${state}. ${next}`);
 }
 
-export const addClientKey = implement(clientKeyAdd, {
+export const addClientKey = implementKind(clientKeyAdd, {
   authority: "agents:write",
   async derive(tx, { name, client_key }, { workspace }) {
     const agent = await agentNamed(tx, workspace, name);
-    requireAdmitted(agent);
+    requireApprovedAgent(agent);
     const [keys, thumbprint] = [await clientKeysOf(tx, agent.id), thumbprintOf(client_key)];
     const known = keys.find((key) => key.thumbprint === thumbprint);
     if (known && isUnrevoked(known)) return { unchanged: viewClientKey(known) };
     if (known) throw new Refusal("already_exists", "That key was revoked, and stays so. Make a new one.");
-    if (keys.filter(isUnrevoked).length >= MOST_CLIENT_KEYS) {
+    if (keys.filter(isUnrevoked).length >= MAX_CLIENT_KEYS) {
       throw new Refusal(
         "too_many",
-        `Agent ${agent.name} has the limit of ${MOST_CLIENT_KEYS} client keys. Revoke one first.`,
+        `Agent ${agent.name} has the limit of ${MAX_CLIENT_KEYS} client keys. Revoke one first.`,
       );
     }
     return { becomes: { agent_id: agent.id, thumbprint }, safety: [clientKeyNote(agent.name, thumbprint)] };

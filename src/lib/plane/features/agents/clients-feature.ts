@@ -3,27 +3,31 @@ import { clientKeyId } from "../../../crypto/client-key.ts";
 import { delegationApi } from "../../../protocol/api/delegation.ts";
 import { pageOfList } from "../../../store/lookup.ts";
 import type { Feature } from "../../plane.ts";
-import { callers, readers } from "../../routing/access.ts";
+import { apiCallers, workspaceReaders } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 import { agentNamed, setAgentState, viewAgent } from "./agents.ts";
 import { changeCeiling } from "./ceiling.ts";
 import { addClientKey, clientKeysOf, isUnrevoked, viewClientKey } from "./client-keys.ts";
-import { applicantNamed, approve } from "./registration.ts";
+import { approve, registeredAgentNamed } from "./registration.ts";
 
 const { reads, writes } = routesOf(delegationApi);
 
-const revokers = callers("access:revoke");
+const revokers = apiCallers("access:revoke");
 
 /** Agents as OAuth clients: their keys, their ceilings, and those that registered themselves. */
 export const clients: Feature = {
   kinds: [approve, changeCeiling, addClientKey],
 
   routes: [
-    reads("GET /v1/agents/{name}/client-keys", readers, async (reader, { caller, params, query }) => {
-      const { id } = await agentNamed(reader, caller.workspace, params.name);
-      const keys = (await clientKeysOf(reader, id)).map(viewClientKey);
-      return pageOfList(keys, ({ created_at, thumbprint }) => `${created_at} ${thumbprint}`, query);
-    }),
+    reads(
+      "GET /v1/agents/{name}/client-keys",
+      workspaceReaders,
+      async (reader, { caller, params, query }) => {
+        const { id } = await agentNamed(reader, caller.workspace, params.name);
+        const keys = (await clientKeysOf(reader, id)).map(viewClientKey);
+        return pageOfList(keys, ({ created_at, thumbprint }) => `${created_at} ${thumbprint}`, query);
+      },
+    ),
 
     writes("POST /v1/agents/{name}/client-keys/revoke", revokers, async (tx, { caller, params, body }) => {
       const agent = await agentNamed(tx, caller.workspace, params.name);
@@ -57,7 +61,7 @@ export const clients: Feature = {
     }),
 
     writes("POST /v1/agents/{name}/reject", revokers, async (tx, { caller, params }) => {
-      const agent = await applicantNamed(tx, caller.workspace, params.name);
+      const agent = await registeredAgentNamed(tx, caller.workspace, params.name);
       if (agent.state === "retired") return viewAgent(agent);
       if (agent.state !== "pending") {
         throw new Refusal(

@@ -5,7 +5,7 @@ import { findById, page } from "../../../store/lookup.ts";
 import { notFound } from "../../auth/caller.ts";
 import { revokingTokens, storedToken } from "../../auth/token-rows.ts";
 import type { Feature } from "../../plane.ts";
-import { callers, readers } from "../../routing/access.ts";
+import { apiCallers, workspaceReaders } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 import { agentKeysOf, createKey, viewAgentKey } from "./agent-keys.ts";
 import { agentNamed, agentsOf, findAgent, setAgentState, viewAgent } from "./agents.ts";
@@ -17,15 +17,15 @@ export const agents: Feature = {
   kinds: [...lifecycleKinds, createKey],
 
   routes: [
-    reads("GET /v1/agents", readers, (reader, { caller, query }) =>
+    reads("GET /v1/agents", workspaceReaders, (reader, { caller, query }) =>
       page(agentsOf(reader, caller.workspace.id), ["name", "asc"], query, viewAgent),
     ),
 
-    reads("GET /v1/agents/{name}", readers, async (reader, { caller, params }) =>
+    reads("GET /v1/agents/{name}", workspaceReaders, async (reader, { caller, params }) =>
       viewAgent(await agentNamed(reader, caller.workspace, params.name)),
     ),
 
-    writes("POST /v1/agents/{name}/suspend", callers("access:revoke"), async (tx, { caller, params }) => {
+    writes("POST /v1/agents/{name}/suspend", apiCallers("access:revoke"), async (tx, { caller, params }) => {
       const agent = await agentNamed(tx, caller.workspace, params.name);
       // A pending or retired agent that became suspended could then be resumed.
       if (agent.state !== "active") return viewAgent(agent);
@@ -39,14 +39,14 @@ export const agents: Feature = {
       return viewAgent(await setAgentState(tx, agent.id, "suspended"));
     }),
 
-    reads("GET /v1/agent-keys", readers, async (reader, { caller: { workspace }, query }) => {
+    reads("GET /v1/agent-keys", workspaceReaders, async (reader, { caller: { workspace }, query }) => {
       let keys = agentKeysOf(reader, workspace.id);
       if (query.agent)
         keys = keys.where("agent_id", "=", (await agentNamed(reader, workspace, query.agent)).id);
       return page(keys, ["id", "desc"], query, (row) => viewAgentKey(reader, storedToken(row)));
     }),
 
-    writes("POST /v1/agent-keys/{id}/revoke", callers("access:revoke"), async (tx, { caller, params }) => {
+    writes("POST /v1/agent-keys/{id}/revoke", apiCallers("access:revoke"), async (tx, { caller, params }) => {
       const keys = agentKeysOf(tx, caller.workspace.id);
       const one = await findById(keys, params.id);
       const agent = one ? undefined : await findAgent(tx, caller.workspace.id, params.id);
@@ -67,7 +67,7 @@ export const agents: Feature = {
     }),
   ],
 
-  async holdings(tx, workspaceId) {
+  async describeRemaining(tx, workspaceId) {
     const live = await agentsOf(tx, workspaceId)
       .where("state", "!=", "retired")
       .where("name", "!=", ADMIN_AGENT)

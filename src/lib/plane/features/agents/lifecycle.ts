@@ -7,12 +7,12 @@ import { TOKEN_TTL } from "../../../protocol/kinds/tokens.ts";
 import { ADMIN_AGENT } from "../../../protocol/model/names.ts";
 import { loosens, notes, tightens } from "../../../protocol/model/safety.ts";
 import { revokingTokens } from "../../auth/token-rows.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import { issueAgentKey } from "./agent-keys.ts";
 import { agentNamed, findAgent, insertAgent, setAgentState, viewAgent } from "./agents.ts";
 import { clientKeyNote, hasClientKey, insertClientKey } from "./client-keys.ts";
 
-const add = implement(agentAdd, {
+const add = implementKind(agentAdd, {
   authority: "agents:write",
   secretResult: true,
   async derive(tx, { name, scopes, client_key }, { workspace }) {
@@ -50,7 +50,7 @@ const add = implement(agentAdd, {
   },
 });
 
-const resume = implement(agentResume, {
+const resume = implementKind(agentResume, {
   authority: "agents:write",
   async derive(tx, { name }, { workspace }) {
     const agent = await agentNamed(tx, workspace, name);
@@ -69,7 +69,7 @@ const resume = implement(agentResume, {
   apply: async (tx, _request, { effect }) => viewAgent(await setAgentState(tx, effect.replaces.id, "active")),
 });
 
-const retire = implement(agentRetire, {
+const retire = implementKind(agentRetire, {
   authority: "agents:write",
   async derive(tx, { name }, { workspace }) {
     const agent = await agentNamed(tx, workspace, name);

@@ -8,15 +8,15 @@ import { DEFAULT_WORKSPACE, shortId } from "../../../protocol/model/names.ts";
 import { loosens, notes } from "../../../protocol/model/safety.ts";
 import type { AgentRow } from "../../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import { findWorkspace, type Workspace } from "../../state/directory.ts";
-import { requireRoom } from "../../state/disk-reserve.ts";
+import { requireDiskSpace } from "../../state/disk-reserve.ts";
 import { agentNamed, agentsOf, findAgent, setAgentState, viewAgent } from "./agents.ts";
 import { clientKeyNote, clientKeysOf, insertClientKey, isUnrevoked } from "./client-keys.ts";
 
 /** Anyone may register, so both limits are counted in the store, for all instances together. */
-const MOST_AN_HOUR = 20;
-const MOST_PENDING = 100;
+const MAX_REGISTRATIONS_PER_HOUR = 20;
+const MAX_PENDING_AGENTS = 100;
 
 const plainName = (clientName: string): string =>
   clientName
@@ -31,24 +31,30 @@ const pendingName = (clientName: string, id: string): string => `${plainName(cli
 const pendingIn = (reader: Reader, workspaceId: string) =>
   agentsOf(reader, workspaceId).where("state", "=", sql.lit("pending")).execute();
 
-async function requireVacancy(reader: Reader, workspaceId: string): Promise<void> {
+async function requireBelowRegistrationLimits(reader: Reader, workspaceId: string): Promise<void> {
   const recent = await reader.db
     .selectFrom("registrations")
     .select("agent_id")
     .where("created_at", ">", reader.now - HOUR)
     .execute();
-  if (recent.length >= MOST_AN_HOUR) {
-    throw new Refusal("too_many", `This plane takes ${MOST_AN_HOUR} registrations an hour. Try again later.`);
+  if (recent.length >= MAX_REGISTRATIONS_PER_HOUR) {
+    throw new Refusal(
+      "too_many",
+      `This plane takes ${MAX_REGISTRATIONS_PER_HOUR} registrations an hour. Try again later.`,
+    );
   }
-  if ((await pendingIn(reader, workspaceId)).length < MOST_PENDING) return;
-  throw new Refusal("too_many", `The limit of ${MOST_PENDING} pending agents is reached. Ask an admin.`);
+  if ((await pendingIn(reader, workspaceId)).length < MAX_PENDING_AGENTS) return;
+  throw new Refusal(
+    "too_many",
+    `The limit of ${MAX_PENDING_AGENTS} pending agents is reached. Ask an admin.`,
+  );
 }
 
 export async function register(tx: Tx, metadata: ClientMetadata): Promise<AgentRow> {
   const workspace = await findWorkspace(tx, metadata.workspace ?? DEFAULT_WORKSPACE);
   if (!workspace) throw new Refusal("invalid_input", "workspace: is not the id of a workspace.");
-  requireRoom(tx);
-  await requireVacancy(tx, workspace.id);
+  requireDiskSpace(tx);
+  await requireBelowRegistrationLimits(tx, workspace.id);
   const [id, { client_name }, created_at] = [uuid(), metadata, tx.now];
   const agent: AgentRow = {
     id,
@@ -83,7 +89,7 @@ async function registrationOf(reader: Reader, agentId: string) {
 }
 
 /** As `agentNamed`, or by the name that exactly one pending agent asked for. */
-export async function applicantNamed(reader: Reader, workspace: Workspace, reference: string) {
+export async function registeredAgentNamed(reader: Reader, workspace: Workspace, reference: string) {
   const [only, another] = (await pendingIn(reader, workspace.id)).filter(
     ({ id, name }) => name === `${reference}-${shortId(id)}`,
   );
@@ -94,10 +100,10 @@ export async function applicantNamed(reader: Reader, workspace: Workspace, refer
   );
 }
 
-export const approve = implement(agentApprove, {
+export const approve = implementKind(agentApprove, {
   authority: "agents:write",
   async derive(tx, request, { workspace }) {
-    const agent = await applicantNamed(tx, workspace, request.agent);
+    const agent = await registeredAgentNamed(tx, workspace, request.agent);
     const it_says = agent.state === "pending" && (await registrationOf(tx, agent.id));
     if (!it_says) {
       throw new Refusal("already_decided", `Agent ${agent.name} is ${agent.state}, and not pending.`);

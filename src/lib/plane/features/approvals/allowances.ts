@@ -2,7 +2,7 @@ import { hashOf } from "../../../base/canonical.ts";
 import type { Extension, GatedCall } from "../../../protocol/kinds/approvals.ts";
 import type { AllowanceRow } from "../../../store/tables/approvals.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
-import type { Applying } from "../../signing/kind.ts";
+import type { ApplyContext } from "../../signing/kind.ts";
 import { findPerson } from "../../state/directory.ts";
 import { lifetime } from "../../state/settings.ts";
 
@@ -13,7 +13,7 @@ export const unitKey = ({ skill, to }: GatedCall, { units, session }: Omit<Exten
 /** Turns a signed decision into something that an agent can spend. */
 export async function grantAllowance(
   tx: Tx,
-  { subject, workspace, last }: Pick<Applying, "subject" | "workspace" | "last">,
+  { subject, workspace, lastSigner: last }: Pick<ApplyContext, "subject" | "workspace" | "lastSigner">,
   given: Pick<AllowanceRow, "agent_id" | "opens" | "uses_left" | "terms">,
 ): Promise<AllowanceRow> {
   const allowance = {
@@ -28,7 +28,10 @@ export async function grantAllowance(
 }
 
 /** An approval is valid only while its signer still has the key and the authority. */
-export async function signerStands(reader: Reader, { id, workspace_id }: AllowanceRow): Promise<boolean> {
+export async function isSignerStillAuthorized(
+  reader: Reader,
+  { id, workspace_id }: AllowanceRow,
+): Promise<boolean> {
   const signature = await reader.db
     .selectFrom("signatures")
     .select(["person_id", "fingerprint"])
@@ -36,7 +39,7 @@ export async function signerStands(reader: Reader, { id, workspace_id }: Allowan
     .executeTakeFirst();
   const signer = signature && (await findPerson(reader, signature.person_id));
   if (!signer?.keys.some(({ fingerprint }) => fingerprint === signature?.fingerprint)) return false;
-  return signer.standing.holds("approvals:answer", workspace_id);
+  return signer.access.holds("approvals:answer", workspace_id);
 }
 
 /**
@@ -53,7 +56,7 @@ export async function findAllowance(tx: Tx, opens: string): Promise<AllowanceRow
     .orderBy("expires_at")
     .execute();
   for (const allowance of live) {
-    if (await signerStands(tx, allowance)) return allowance;
+    if (await isSignerStillAuthorized(tx, allowance)) return allowance;
     await endAllowances(tx, { id: allowance.id });
   }
   return undefined;
@@ -62,7 +65,7 @@ export async function findAllowance(tx: Tx, opens: string): Promise<AllowanceRow
 export const allowanceById = (reader: Reader, id: string): Promise<AllowanceRow | undefined> =>
   reader.db.selectFrom("allowances").selectAll().where("id", "=", id).executeTakeFirst();
 
-export const isLive = (allowance: AllowanceRow | undefined, now: number): boolean =>
+export const isUsable = (allowance: AllowanceRow | undefined, now: number): boolean =>
   allowance !== undefined && allowance.uses_left > 0 && allowance.expires_at > now;
 
 /** The lock makes this exact, however many callers race. */

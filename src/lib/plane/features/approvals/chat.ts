@@ -6,18 +6,18 @@ import { loosens, notes, tightens } from "../../../protocol/model/safety.ts";
 import type { SkillRow } from "../../../store/tables/skills.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import type { Write } from "../../gates/write.ts";
-import { implement } from "../../signing/kind.ts";
-import { governorOf } from "../skills/governor.ts";
+import { implementKind } from "../../signing/kind.ts";
+import { activeSkillOf } from "../skills/active-skills.ts";
 import { skillNamed } from "../skills/skills.ts";
-import type { Asker } from "./intents.ts";
+import type { Requester } from "./requests.ts";
 
-export const chat = implement(skillChat, {
+export const chat = implementKind(skillChat, {
   authority: "skills:write",
   async derive(tx, { name, per_turn }, { workspace }) {
     const row = await skillNamed(tx, workspace, name);
     if (row.chat_per_turn === per_turn) return { unchanged: { name, per_turn } };
     const replaces = { version: row.version, per_turn: row.chat_per_turn };
-    const { operations } = (await governorOf(tx, row)).skill;
+    const { operations } = (await activeSkillOf(tx, row)).skill;
     const served = operations.filter(({ gate, reversible }) => gate && reversible).map(({ name }) => name);
     const most = `up to ${plural(per_turn, "write")} in each turn`;
     if (per_turn < row.chat_per_turn)
@@ -49,12 +49,15 @@ export const chat = implement(skillChat, {
 export const echoFor = (intentId: string): string => `chat-${shortId(intentId)}`;
 
 export const invalidEcho = (cause: string): Refusal =>
-  new Refusal("invalid_confirmation", `${cause} Leave Outturn-Confirmation out to request a signed approval.`);
+  new Refusal(
+    "invalid_confirmation",
+    `${cause} Leave Outturn-Confirmation out to request a signed approval.`,
+  );
 
 /** Why chat cannot confirm this write, or undefined if it can. */
-export async function objectionToChat(
+export async function whyChatCannotConfirm(
   reader: Reader,
-  { person, session }: Asker,
+  { person, session }: Requester,
   skill: SkillRow,
   { call, isWithinGates }: Write,
 ): Promise<string | undefined> {

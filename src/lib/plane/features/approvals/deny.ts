@@ -4,11 +4,11 @@ import type { SubjectRow } from "../../../store/tables/signing.ts";
 import type { Tx } from "../../../store/transaction.ts";
 import type { Caller } from "../../auth/caller.ts";
 import type { Plane } from "../../plane.ts";
-import { aboutSubject, rejectSubject } from "../../signing/propose.ts";
-import { outlineOf } from "../../signing/subjects.ts";
+import { rejectSubject, subjectAuditFields } from "../../signing/propose.ts";
+import { effectSummaryOf } from "../../signing/subjects.ts";
 import { endAllowances } from "./allowances.ts";
-import { intentById, updateIntent } from "./intents.ts";
-import { standingOf } from "./views.ts";
+import { requestById, updateRequest } from "./requests.ts";
+import { requestStatusOf } from "./views.ts";
 
 /** Denying also revokes an approval that is not used up, so if two people disagree, the denial wins. */
 export async function denyRequest(
@@ -18,7 +18,7 @@ export async function denyRequest(
   caller: Caller,
   given = "",
 ): Promise<SubjectRow> {
-  const { state } = await standingOf(tx, subject, await intentById(tx, subject.id));
+  const { state } = await requestStatusOf(tx, subject, await requestById(tx, subject.id));
   const denied = await rejectSubject(
     plane,
     tx,
@@ -32,7 +32,7 @@ export async function denyRequest(
   const reason = redactText(given.trim()) || null;
   const answered_by = caller.actor.token ?? caller.person.name;
   await endAllowances(tx, { id: subject.id });
-  await updateIntent(tx, subject.id, {
+  await updateRequest(tx, subject.id, {
     outcome: "denied",
     answered_by,
     reason,
@@ -40,8 +40,8 @@ export async function denyRequest(
   });
   tx.record("approval.denied", {
     ...caller.actor,
-    ...aboutSubject(subject),
-    agent: outlineOf(subject).origin.agent ?? undefined,
+    ...subjectAuditFields(subject),
+    agent: effectSummaryOf(subject).origin.agent ?? undefined,
     reason: reason ?? undefined,
   });
   return denied;

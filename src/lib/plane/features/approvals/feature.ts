@@ -6,21 +6,21 @@ import type { SubjectRow } from "../../../store/tables/signing.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { type Caller, notFound } from "../../auth/caller.ts";
 import type { Feature } from "../../plane.ts";
-import { callers } from "../../routing/access.ts";
-import type { Attempt } from "../../routing/attempt.ts";
+import { apiCallers } from "../../routing/access.ts";
+import type { AuditFields } from "../../routing/audit-fields.ts";
 import { routesOf } from "../../routing/route.ts";
-import { aboutSubject } from "../../signing/propose.ts";
-import { requireSignable, submitDecision } from "../../signing/signed-decisions.ts";
+import { subjectAuditFields } from "../../signing/propose.ts";
+import { requireSignable, submitSignature } from "../../signing/signed-decisions.ts";
 import { inState } from "../../signing/subject-views.ts";
 import { coveredBy } from "../../state/frozen.ts";
 import { agentNamed } from "../agents/agents.ts";
 import { endAllowances } from "./allowances.ts";
+import { approveCall, subjectToSign, withExtension } from "./approve.ts";
 import { chat } from "./chat.ts";
 import { denyRequest } from "./deny.ts";
-import { asWideAs, extended, give } from "./give.ts";
-import { issue, revokeToken } from "./headless.ts";
-import { closeIntents, intentById } from "./intents.ts";
+import { issueHeadlessToken, revokeToken } from "./headless.ts";
 import { approvalsVisibleTo, followQueue } from "./queue.ts";
+import { closeRequests, requestById } from "./requests.ts";
 import { summarizeApproval, summarizeApprovals, viewApproval } from "./views.ts";
 import { turnWritesOff, writesOn } from "./write-flag.ts";
 
@@ -28,18 +28,18 @@ const { reads, writes } = routesOf(approvalsApi);
 
 async function requestFor(
   reader: Reader,
-  { caller, params, attempt }: { caller: Caller; params: { id: string }; attempt: Attempt },
+  { caller, params, attempt }: { caller: Caller; params: { id: string }; attempt: AuditFields },
 ): Promise<SubjectRow> {
   const subject = await findById(approvalsVisibleTo(reader, caller), params.id);
   if (!subject) throw notFound("request", params.id, caller.workspace, "approvals");
-  Object.assign(attempt, aboutSubject(subject));
+  Object.assign(attempt, subjectAuditFields(subject));
   return subject;
 }
 
 /** With several approvers, the one who comes second wants to know who came first. */
 async function requireUnanswered(reader: Reader, { id, state }: SubjectRow): Promise<void> {
   if (state !== "confirmed" && state !== "rejected") return;
-  const { answered_by } = await intentById(reader, id);
+  const { answered_by } = await requestById(reader, id);
   throw new Refusal(
     "already_decided",
     `${answered_by} has already ${state === "confirmed" ? "approved" : "denied"} that.`,
@@ -47,10 +47,10 @@ async function requireUnanswered(reader: Reader, { id, state }: SubjectRow): Pro
 }
 
 export const approvals: Feature = {
-  kinds: [give, issue, writesOn, chat],
+  kinds: [approveCall, issueHeadlessToken, writesOn, chat],
 
   routes: [
-    reads("GET /v1/approvals", callers(), async (reader, { caller, query }) => {
+    reads("GET /v1/approvals", apiCallers(), async (reader, { caller, query }) => {
       let subjects = inState(approvalsVisibleTo(reader, caller), query.state, reader.now);
       if (query.agent)
         subjects = subjects.where(
@@ -66,29 +66,29 @@ export const approvals: Feature = {
       return { items: await summarizeApprovals(reader, items), next };
     }),
 
-    reads("GET /v1/approvals/queue", callers(), async (_reader, { plane, readmit }) =>
-      followQueue(plane, readmit),
+    reads("GET /v1/approvals/queue", apiCallers(), async (_reader, { plane, reauthenticate }) =>
+      followQueue(plane, reauthenticate),
     ),
 
-    writes("GET /v1/approvals/{id}", callers(), async (tx, call) => {
+    writes("GET /v1/approvals/{id}", apiCallers(), async (tx, call) => {
       const { plane, caller, query } = call;
       const subject = await requestFor(tx, call);
       if (query.to_sign || query.extend) await requireUnanswered(tx, subject);
       if (query.to_sign) await requireSignable(plane, tx, subject, caller);
       if (!query.extend) return viewApproval(plane, tx, subject);
-      const wider = await extended(plane, tx, subject, query.extend);
+      const wider = await withExtension(plane, tx, subject, query.extend);
       return viewApproval(plane, tx, wider.subject, wider.effect);
     }),
 
-    writes("POST /v1/approvals/{id}/approve", callers(), async (tx, call) => {
+    writes("POST /v1/approvals/{id}/approve", apiCallers(), async (tx, call) => {
       const { plane, caller, body } = call;
       const request = await requestFor(tx, call);
       await requireUnanswered(tx, request);
-      const subject = await asWideAs(plane, tx, request, body.extend);
-      return viewApproval(plane, tx, (await submitDecision(plane, tx, subject, body, caller)).subject);
+      const subject = await subjectToSign(plane, tx, request, body.extend);
+      return viewApproval(plane, tx, (await submitSignature(plane, tx, subject, body, caller)).subject);
     }),
 
-    writes("POST /v1/approvals/{id}/deny", callers(), async (tx, call) => {
+    writes("POST /v1/approvals/{id}/deny", apiCallers(), async (tx, call) => {
       const { plane, caller, body } = call;
       return summarizeApproval(
         tx,
@@ -96,19 +96,19 @@ export const approvals: Feature = {
       );
     }),
 
-    writes("POST /v1/approvals/{id}/revoke", callers(), (tx, { caller, params }) =>
+    writes("POST /v1/approvals/{id}/revoke", apiCallers(), (tx, { caller, params }) =>
       revokeToken(tx, caller, params.id),
     ),
 
-    writes("POST /v1/skills/{name}/writes-off", callers(), (tx, { caller, params }) =>
+    writes("POST /v1/skills/{name}/writes-off", apiCallers(), (tx, { caller, params }) =>
       turnWritesOff(tx, caller, params.name),
     ),
   ],
 
   async onFreeze(tx, freeze) {
-    await closeIntents(tx, coveredBy(freeze));
+    await closeRequests(tx, coveredBy(freeze));
     await endAllowances(tx, coveredBy(freeze));
   },
 
-  onSkillReplaced: (tx, workspace_id, skill) => closeIntents(tx, { workspace_id, skill }),
+  onSkillReplaced: (tx, workspace_id, skill) => closeRequests(tx, { workspace_id, skill }),
 };

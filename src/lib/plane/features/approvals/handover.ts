@@ -1,32 +1,41 @@
 import { v7 as uuid } from "uuid";
-import type { Yes } from "../../../protocol/api/approvals.ts";
+import type { Approval } from "../../../protocol/api/approvals.ts";
 import type { Tx } from "../../../store/transaction.ts";
 import type { Write } from "../../gates/write.ts";
 import { lifetime } from "../../state/settings.ts";
-import { type Asker, fingerprintOf } from "./intents.ts";
+import { fingerprintOf, type Requester } from "./requests.ts";
 
 /** One call can pass the hook and then the MCP proxy. The hook uses the approval, and leaves this handover for the proxy. */
-export async function leaveHandover(tx: Tx, asker: Asker, write: Write, yes: Yes): Promise<void> {
+export async function leaveHandover(
+  tx: Tx,
+  requester: Requester,
+  write: Write,
+  yes: Approval,
+): Promise<void> {
   await tx.db.deleteFrom("handovers").where("expires_at", "<=", tx.now).execute();
   await tx.db
     .insertInto("handovers")
     .values({
       id: uuid(),
-      fingerprint: await fingerprintOf(tx, asker, write),
-      session_id: asker.session.id,
+      fingerprint: await fingerprintOf(tx, requester, write),
+      session_id: requester.session.id,
       yes: JSON.stringify(yes),
-      expires_at: tx.now + (await lifetime(tx, "approval_ttl", asker.workspace.id)),
+      expires_at: tx.now + (await lifetime(tx, "approval_ttl", requester.workspace.id)),
     })
     .execute();
 }
 
 /** Spends what the hook left for this very call. A freeze ends the hook's turn, and this with it. */
-export async function takeHandover(tx: Tx, asker: Asker, write: Write): Promise<Yes | undefined> {
+export async function takeHandover(
+  tx: Tx,
+  requester: Requester,
+  write: Write,
+): Promise<Approval | undefined> {
   const left = await tx.db
     .selectFrom("handovers")
     .innerJoin("sessions", "sessions.id", "handovers.session_id")
     .select(["handovers.id", "yes"])
-    .where("fingerprint", "=", await fingerprintOf(tx, asker, write))
+    .where("fingerprint", "=", await fingerprintOf(tx, requester, write))
     .where("expires_at", ">", tx.now)
     .where("ended_at", "is", null)
     .where("leased_until", ">", tx.now)

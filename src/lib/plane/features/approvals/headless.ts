@@ -9,19 +9,19 @@ import type { AllowanceRow } from "../../../store/tables/approvals.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
 import { type Caller, holds, notFound, requireAuthority } from "../../auth/caller.ts";
 import type { Write } from "../../gates/write.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import type { Workspace } from "../../state/directory.ts";
 import { refuseIfFrozen } from "../../state/frozen.ts";
 import { lifetime } from "../../state/settings.ts";
 import { agentNamed } from "../agents/agents.ts";
-import { governorOf } from "../skills/governor.ts";
+import { activeSkillOf } from "../skills/active-skills.ts";
 import { skillNamed, skillsOf } from "../skills/skills.ts";
-import { endAllowances, findAllowance, grantAllowance, isLive, spendAllowance } from "./allowances.ts";
-import type { Asker } from "./intents.ts";
+import { endAllowances, findAllowance, grantAllowance, isUsable, spendAllowance } from "./allowances.ts";
+import type { Requester } from "./requests.ts";
 
 const PREFIX = "outturn_yes_";
 
-interface Terms {
+interface HeadlessTokenTerms {
   skill: GatedCall["skill"];
   action: string;
   target: string;
@@ -36,8 +36,9 @@ async function findAct(reader: Reader, workspace: Workspace, action: string, ski
     : await skillsOf(reader, workspace.id).orderBy("name").execute();
   const found = [];
   for (const row of rows) {
-    const operations = (await governorOf(reader, row)).skill.operations.flatMap(({ name, gate, target }) =>
-      gate?.requires === action && target !== null ? { name, target_field: target, risk: gate.risk } : [],
+    const operations = (await activeSkillOf(reader, row)).skill.operations.flatMap(
+      ({ name, gate, target }) =>
+        gate?.requires === action && target !== null ? { name, target_field: target, risk: gate.risk } : [],
     );
     if (operations.length > 0) found.push({ row, operations });
   }
@@ -51,7 +52,7 @@ async function findAct(reader: Reader, workspace: Workspace, action: string, ski
   );
 }
 
-export const issue = implement(approvalIssue, {
+export const issueHeadlessToken = implementKind(approvalIssue, {
   authority: "approvals:answer",
   secretResult: true,
   async derive(tx, { agent: name, action, target, skill }, { workspace }) {
@@ -80,7 +81,7 @@ export const issue = implement(approvalIssue, {
   },
   async apply(tx, { agent, action, target }, applying) {
     const token = PREFIX + randomBytes(32).toString("hex");
-    const terms: Terms = { skill: applying.effect.becomes.skill, action, target };
+    const terms: HeadlessTokenTerms = { skill: applying.effect.becomes.skill, action, target };
     const { id, expires_at } = await grantAllowance(tx, applying, {
       agent_id: (await agentNamed(tx, applying.workspace, agent)).id,
       opens: sha256Hex(token),
@@ -103,7 +104,7 @@ export async function revokeToken(tx: Tx, caller: Caller, reference: string) {
   const token = await findById(tokens, reference);
   if (!token) throw notFound("headless token", reference, workspace, "proposals");
   const { id } = token;
-  const changed = isLive(token, tx.now);
+  const changed = isUsable(token, tx.now);
   if (changed) {
     await endAllowances(tx, { id });
     tx.record("approval.revoked", {
@@ -123,9 +124,9 @@ const invalid = (cause: string): Refusal =>
   );
 
 /** Spends the token, and then throws unless it was for this very act and target. */
-export async function spendToken(
+export async function spendHeadlessToken(
   tx: Tx,
-  { agent }: Asker,
+  { agent }: Requester,
   write: Write,
   token: string,
 ): Promise<AllowanceRow> {
@@ -135,7 +136,7 @@ export async function spendToken(
       "That token is spent, revoked or expired, its signer can no longer approve, or it was never issued.",
     );
   await spendAllowance(tx, allowance);
-  const { skill, action, target }: Terms = JSON.parse(allowance.terms);
+  const { skill, action, target }: HeadlessTokenTerms = JSON.parse(allowance.terms);
   const { call, targets, isWithinGates } = write;
   const isForThisAct =
     isWithinGates &&

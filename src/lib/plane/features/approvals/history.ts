@@ -1,16 +1,16 @@
 import type { Reader } from "../../../store/transaction.ts";
 
 /** Few enough that a freeze which arrives meanwhile waits only some milliseconds. */
-const ROWS_AT_ONCE = 2000;
+const PAGE_SIZE = 2000;
 
 /** A UUIDv7 starts with its time, so this text sorts just before every id made from then on. */
 const idFloor = (ms: number): string =>
   Math.max(0, ms).toString(16).padStart(12, "0").replace(/^.{8}/, "$&-");
 
-const intentsOf = (reader: Reader, workspaceId: string) =>
+const historyOf = (reader: Reader, workspaceId: string) =>
   reader.db.selectFrom("intents").where("intents.workspace_id", "=", workspaceId);
 
-type Intents = ReturnType<typeof intentsOf>;
+type HistoryQuery = ReturnType<typeof historyOf>;
 
 /**
  * A workspace's past writes, oldest first, as `narrow` selects them. Each step looks at only so many,
@@ -20,16 +20,16 @@ export async function* walkHistory<Row>(
   reader: Reader,
   workspaceId: string,
   since: number,
-  narrow: (intents: Intents) => { execute(): Promise<Row[]> },
+  narrow: (intents: HistoryQuery) => { execute(): Promise<Row[]> },
 ): AsyncGenerator<Row[]> {
   for (let after: string | undefined = idFloor(since); after !== undefined; ) {
-    const rest: Intents = intentsOf(reader, workspaceId)
+    const rest: HistoryQuery = historyOf(reader, workspaceId)
       .where("intents.id", ">", after)
       .orderBy("intents.id");
     const last = await rest
       .select("id")
       .limit(1)
-      .offset(ROWS_AT_ONCE - 1)
+      .offset(PAGE_SIZE - 1)
       .executeTakeFirst();
     const step = last ? rest.where("intents.id", "<=", last.id) : rest;
     yield await reader.longRead(narrow(step.where("asked_at", ">=", since)));

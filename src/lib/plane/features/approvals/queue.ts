@@ -1,32 +1,32 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../../base/time.ts";
 import type { ApprovalSummary } from "../../../protocol/api/approvals.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import type { Caller } from "../../auth/caller.ts";
 import type { Plane } from "../../plane.ts";
-import type { Streamed } from "../../routing/route.ts";
+import type { StreamedReply } from "../../routing/route.ts";
 import { inState, subjectsVisibleTo } from "../../signing/subject-views.ts";
-import { nextLook } from "./pace.ts";
 import { summarizeApproval } from "./views.ts";
 
-const MOST_SENT = 200;
+const MAX_ITEMS_SENT = 200;
 const HEARTBEAT_MS = 10 * SECOND;
 
 export const approvalsVisibleTo = (reader: Reader, caller: Caller) =>
   subjectsVisibleTo(reader, caller, ["approve"]);
 
 /** Streams the whole queue each time that it changes, so a reader that reconnects misses nothing. */
-export function followQueue(plane: Plane, readmit: () => Promise<Caller>): Streamed {
+export function followQueue(plane: Plane, reauthenticate: () => Promise<Caller>): StreamedReply {
   return async function* (gone) {
     let [sent, spokeAt] = ["", 0];
     let known = new Map<string, ApprovalSummary>();
     while (!gone.aborted && !plane.closing.aborted) {
-      const [caller, reader] = [await readmit(), plane.store.reader()];
+      const [caller, reader] = [await reauthenticate(), plane.store.reader()];
       const waiting = inState(approvalsVisibleTo(reader, caller), "pending", reader.now);
       // By the index of what is pending: that of ids would walk all history.
-      const subjects = await waiting.orderBy("expires_at").orderBy("id").limit(MOST_SENT).execute();
+      const subjects = await waiting.orderBy("expires_at").orderBy("id").limit(MAX_ITEMS_SENT).execute();
       const counting = waiting.clearSelect().select(({ fn }) => fn.countAll<number>().as("total"));
       const total =
-        subjects.length < MOST_SENT ? subjects.length : (await counting.executeTakeFirstOrThrow()).total;
+        subjects.length < MAX_ITEMS_SENT ? subjects.length : (await counting.executeTakeFirstOrThrow()).total;
       const now = `${total} ${subjects.map(({ id }) => id)}`;
       if (now !== sent) {
         const items: ApprovalSummary[] = [];
@@ -39,7 +39,14 @@ export function followQueue(plane: Plane, readmit: () => Promise<Caller>): Strea
         yield ":\n\n";
         spokeAt = reader.now;
       }
-      await nextLook(plane);
+      await nextPoll(plane);
     }
   };
+}
+
+const MIN_POLL_MS = 40;
+
+/** Resolves when an answer may have come. On a busy plane that is not at every commit. */
+export async function nextPoll(plane: Plane): Promise<void> {
+  await Promise.all([plane.store.nextCommit(), sleep(MIN_POLL_MS)]);
 }

@@ -2,56 +2,56 @@ import { iso } from "../../../base/time.ts";
 import type { ApprovalState, ApprovalSummary, ApprovalView } from "../../../protocol/api/approvals.ts";
 import { type GatedCall, riskOf, type Unit } from "../../../protocol/kinds/approvals.ts";
 import type { Effect } from "../../../protocol/model/effect.ts";
-import type { AllowanceRow, IntentRow } from "../../../store/tables/approvals.ts";
+import type { AllowanceRow, ApprovalRequestRow } from "../../../store/tables/approvals.ts";
 import type { SubjectRow } from "../../../store/tables/signing.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import type { Plane } from "../../plane.ts";
 import { summarizeSubject, viewSubject } from "../../signing/subject-views.ts";
 import { stateOf } from "../../signing/subjects.ts";
-import { allowanceById, isLive, signerStands } from "./allowances.ts";
-import { intentById } from "./intents.ts";
+import { allowanceById, isSignerStillAuthorized, isUsable } from "./allowances.ts";
+import { requestById } from "./requests.ts";
 
 /** The status of a request, as both its agent and people see it. */
-export async function standingOf(reader: Reader, subject: SubjectRow, intent: IntentRow) {
+export async function requestStatusOf(reader: Reader, subject: SubjectRow, requestRow: ApprovalRequestRow) {
   const allowance = subject.state === "confirmed" ? await allowanceById(reader, subject.id) : undefined;
-  return standingWith(reader, subject, intent, allowance);
+  return requestStatusFrom(reader, subject, requestRow, allowance);
 }
 
-async function standingWith(
+async function requestStatusFrom(
   reader: Reader,
   subject: SubjectRow,
-  intent: IntentRow,
+  requestRow: ApprovalRequestRow,
   allowance?: AllowanceRow,
 ) {
   const signed = stateOf(subject, reader.now);
-  let state: ApprovalState = intent.used_at === null ? "expired" : "used";
+  let state: ApprovalState = requestRow.used_at === null ? "expired" : "used";
   if (signed === "pending") state = "pending";
   if (signed === "rejected") state = "denied";
-  if (allowance && isLive(allowance, reader.now) && (await signerStands(reader, allowance)))
+  if (allowance && isUsable(allowance, reader.now) && (await isSignerStillAuthorized(reader, allowance)))
     state = "approved";
-  const { answered_by, reason } = intent;
+  const { answered_by, reason } = requestRow;
   return { state, answered_by, reason, expires_at: iso((allowance ?? subject).expires_at) };
 }
 
-function particulars(intent: IntentRow, standing: Awaited<ReturnType<typeof standingOf>>) {
-  const gates: GatedCall["gates"] = JSON.parse(intent.gates);
-  const units: Unit[] = JSON.parse(intent.units);
+function requestDetails(requestRow: ApprovalRequestRow, status: Awaited<ReturnType<typeof requestStatusOf>>) {
+  const gates: GatedCall["gates"] = JSON.parse(requestRow.gates);
+  const units: Unit[] = JSON.parse(requestRow.units);
   return {
-    ...standing,
+    ...status,
     risk: riskOf(gates),
-    gist: intent.gist,
+    gist: requestRow.gist,
     covers: [...new Set(units.map(({ unit }) => unit))].join(" and ") || null,
   };
 }
 
-async function particularsOf(reader: Reader, subject: SubjectRow) {
-  const intent = await intentById(reader, subject.id);
-  return particulars(intent, await standingOf(reader, subject, intent));
+async function requestDetailsOf(reader: Reader, subject: SubjectRow) {
+  const requestRow = await requestById(reader, subject.id);
+  return requestDetails(requestRow, await requestStatusOf(reader, subject, requestRow));
 }
 
 export const summarizeApproval = async (reader: Reader, subject: SubjectRow): Promise<ApprovalSummary> => ({
   ...(await summarizeSubject(reader, subject)),
-  ...(await particularsOf(reader, subject)),
+  ...(await requestDetailsOf(reader, subject)),
 });
 
 const byId = <Row extends { id: string }>(rows: Row[]) => new Map(rows.map((row) => [row.id, row]));
@@ -66,11 +66,11 @@ export async function summarizeApprovals(reader: Reader, subjects: SubjectRow[])
   );
   const summaries: ApprovalSummary[] = [];
   for (const subject of subjects) {
-    const intent = intents.get(subject.id) ?? (await intentById(reader, subject.id));
+    const requestRow = intents.get(subject.id) ?? (await requestById(reader, subject.id));
     const allowance = subject.state === "confirmed" ? allowances.get(subject.id) : undefined;
     summaries.push({
       ...(await summarizeSubject(reader, subject)),
-      ...particulars(intent, await standingWith(reader, subject, intent, allowance)),
+      ...requestDetails(requestRow, await requestStatusFrom(reader, subject, requestRow, allowance)),
     });
   }
   return summaries;
@@ -83,5 +83,5 @@ export const viewApproval = async (
   effect?: Effect,
 ): Promise<ApprovalView> => ({
   ...(await viewSubject(plane, reader, subject, effect)),
-  ...(await particularsOf(reader, subject)),
+  ...(await requestDetailsOf(reader, subject)),
 });

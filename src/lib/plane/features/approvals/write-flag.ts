@@ -3,7 +3,7 @@ import { loosens, notes } from "../../../protocol/model/safety.ts";
 import type { SkillRow } from "../../../store/tables/skills.ts";
 import type { Tx } from "../../../store/transaction.ts";
 import { type Caller, holds, requireAuthority } from "../../auth/caller.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import { skillNamed } from "../skills/skills.ts";
 
 export async function setWrites(
@@ -18,7 +18,7 @@ export async function setWrites(
     .execute();
 }
 
-export const writesOn = implement(skillWritesOn, {
+export const writesOn = implementKind(skillWritesOn, {
   authority: "skills:write",
   async derive(tx, { name }, { workspace }) {
     const { version, writes, chat_per_turn } = await skillNamed(tx, workspace, name);

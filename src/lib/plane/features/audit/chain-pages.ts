@@ -4,7 +4,7 @@ import type { Reader } from "../../../store/transaction.ts";
 import { archivedEntries } from "./archived-links.ts";
 import { rowsBetween } from "./rows-between.ts";
 
-export const ROWS_AT_ONCE = 500;
+export const PAGE_SIZE = 500;
 
 /** The chain from `first` to `end`, a page at a time. An archived entry keeps its place, without its body. */
 export async function* chainPages(
@@ -12,10 +12,10 @@ export async function* chainPages(
   [first, end]: [first: number, end: number],
   view: (row: AuditRow) => Entry,
 ): AsyncGenerator<Entry[]> {
-  const lastFrom = (from: number) => Math.min(from + ROWS_AT_ONCE - 1, end);
+  const lastFrom = (from: number) => Math.min(from + PAGE_SIZE - 1, end);
   const read = (from: number) => rowsBetween(reader, from, lastFrom(from));
   let ahead: Promise<AuditRow[]> | undefined;
-  for (let from = first; from <= end; from += ROWS_AT_ONCE) {
+  for (let from = first; from <= end; from += PAGE_SIZE) {
     const to = lastFrom(from);
     const rows = await (ahead ?? read(from));
     if (to < end) {

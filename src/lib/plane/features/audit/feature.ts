@@ -1,7 +1,7 @@
 import { Refusal } from "../../../base/errors.ts";
 import { auditApi } from "../../../protocol/api/audit.ts";
 import type { Feature } from "../../plane.ts";
-import { callers } from "../../routing/access.ts";
+import { apiCallers } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 import { entryOf, headOf, signCheckpoint } from "./entries.ts";
 import { newestEntries } from "./search.ts";
@@ -9,7 +9,7 @@ import { exportChain, followEntries } from "./streams.ts";
 
 const { reads } = routesOf(auditApi);
 
-const auditors = callers("audit:read");
+const auditors = apiCallers("audit:read");
 
 function entryNumber(text: string, what: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new Refusal("invalid_input", `${what} must be the number of an entry.`);
@@ -31,12 +31,12 @@ export const audit: Feature = {
 
     reads("GET /v1/audit/checkpoint", auditors, (reader, { plane }) => signCheckpoint(plane, reader)),
 
-    reads("GET /v1/events", auditors, async (reader, { plane, readmit, query, headers }) => {
+    reads("GET /v1/events", auditors, async (reader, { plane, reauthenticate, query, headers }) => {
       const resumed = headers["last-event-id"]?.toString();
       const after = resumed
         ? entryNumber(resumed, "Last-Event-ID")
         : (query.after ?? (await headOf(reader)).seq);
-      return followEntries(plane, readmit, query, after);
+      return followEntries(plane, reauthenticate, query, after);
     }),
   ],
 };

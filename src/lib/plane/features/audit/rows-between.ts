@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import type { AuditRow } from "../../../store/tables/audit.ts";
 import type { Reader } from "../../../store/transaction.ts";
 
-const APART = "\x1f";
+const SEPARATOR = "\x1f";
 
 /** The sign keeps an empty name apart from none. */
 const NAMES = ["agent", "person", "session"].map((column) => `coalesce('=' || ${column}, '')`);
@@ -12,7 +12,9 @@ const PARTS = ["seq", "at", "type", "visible_to", ...NAMES, "salt", "body", "has
 const TEXTS = ["type", "visible_to", "agent", "person", "session"];
 const MISTYPED = ["at <> at + 0", ...TEXTS.map((column) => `${column} <> ${column} || ''`)].join(" or ");
 
-const JOINED = sql.raw<string>(`case when ${MISTYPED} then '' else ${PARTS.join(` || '${APART}' || `)} end`);
+const JOINED = sql.raw<string>(
+  `case when ${MISTYPED} then '' else ${PARTS.join(` || '${SEPARATOR}' || `)} end`,
+);
 
 const nameIn = (part = ""): string | null => (part === "" ? null : part.slice(1));
 
@@ -40,7 +42,9 @@ export async function rowsBetween(reader: Reader, first: number, last: number): 
     .where("seq", ">=", first)
     .where("seq", "<=", last)
     .orderBy("seq");
-  const split = (await rows.select(JOINED.as("joined")).execute()).map(({ joined }) => joined.split(APART));
+  const split = (await rows.select(JOINED.as("joined")).execute()).map(({ joined }) =>
+    joined.split(SEPARATOR),
+  );
   // A mistyped row, or a column that holds the separator and could pass for its neighbours, is read as it is.
   return split.every(({ length }) => length === PARTS.length) ? split.map(rowOf) : rows.selectAll().execute();
 }

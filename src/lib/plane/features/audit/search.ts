@@ -1,16 +1,16 @@
 import { sql } from "kysely";
 import type { AuditFilter } from "../../../protocol/api/audit.ts";
 import { CALL_TYPES } from "../../../protocol/model/audit-events.ts";
-import { namedThrough } from "../../../store/entry-names.ts";
+import { type Period, rangesOf } from "../../../store/audit-blocks.ts";
+import { lastIndexedEntry } from "../../../store/entry-names.ts";
 import { unindexed } from "../../../store/lookup.ts";
-import { type Period, runsOf } from "../../../store/stretches.ts";
 import type { AuditRow } from "../../../store/tables/audit.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import type { Caller } from "../../auth/caller.ts";
 import { readableBy } from "../../auth/visibility.ts";
 
 /** The length of a short id, which is the part of a session's that is indexed. */
-const SHORT = 8;
+const SHORT_ID_LENGTH = 8;
 
 /** A type and those under it, by a step through the index for each. A range could not be read in order. */
 async function typesUnder(reader: Reader, type: string): Promise<string[]> {
@@ -58,7 +58,8 @@ async function matching(reader: Reader, caller: Caller, filter: AuditFilter) {
 
 /** The column of `entry_names` that narrows a filter most, with its value. */
 function nameIn({ agent, person, session = "" }: AuditFilter) {
-  if (session.length >= SHORT) return ["short_session", session.toLowerCase().slice(-SHORT)] as const;
+  if (session.length >= SHORT_ID_LENGTH)
+    return ["short_session", session.toLowerCase().slice(-SHORT_ID_LENGTH)] as const;
   if (agent) return ["agent_name", agent] as const;
   return person ? (["person_name", person] as const) : undefined;
 }
@@ -79,7 +80,7 @@ export async function queriesFor(reader: Reader, caller: Caller, filter: AuditFi
     entries.where("seq", ">=", start).where("seq", "<=", last).orderBy("seq", order);
   const name = nameIn(filter);
   if (!name) return [from(first)];
-  const through = await namedThrough(reader);
+  const through = await lastIndexedEntry(reader);
   const indexed = entries
     .innerJoin("entry_names", "entry", "seq")
     .where(name[0], "=", name[1])
@@ -106,7 +107,7 @@ export async function newestEntries(
   { before = Number.MAX_SAFE_INTEGER, limit }: { before: number | undefined; limit: number },
 ) {
   const end = before - 1;
-  const runs = filter.since || filter.until ? runsOf(reader, periodOf(filter), end) : [[0, end] as const];
+  const runs = filter.since || filter.until ? rangesOf(reader, periodOf(filter), end) : [[0, end] as const];
   const rows: AuditRow[] = [];
   for await (const [first, last] of runs) {
     const range = { first, last, order: "desc" as const, limit: limit - rows.length };

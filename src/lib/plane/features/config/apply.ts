@@ -5,18 +5,18 @@ import { configApply, type StepEffect } from "../../../protocol/kinds/config.ts"
 import { policyCreate, policyEnable } from "../../../protocol/kinds/policies.ts";
 import { validate } from "../../../protocol/model/fields.ts";
 import type { SafetyNote } from "../../../protocol/model/safety.ts";
-import { rehearse } from "../../../store/rehearsal.ts";
+import { dryRun } from "../../../store/dry-run.ts";
 import type { Tx } from "../../../store/transaction.ts";
-import { type Asked, implement, oneHolding, type Signer } from "../../signing/kind.ts";
+import { type ChangeContext, implementKind, oneSignerWith, type Signer } from "../../signing/kind.ts";
 import { findPersonNamed } from "../../state/directory.ts";
 import { historyForCard } from "../policies/views.ts";
-import { type Done, runConfig } from "./run.ts";
+import { type AppliedStep, runConfig } from "./run.ts";
 
-const addedAgents = (done: Done[]) =>
+const addedAgents = (done: AppliedStep[]) =>
   done.filter(({ kind }) => kind.spec === agentAdd).map(({ result }) => validate(agentAdd.result, result));
 
 /** An agent that a dry run adds has another id each time, so the effect gives it the nil one. */
-function stepEffects(done: Done[]): StepEffect[] {
+function stepEffects(done: AppliedStep[]): StepEffect[] {
   const unborn = new Set<unknown>(addedAgents(done).map(({ id }) => id));
   const steps = done.map(({ effect: { kind, change, replaces, becomes } }) => ({
     kind,
@@ -28,7 +28,7 @@ function stepEffects(done: Done[]): StepEffect[] {
 }
 
 /** A policy that the same card turns on has no trial, so only what turning it on says is true. */
-function safetyOf(done: Done[]): SafetyNote[] {
+function safetyOf(done: AppliedStep[]): SafetyNote[] {
   const turnedOn = new Set(done.flatMap(({ step }) => (step.kind === policyEnable.kind ? step.item : [])));
   return done
     .filter(({ step }) => !(step.kind === policyCreate.kind && turnedOn.has(step.item)))
@@ -38,26 +38,26 @@ function safetyOf(done: Done[]): SafetyNote[] {
 }
 
 /** No step's effect depends on who signs, so in a dry run the person who asked will do. */
-async function standIn(tx: Tx, { origin }: Asked): Promise<Signer> {
+async function placeholderSigner(tx: Tx, { origin }: ChangeContext): Promise<Signer> {
   const person = await findPersonNamed(tx, origin.person ?? "");
   if (!person) throw new Refusal("forbidden", "The person who proposed this has been removed.");
   return { person, fingerprint: "", signed: "", signedAt: tx.now };
 }
 
-function agentNamedIn({ step, effect }: Done): string | undefined {
+function agentNamedIn({ step, effect }: AppliedStep): string | undefined {
   const { name, agent } = effect.change as { name?: string; agent?: string };
   return step.kind.startsWith("agent.") ? name : agent;
 }
 
 /** A step may need what an earlier one makes, so the effect comes from making them all and undoing it. */
-export const apply = implement(configApply, {
+export const apply = implementKind(configApply, {
   authority: "proposals:create",
   large: true,
   secretResult: true,
   async derive(tx, { config, prune }, asked) {
-    const last = await standIn(tx, asked);
-    const done = await rehearse(tx, (trial) =>
-      runConfig(trial, config, prune, { ...asked, last, signers: [last] }),
+    const last = await placeholderSigner(tx, asked);
+    const done = await dryRun(tx, (trial) =>
+      runConfig(trial, config, prune, { ...asked, lastSigner: last, signers: [last] }),
     );
     if (done.length === 0) return { unchanged: { changes: [], agents: [] } };
     const requirements = done.flatMap(({ effect }) => effect.signers.flat());
@@ -69,7 +69,7 @@ export const apply = implement(configApply, {
       diff: done.flatMap(({ step, effect }) =>
         effect.diff.map((each) => ({ ...each, file: `${step.item}: ${each.file}` })),
       ),
-      signers: [[oneHolding(...new Set(requirements.flatMap(({ holding }) => holding).sort()))]],
+      signers: [[oneSignerWith(...new Set(requirements.flatMap(({ holding }) => holding).sort()))]],
     };
   },
   async apply(tx, { config, prune }, applying) {
@@ -79,7 +79,7 @@ export const apply = implement(configApply, {
       // So that a search of the audit log, or a webhook, finds a change however it was made.
       tx.record(each.kind.spec.kind, {
         visible_to: applying.workspace.id,
-        person: applying.last.person.name,
+        person: applying.lastSigner.person.name,
         agent: agentNamedIn(each),
         part_of: applying.subject.id,
         summary,

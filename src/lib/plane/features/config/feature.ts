@@ -1,15 +1,17 @@
-import { configApi } from "../../../protocol/api/config.ts";
+import { configApi } from "../../../protocol/api/workspaces.ts";
 import type { Feature } from "../../plane.ts";
-import { readers } from "../../routing/access.ts";
+import { workspaceReaders } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 import { apply } from "./apply.ts";
-import { presentConfigOf } from "./present.ts";
+import { currentConfigOf } from "./current.ts";
 
 const { reads } = routesOf(configApi);
 
 export const config: Feature = {
   kinds: [apply],
   routes: [
-    reads("GET /v1/config", readers, (reader, { caller }) => presentConfigOf(reader, caller.workspace)),
+    reads("GET /v1/config", workspaceReaders, (reader, { caller }) =>
+      currentConfigOf(reader, caller.workspace),
+    ),
   ],
 };

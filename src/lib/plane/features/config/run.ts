@@ -3,17 +3,17 @@ import { skillPublish } from "../../../protocol/kinds/skills.ts";
 import { type Config, type Step, stepsFor } from "../../../protocol/model/config.ts";
 import type { Effect } from "../../../protocol/model/effect.ts";
 import { validate } from "../../../protocol/model/fields.ts";
-import { StorageFault } from "../../../store/backend.ts";
+import { StorageError } from "../../../store/backend.ts";
 import type { Tx } from "../../../store/transaction.ts";
-import { type Applying, findKind, type Kind } from "../../signing/kind.ts";
+import { type ApplyContext, findKind, type Kind } from "../../signing/kind.ts";
 import { deriveEffect, draftSubject } from "../../signing/subjects.ts";
-import { NOES } from "./noes.ts";
-import { presentConfigOf } from "./present.ts";
+import { currentConfigOf } from "./current.ts";
+import { RESTRICTION_KINDS } from "./restrictions.ts";
 
 /** The steps run under the lock, so their number is limited. */
-const MOST_STEPS = 300;
+const MAX_STEPS = 300;
 
-export interface Done {
+export interface AppliedStep {
   step: Step;
   kind: Kind;
   effect: Effect;
@@ -21,17 +21,18 @@ export interface Done {
 }
 
 /** Who the steps are made by. A dry run has no subject. */
-type Maker = Omit<Applying, "effect" | "subject"> & Partial<Pick<Applying, "subject">>;
+type StepContext = Omit<ApplyContext, "effect" | "subject"> & Partial<Pick<ApplyContext, "subject">>;
 
 /** Derives one step as if it had been asked for by itself, or gives its refusal. */
-async function prepare(tx: Tx, step: Step, maker: Maker) {
-  const kind = NOES.find(({ spec }) => spec.kind === step.kind) ?? findKind(maker.plane, step.kind);
+async function deriveStep(tx: Tx, step: Step, maker: StepContext) {
+  const kind =
+    RESTRICTION_KINDS.find(({ spec }) => spec.kind === step.kind) ?? findKind(maker.plane, step.kind);
   if (!kind) throw new Error(`A folder's step has the unknown kind ${step.kind}`);
   try {
     const request = validate(kind.spec.request, step.request);
     return { kind, request, derived: await deriveEffect(tx, kind, request, maker) };
   } catch (error) {
-    if (!(error instanceof Refusal) || error instanceof StorageFault) throw error;
+    if (!(error instanceof Refusal) || error instanceof StorageError) throw error;
     return new Refusal(error.code, `The folder's ${step.item}: ${error.message}`, error.details);
   }
 }
@@ -45,12 +46,12 @@ function requireOwnName(step: Step, { kind, becomes }: Effect): void {
   );
 }
 
-async function runSteps(tx: Tx, steps: Step[], maker: Maker): Promise<Done[]> {
-  const done: Done[] = [];
+async function runSteps(tx: Tx, steps: Step[], maker: StepContext): Promise<AppliedStep[]> {
+  const done: AppliedStep[] = [];
   const queue = [...steps];
   let putOff = 0;
   for (let step = queue.shift(); step; step = queue.shift()) {
-    const prepared = await prepare(tx, step, maker);
+    const prepared = await deriveStep(tx, step, maker);
     if (prepared instanceof Refusal) {
       // A host that moves between two skills must first be given up by the one that has it.
       const behind = queue.filter(({ kind }) => kind === skillPublish.kind).length;
@@ -73,14 +74,19 @@ async function runSteps(tx: Tx, steps: Step[], maker: Maker): Promise<Done[]> {
 }
 
 /** Makes each change that a folder asks for, through the kind that makes it alone. */
-export async function runConfig(tx: Tx, wanted: Config, prune: boolean, maker: Maker): Promise<Done[]> {
+export async function runConfig(
+  tx: Tx,
+  wanted: Config,
+  prune: boolean,
+  maker: StepContext,
+): Promise<AppliedStep[]> {
   const plan = async () =>
-    stepsFor(await presentConfigOf(tx, maker.workspace, prune ? undefined : wanted), wanted, prune);
+    stepsFor(await currentConfigOf(tx, maker.workspace, prune ? undefined : wanted), wanted, prune);
   const steps = await plan();
-  if (steps.length > MOST_STEPS) {
+  if (steps.length > MAX_STEPS) {
     throw new Refusal(
       "too_large",
-      `The folder makes ${steps.length} changes, and the limit for one card is ${MOST_STEPS}. Apply a part of it first.`,
+      `The folder makes ${steps.length} changes, and the limit for one card is ${MAX_STEPS}. Apply a part of it first.`,
     );
   }
   const done = await runSteps(tx, steps, maker);

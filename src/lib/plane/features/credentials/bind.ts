@@ -4,8 +4,8 @@ import { credentialBind, type PlannedCredential } from "../../../protocol/kinds/
 import { describeHost } from "../../../protocol/model/hosts.ts";
 import { notes } from "../../../protocol/model/safety.ts";
 import type { Skill } from "../../../skills/skill.ts";
-import { implement } from "../../signing/kind.ts";
-import { governorOf } from "../skills/governor.ts";
+import { implementKind } from "../../signing/kind.ts";
+import { activeSkillOf } from "../skills/active-skills.ts";
 import { skillNamed } from "../skills/skills.ts";
 import { findLiveCredential } from "./credentials.ts";
 
@@ -30,11 +30,11 @@ function credentialsFor({ name, hosts, credential }: Skill): PlannedCredential[]
 }
 
 /** Whoever proposes picks only the skill, so no host or header here is a model's invention. */
-export const bind = implement(credentialBind, {
+export const bind = implementKind(credentialBind, {
   authority: "credentials:seal",
   agentMayPropose: true,
   async derive(tx, request, { workspace }) {
-    const { row, skill } = await governorOf(tx, await skillNamed(tx, workspace, request.skill));
+    const { row, skill } = await activeSkillOf(tx, await skillNamed(tx, workspace, request.skill));
     const { hosts, credential } = skill;
     if (hosts.length === 0)
       throw new Refusal(

@@ -2,7 +2,7 @@ import { Refusal } from "../../../base/errors.ts";
 import type { SealedCredential, StoredItem } from "../../../protocol/api/credentials.ts";
 import type { CredentialRow } from "../../../store/tables/credentials.ts";
 import type { Tx } from "../../../store/transaction.ts";
-import { type Caller, lacks, requireAuthority } from "../../auth/caller.ts";
+import { type Caller, missingAuthority, requireAuthority } from "../../auth/caller.ts";
 import { isShared, replacedBy, replaceSeal } from "./replace.ts";
 import { storeCredential } from "./upload.ts";
 
@@ -20,8 +20,8 @@ function requireNamedByToken(caller: Caller, row: CredentialRow): void {
       `This token may not rotate ${row.name}. Make one with \`outturn tokens create --credential ${row.name}\`.`,
     );
   }
-  if (isShared(row) && !caller.person.standing.holds("plane:admin", row.workspace_id))
-    throw lacks(caller.person.name, "plane:admin", undefined);
+  if (isShared(row) && !caller.person.access.holds("plane:admin", row.workspace_id))
+    throw missingAuthority(caller.person.name, "plane:admin", undefined);
 }
 
 /** Imports without a signature: anyone who may seal can add, and a token can rotate those that it names. */

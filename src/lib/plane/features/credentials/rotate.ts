@@ -7,7 +7,7 @@ import { credentialRotate } from "../../../protocol/kinds/credentials.ts";
 import { loosens, notes } from "../../../protocol/model/safety.ts";
 import type { CredentialRow } from "../../../store/tables/credentials.ts";
 import type { Reader } from "../../../store/transaction.ts";
-import { implement, oneHolding } from "../../signing/kind.ts";
+import { implementKind, oneSignerWith } from "../../signing/kind.ts";
 import type { Workspace } from "../../state/directory.ts";
 import { bindingOf, findLiveCredential, viewCredential } from "./credentials.ts";
 import { forgetRequest } from "./proposed-seals.ts";
@@ -21,7 +21,7 @@ async function checkNew(reader: Reader, workspace: Workspace, item: SealedCreden
   if (await findLiveCredential(reader, workspace.id, item.name)) throw nameTaken(item.name);
 }
 
-export const rotate = implement(credentialRotate, {
+export const rotate = implementKind(credentialRotate, {
   authority: "credentials:rotate",
   large: true,
   async derive(tx, { credentials }, { workspace }) {
@@ -56,7 +56,7 @@ export const rotate = implement(credentialRotate, {
       ],
       signers: [
         [
-          oneHolding(
+          oneSignerWith(
             "credentials:rotate",
             ...(added > 0 ? (["credentials:seal"] as const) : []),
             ...(shared ? (["plane:admin"] as const) : []),
@@ -65,7 +65,7 @@ export const rotate = implement(credentialRotate, {
       ],
     };
   },
-  async apply(tx, { credentials }, { workspace, subject, last }) {
+  async apply(tx, { credentials }, { workspace, subject, lastSigner: last }) {
     const actor = { person: last.person.name };
     const items: StoredItem[] = [];
     for (const item of credentials) {

@@ -2,10 +2,10 @@ import { Refusal } from "../../../base/errors.ts";
 import { sealKeyId } from "../../../crypto/seal.ts";
 import { sealKeyRotate } from "../../../protocol/kinds/credentials.ts";
 import { loosens, notes } from "../../../protocol/model/safety.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import { currentSealKey } from "../../state/seal-keys.ts";
 
-export const rotateSealKey = implement(sealKeyRotate, {
+export const rotateSealKey = implementKind(sealKeyRotate, {
   authority: "plane:admin",
   async derive(tx, { public_key }) {
     const current = await currentSealKey(tx);

@@ -15,10 +15,10 @@ import { bindingOf, findLiveCredential, viewCredential } from "./credentials.ts"
 const SEAL_OVERHEAD = 32 + 16;
 
 /** A secret may grow by a prefix, or by base64 for Basic authentication. */
-const LARGEST_SEAL = 2 * LIMITS.secretBytes;
+const MAX_SEAL_BYTES = 2 * LIMITS.secretBytes;
 
 /** Where a credential is kept. The caller must be able to seal in every workspace that it is bound to. */
-async function homeFor(reader: Reader, caller: Caller, binding: Binding): Promise<Workspace> {
+async function owningWorkspace(reader: Reader, caller: Caller, binding: Binding): Promise<Workspace> {
   if (isForEveryWorkspace(binding)) {
     requireAuthority(caller, "plane:admin");
     return caller.workspace;
@@ -39,7 +39,7 @@ export async function checkSeal(
 ): Promise<void> {
   const bytes = Buffer.byteLength(sealed, "base64");
   if (bytes <= SEAL_OVERHEAD) throw new Refusal("invalid_input", "sealed is too short to hold a secret.");
-  if (bytes > LARGEST_SEAL) {
+  if (bytes > MAX_SEAL_BYTES) {
     throw new Refusal("too_large", `The secret is over the limit of ${formatBytes(LIMITS.secretBytes)}.`);
   }
   const current = await currentSealKey(reader);
@@ -57,7 +57,7 @@ export async function storeCredential(
   body: SealedCredential,
 ): Promise<CredentialView> {
   const binding = ownBindingOf(body);
-  const workspace = await homeFor(tx, caller, binding);
+  const workspace = await owningWorkspace(tx, caller, binding);
   await checkSeal(tx, body);
   return insertCredential(tx, workspace, body, binding, caller.actor);
 }

@@ -2,35 +2,43 @@ import { isIP } from "node:net";
 import { v7 as uuid } from "uuid";
 import { sameJson } from "../../../base/canonical.ts";
 import { Refusal } from "../../../base/errors.ts";
-import { standingOf } from "../../../net/addresses.ts";
+import { classifyAddress } from "../../../net/addresses.ts";
 import { withoutBrackets } from "../../../net/proxy.ts";
 import { requireBoundHost } from "../../../protocol/formats/binding.ts";
-import { type EgressRequest, egressAdd, portOfRule, type RuleTerms } from "../../../protocol/kinds/egress.ts";
+import {
+  type EgressRequest,
+  egressAdd,
+  portOfRule,
+  type RuleSettings,
+} from "../../../protocol/kinds/egress.ts";
 import { describeHost } from "../../../protocol/model/hosts.ts";
 import { ADMIN_AGENT } from "../../../protocol/model/names.ts";
 import { loosens, notes, type SafetyNote } from "../../../protocol/model/safety.ts";
 import type { AgentRow } from "../../../store/tables/agents.ts";
 import type { CredentialRow, EgressRuleRow } from "../../../store/tables/credentials.ts";
 import type { Reader } from "../../../store/transaction.ts";
-import { implement, oneHolding } from "../../signing/kind.ts";
+import { implementKind, oneSignerWith } from "../../signing/kind.ts";
 import type { Workspace } from "../../state/directory.ts";
 import { agentNamed } from "../agents/agents.ts";
 import { bindingOf, requireUnrevoked, usableCredential, viewCredential } from "../credentials/credentials.ts";
-import { skillForHost } from "../skills/governor.ts";
+import { skillForHost } from "../skills/active-skills.ts";
 import { refuseFrozenCredential } from "./frozen-credentials.ts";
-import { credentialsOfRule, dropRule, findRule, termsOf, viewRule } from "./rules.ts";
+import { credentialsOfRule, dropRule, findRule, ruleSettingsOf, viewRule } from "./rules.ts";
 
 const invalid = (message: string) => new Refusal("invalid_input", message);
 
-const standingOfLiteral = (host: string) =>
-  isIP(withoutBrackets(host)) === 0 ? undefined : standingOf(withoutBrackets(host));
+const classifyLiteralAddress = (host: string) =>
+  isIP(withoutBrackets(host)) === 0 ? undefined : classifyAddress(withoutBrackets(host));
 
-function checkTerms(request: EgressRequest, byAgent: boolean): void {
+function checkRuleSettings(request: EgressRequest, byAgent: boolean): void {
   if (request.http && !request.internal) throw invalid("Plain HTTP is only for a host marked --internal.");
   if (request.passthrough_auth && request.credentials.length > 0) {
     throw invalid("A rule attaches a credential or passes the agent's own through. Choose one.");
   }
-  if (byAgent && (request.internal || (standingOfLiteral(request.host)?.reach ?? "public") !== "public")) {
+  if (
+    byAgent &&
+    (request.internal || (classifyLiteralAddress(request.host)?.reach ?? "public") !== "public")
+  ) {
     throw new Refusal("forbidden", "An agent can propose rules for public hosts only. Ask an owner.");
   }
 }
@@ -42,13 +50,13 @@ async function agentFor(reader: Reader, workspace: Workspace, name: string): Pro
   return agent;
 }
 
-function usedAs(row: CredentialRow): RuleTerms["credentials"][number] {
+function usedAs(row: CredentialRow): RuleSettings["credentials"][number] {
   const { id, name, kind, header, token_url } = viewCredential(row);
   return { id, name, kind, header, token_url };
 }
 
 async function credentialsFor(reader: Reader, workspace: Workspace, agent: AgentRow, request: EgressRequest) {
-  const used: RuleTerms["credentials"] = [];
+  const used: RuleSettings["credentials"] = [];
   for (const name of request.credentials) {
     const row = requireUnrevoked(await usableCredential(reader, workspace, name));
     requireBoundHost(bindingOf(row), row.name, request.host);
@@ -68,11 +76,11 @@ async function credentialsFor(reader: Reader, workspace: Workspace, agent: Agent
   return used;
 }
 
-function safetyOf(request: EgressRequest, { credentials }: RuleTerms, skill: string | null): SafetyNote[] {
+function safetyOf(request: EgressRequest, { credentials }: RuleSettings, skill: string | null): SafetyNote[] {
   const { agent, host, internal, http, passthrough_auth } = request;
   const tokenUrl = credentials[0]?.token_url;
   const names = credentials.map(({ name }) => name).join(" and ");
-  const literal = standingOfLiteral(host);
+  const literal = classifyLiteralAddress(host);
   return [
     loosens(`${agent} can read from ${describeHost(host)}, and so send it whatever fits in a request`),
     names && loosens(`its calls there carry the rights of credential ${names}, which it never sees`),
@@ -92,11 +100,11 @@ function safetyOf(request: EgressRequest, { credentials }: RuleTerms, skill: str
   ].filter((note) => typeof note === "object" && note !== null);
 }
 
-export const add = implement(egressAdd, {
+export const add = implementKind(egressAdd, {
   authority: "egress:write",
   agentMayPropose: true,
   async derive(tx, request, { plane, workspace, origin }) {
-    checkTerms(request, origin.agent !== null);
+    checkRuleSettings(request, origin.agent !== null);
     const agent = await agentFor(tx, workspace, request.agent);
     const credentials = await credentialsFor(tx, workspace, agent, request);
     const { internal, http, passthrough_auth, oauth_scope, wait } = request;
@@ -105,7 +113,7 @@ export const add = implement(egressAdd, {
     const rule = await findRule(tx, agent.id, request.host, portOfRule(request));
     const present = rule && {
       credentials: (await credentialsOfRule(tx, rule)).map(usedAs),
-      ...termsOf(rule),
+      ...ruleSettingsOf(rule),
     };
     if (rule && sameJson(present, terms)) return { unchanged: await viewRule(plane, tx, rule) };
     const skill = (await skillForHost(tx, workspace.id, request.host))?.row.name ?? null;
@@ -113,10 +121,10 @@ export const add = implement(egressAdd, {
       replaces: rule && present ? { id: rule.id, ...present } : null,
       becomes: { agent_id: agent.id, credentials, skill },
       safety: safetyOf({ ...request, agent: agent.name }, terms, skill),
-      ...(internal && { signers: [[oneHolding("egress:write", "plane:admin")]] }),
+      ...(internal && { signers: [[oneSignerWith("egress:write", "plane:admin")]] }),
     };
   },
-  async apply(tx, request, { plane, workspace, effect, last }) {
+  async apply(tx, request, { plane, workspace, effect, lastSigner: last }) {
     if (effect.replaces) await dropRule(tx, effect.replaces.id);
     const rule: EgressRuleRow = {
       id: uuid(),

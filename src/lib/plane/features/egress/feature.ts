@@ -1,6 +1,6 @@
 import { egressApi } from "../../../protocol/api/egress.ts";
 import type { Feature } from "../../plane.ts";
-import { callers, readers } from "../../routing/access.ts";
+import { apiCallers, workspaceReaders } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 import { add } from "./add.ts";
 import { listRules, removeRule, ruleNamed, viewRule } from "./rules.ts";
@@ -11,17 +11,17 @@ export const egress: Feature = {
   kinds: [add],
 
   routes: [
-    reads("GET /v1/egress-rules", readers, (reader, { plane, caller, query }) =>
+    reads("GET /v1/egress-rules", workspaceReaders, (reader, { plane, caller, query }) =>
       listRules(plane, reader, caller.workspace, query),
     ),
 
-    reads("GET /v1/egress-rules/{rule}", readers, async (reader, { plane, caller, params, query }) =>
+    reads("GET /v1/egress-rules/{rule}", workspaceReaders, async (reader, { plane, caller, params, query }) =>
       viewRule(plane, reader, await ruleNamed(reader, caller.workspace, params.rule, query.agent)),
     ),
 
     writes(
       "POST /v1/egress-rules/{rule}/remove",
-      callers("access:revoke"),
+      apiCallers("access:revoke"),
       async (tx, { plane, caller, params, body }) => {
         const rule = await ruleNamed(tx, caller.workspace, params.rule, body.agent);
         await removeRule(tx, rule, caller.actor);

@@ -11,7 +11,7 @@ import type { Actor } from "../../auth/actor.ts";
 import { notFound } from "../../auth/caller.ts";
 import type { Plane } from "../../plane.ts";
 import type { Workspace } from "../../state/directory.ts";
-import { agentById, agentNamed, withAgents } from "../agents/agents.ts";
+import { agentById, agentNamed, preloadAgents } from "../agents/agents.ts";
 import { credentialById } from "../credentials/credentials.ts";
 
 export const liveRules = (reader: Reader) =>
@@ -53,7 +53,7 @@ export async function ruleNamed(
   );
 }
 
-export const termsOf = (rule: EgressRuleRow) => ({
+export const ruleSettingsOf = (rule: EgressRuleRow) => ({
   internal: rule.reach === "internal",
   http: rule.scheme === "http",
   passthrough_auth: rule.own_auth === "passed",
@@ -75,7 +75,7 @@ export const viewRule = async (
     name,
     state: revoked_at === null ? "active" : "revoked",
   })),
-  ...termsOf(rule),
+  ...ruleSettingsOf(rule),
   base_url: `${plane.gatewayUrl}${CALL_PREFIX}${rule.port === 443 ? rule.host : `${rule.host}:${rule.port}`}`,
   created_by: rule.created_by,
   created_at: iso(rule.created_at),
@@ -108,5 +108,5 @@ export async function listRules(
   if (query.agent)
     rules = rules.where("agent_id", "=", (await agentNamed(reader, workspace, query.agent)).id);
   if (query.host) rules = rules.where("host", "=", query.host);
-  return page(rules, ["id", "desc"], query, (rule) => viewRule(plane, reader, rule), withAgents(reader));
+  return page(rules, ["id", "desc"], query, (rule) => viewRule(plane, reader, rule), preloadAgents(reader));
 }

@@ -4,21 +4,21 @@ import { findById, page } from "../../../store/lookup.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { type Caller, notFound } from "../../auth/caller.ts";
 import type { Feature } from "../../plane.ts";
-import { callers, freezers, readers } from "../../routing/access.ts";
+import { apiCallers, freezeCallers, workspaceReaders } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
-import { requireSignable, submitDecision } from "../../signing/signed-decisions.ts";
+import { requireSignable, submitSignature } from "../../signing/signed-decisions.ts";
 import { viewSubject } from "../../signing/subject-views.ts";
 import { subjectById } from "../../signing/subjects.ts";
 import { eligibleOf } from "./eligibility.ts";
-import { freezeById, freezesOver, viewFreeze } from "./freezes.ts";
-import { writeOrHold } from "./hold.ts";
+import { freezeById, freezesCovering, viewFreeze } from "./freezes.ts";
 import { lift } from "./lift.ts";
 import { freezeTarget, nextFreeze, setFreeze } from "./set.ts";
+import { writeFreeze } from "./write.ts";
 
 const { reads, writes, writesBy } = routesOf(freezesApi);
 
 async function freezeFor(reader: Reader, { workspace }: Caller, reference: string) {
-  const freeze = await findById(freezesOver(reader, workspace.id), reference);
+  const freeze = await findById(freezesCovering(reader, workspace.id), reference);
   if (!freeze) throw notFound("freeze", reference, workspace, "freezes");
   return freeze;
 }
@@ -27,13 +27,13 @@ export const freezes: Feature = {
   kinds: [lift],
 
   routes: [
-    writesBy(writeOrHold)("POST /v1/freezes", freezers, async (tx, { plane, caller, body }) => {
+    writesBy(writeFreeze)("POST /v1/freezes", freezeCallers, async (tx, { plane, caller, body }) => {
       const freeze = await setFreeze(plane, tx, await freezeTarget(tx, caller, body), body, caller.actor);
       return viewFreeze(plane, tx, freeze, caller.workspace.id);
     }),
 
     // A drill is recorded, which also shows that the plane can write.
-    writes("POST /v1/freezes/check", freezers, async (tx, { caller, body }) => {
+    writes("POST /v1/freezes/check", freezeCallers, async (tx, { caller, body }) => {
       const target = await freezeTarget(tx, caller, body);
       const freeze = await nextFreeze(tx, target);
       const summary = `drill: freeze ${describeScope(freeze)}`;
@@ -48,14 +48,14 @@ export const freezes: Feature = {
       };
     }),
 
-    reads("GET /v1/freezes", readers, (reader, { plane, caller: { workspace }, query }) => {
-      const chosen = freezesOver(reader, workspace.id).$if(query.state !== "any", (all) =>
+    reads("GET /v1/freezes", workspaceReaders, (reader, { plane, caller: { workspace }, query }) => {
+      const chosen = freezesCovering(reader, workspace.id).$if(query.state !== "any", (all) =>
         all.where("lifted_at", query.state === "active" ? "is" : "is not", null),
       );
       return page(chosen, ["id", "desc"], query, (freeze) => viewFreeze(plane, reader, freeze, workspace.id));
     }),
 
-    writes("GET /v1/freezes/{id}", readers, async (tx, { plane, caller, params, query }) => {
+    writes("GET /v1/freezes/{id}", workspaceReaders, async (tx, { plane, caller, params, query }) => {
       const freeze = await freezeFor(tx, caller, params.id);
       const subject = await subjectById(tx, freeze.id);
       if (query.to_sign) await requireSignable(plane, tx, subject, caller);
@@ -67,18 +67,18 @@ export const freezes: Feature = {
 
     writes(
       "POST /v1/freezes/{id}/approve-lift",
-      callers(),
+      apiCallers(),
       async (tx, { plane, caller, params, body, attempt }) => {
         const { id } = await freezeFor(tx, caller, params.id);
         attempt.subject = id;
-        await submitDecision(plane, tx, await subjectById(tx, id), body, caller);
+        await submitSignature(plane, tx, await subjectById(tx, id), body, caller);
         return viewFreeze(plane, tx, await freezeById(tx, id), caller.workspace.id);
       },
     ),
   ],
 
-  async holdings(tx, workspaceId) {
-    const active = freezesOver(tx, workspaceId)
+  async describeRemaining(tx, workspaceId) {
+    const active = freezesCovering(tx, workspaceId)
       .where("workspace_id", "is not", null)
       .where("lifted_at", "is", null);
     return (await active.executeTakeFirst()) && "an active freeze";

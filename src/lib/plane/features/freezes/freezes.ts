@@ -3,7 +3,7 @@ import type { FreezeView } from "../../../protocol/api/freezes.ts";
 import type { FreezeRow } from "../../../store/tables/signing.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import type { Plane } from "../../plane.ts";
-import { liftsWith } from "../../signing/lifting-keys.ts";
+import { countsTowardQuorum } from "../../signing/lifting-keys.ts";
 import { countedSigners } from "../../signing/signers.ts";
 import { pastSignatures } from "../../signing/subject-views.ts";
 import { subjectById } from "../../signing/subjects.ts";
@@ -13,13 +13,13 @@ import { PLANE_LEVEL } from "../../state/person-roles.ts";
 import { eligibleKeys, eligibleOf } from "./eligibility.ts";
 
 /** A card shows the newest reasons, and the audit log has them all. */
-const REASONS_SHOWN = 20;
+const MAX_REASONS_SHOWN = 20;
 
 export const freezeById = (reader: Reader, id: string): Promise<FreezeRow> =>
   reader.db.selectFrom("freezes").selectAll().where("id", "=", id).executeTakeFirstOrThrow();
 
 /** A workspace's own freezes, and those on everything. */
-export const freezesOver = (reader: Reader, workspaceId: string) =>
+export const freezesCovering = (reader: Reader, workspaceId: string) =>
   reader.db
     .selectFrom("freezes")
     .selectAll()
@@ -30,7 +30,7 @@ export async function reasonsFor(reader: Reader, freeze: FreezeRow): Promise<Fre
     .selectFrom("freeze_reasons")
     .selectAll()
     .where("freeze_id", "=", freeze.id)
-    .where("generation", ">", freeze.generation - REASONS_SHOWN)
+    .where("generation", ">", freeze.generation - MAX_REASONS_SHOWN)
     .orderBy("generation")
     .execute();
   return rows.map(({ given_by, at, reason }) => ({ by: given_by, at: iso(at), reason }));
@@ -51,7 +51,7 @@ async function whoCanVote(reader: Reader, freeze: FreezeRow, voted: string[]): P
   for (const lifter of await currentLifters(reader)) {
     if (voted.includes(lifter.name)) continue;
     const keys = await eligibleKeys(reader, freeze, lifter);
-    if ((await Promise.all(keys.map((key) => liftsWith(reader, lifter, key)))).includes(true))
+    if ((await Promise.all(keys.map((key) => countsTowardQuorum(reader, lifter, key)))).includes(true))
       names.push(lifter.name);
   }
   return names;

@@ -2,12 +2,12 @@ import { Refusal } from "../../../base/errors.ts";
 import { freezeLift } from "../../../protocol/kinds/freezes.ts";
 import { describeScope, shortId } from "../../../protocol/model/names.ts";
 import { loosens, notes } from "../../../protocol/model/safety.ts";
-import { implement, quorumOfLifters } from "../../signing/kind.ts";
+import { implementKind, quorumOfLifters } from "../../signing/kind.ts";
 import { eligibleKeys } from "./eligibility.ts";
 import { freezeById, overlapping, reasonsFor } from "./freezes.ts";
 
 /** Lifting is a subject like any other. It has its freeze's id, and waits as long as the freeze does. */
-export const lift = implement(freezeLift, {
+export const lift = implementKind(freezeLift, {
   authority: "freezes:lift",
   internal: true,
   async derive(tx, request) {
@@ -36,7 +36,7 @@ export const lift = implement(freezeLift, {
     await tx.db.updateTable("freezes").set({ lifted_at: tx.now }).where("id", "=", request.freeze).execute();
     return {};
   },
-  async objection(reader, subject, person, fingerprint) {
+  async refuseSigner(reader, subject, person, fingerprint) {
     const keys = await eligibleKeys(reader, await freezeById(reader, subject.id), person);
     if (fingerprint === undefined ? keys.length > 0 : keys.includes(fingerprint)) return undefined;
     return new Refusal(

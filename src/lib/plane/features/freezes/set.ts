@@ -9,7 +9,7 @@ import type { Actor } from "../../auth/actor.ts";
 import { type Caller, noSuchWorkspace, requireAuthority, workspacesOf } from "../../auth/caller.ts";
 import { EVERYONE } from "../../auth/visibility.ts";
 import type { Plane } from "../../plane.ts";
-import { deriveEffect, draftSubject, NEVER, storeSubject } from "../../signing/subjects.ts";
+import { deriveEffect, draftSubject, NEVER_EXPIRES, storeSubject } from "../../signing/subjects.ts";
 import { findWorkspace, type Workspace } from "../../state/directory.ts";
 import { activeFreezes } from "../../state/frozen.ts";
 import { PLANE_LEVEL } from "../../state/person-roles.ts";
@@ -105,7 +105,7 @@ export async function setFreeze(
   for (const feature of plane.features) await feature.onFreeze?.(tx, freeze);
   // A subject needs a workspace, so the vote on a global freeze is kept in the one that cannot be removed.
   const lasting = freeze.workspace_id === null ? await findWorkspace(tx, DEFAULT_WORKSPACE) : undefined;
-  await offerLift(plane, tx, freeze, lasting ?? target.workspace);
+  await openLiftVote(plane, tx, freeze, lasting ?? target.workspace);
 
   tx.record("freeze.set", {
     visible_to: freeze.workspace_id ?? EVERYONE,
@@ -121,7 +121,7 @@ export async function setFreeze(
 }
 
 /** Opens the vote, or gives it the new generation's hash. */
-async function offerLift(
+async function openLiftVote(
   plane: Plane,
   tx: Tx,
   { id, created_at }: FreezeRow,
@@ -138,7 +138,7 @@ async function offerLift(
     created_at,
     id,
     workspace_id: workspace.id,
-    expires_at: NEVER,
+    expires_at: NEVER_EXPIRES,
   });
   await storeSubject(tx, subject, request, derived.effect);
 }

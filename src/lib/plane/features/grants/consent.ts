@@ -3,20 +3,20 @@ import { parseDuration } from "../../../base/time.ts";
 import { grantCreate } from "../../../protocol/kinds/delegation.ts";
 import { loosens, notes } from "../../../protocol/model/safety.ts";
 import type { GrantRow } from "../../../store/tables/delegation.ts";
-import { implement, oneHolding } from "../../signing/kind.ts";
+import { implementKind, oneSignerWith } from "../../signing/kind.ts";
 import { findPersonNamed } from "../../state/directory.ts";
 import { refuseIfFrozen } from "../../state/frozen.ts";
 import { agentNamed } from "../agents/agents.ts";
-import { requireAdmitted } from "../agents/client-keys.ts";
+import { requireApprovedAgent } from "../agents/client-keys.ts";
 import { grantOf, usableScopes, viewGrant } from "./grants.ts";
 
 /** A grant is of the proposer's own scopes, so nobody else can sign it, whatever they hold. */
-export const consent = implement(grantCreate, {
+export const consent = implementKind(grantCreate, {
   authority: "grants:own",
   async derive(tx, request, { workspace, origin }) {
     const agent = await agentNamed(tx, workspace, request.agent);
     await refuseIfFrozen(tx, workspace.id, agent.id);
-    requireAdmitted(agent);
+    requireApprovedAgent(agent);
     if (agent.state !== "active") {
       throw new Refusal("agent_inactive", `Agent ${agent.name} is ${agent.state}. An admin can resume it.`);
     }
@@ -28,7 +28,7 @@ export const consent = implement(grantCreate, {
     const [scopes, audiences] = [request.scopes.join(", "), request.audiences.join(", ")];
     return {
       becomes: { agent_id: agent.id, agent: agent.name },
-      signers: [[{ ...oneHolding("grants:own"), person: person.name }]],
+      signers: [[{ ...oneSignerWith("grants:own"), person: person.name }]],
       safety: [
         loosens(`for ${request.ttl}, ${agent.name} can act for ${person.name} with ${scopes}`),
         notes(
@@ -38,7 +38,7 @@ export const consent = implement(grantCreate, {
       ],
     };
   },
-  async apply(tx, { scopes, audiences, ttl, purpose }, { subject, workspace, effect, last }) {
+  async apply(tx, { scopes, audiences, ttl, purpose }, { subject, workspace, effect, lastSigner: last }) {
     const row: GrantRow = {
       id: subject.id,
       workspace_id: workspace.id,

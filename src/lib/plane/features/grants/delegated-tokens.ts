@@ -1,6 +1,6 @@
 import type { KeyObject } from "node:crypto";
 import { decodeToken, isSignedBy } from "../../../crypto/jwt.ts";
-import { DELEGATED } from "../../../protocol/model/oauth.ts";
+import { DELEGATED_TOKEN_TYPE } from "../../../protocol/model/oauth.ts";
 import type { Store } from "../../../store/store.ts";
 import type { AgentRow } from "../../../store/tables/agents.ts";
 import type { Reader } from "../../../store/transaction.ts";
@@ -48,7 +48,7 @@ export const delegatedTokenReader =
   (store: Store, identity: KeyObject) =>
   async (token: string): Promise<DelegatedClaims | undefined> => {
     const jwt = decodeToken(token);
-    if (jwt?.header.typ !== DELEGATED) return undefined;
+    if (jwt?.header.typ !== DELEGATED_TOKEN_TYPE) return undefined;
     const row = (await signingKeys(store.reader())).find(({ id }) => id === jwt.header.kid);
     if (!row || !(await isSignedBy(jwt, (await openSigningKey(identity, row)).publicKey))) return undefined;
     const payload = jwt.payload as unknown as DelegatedPayload;

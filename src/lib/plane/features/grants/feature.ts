@@ -9,17 +9,16 @@ import type { GrantRow } from "../../../store/tables/delegation.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { type Caller, holds, notFound, requireAuthority } from "../../auth/caller.ts";
 import type { Feature } from "../../plane.ts";
-import { callers } from "../../routing/access.ts";
+import { apiCallers } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 import { findPerson } from "../../state/directory.ts";
-import { agentById, withAgents } from "../agents/agents.ts";
+import { agentById, preloadAgents } from "../agents/agents.ts";
 import { consent } from "./consent.ts";
-import { type Grant, grantOf, grantState, usableScopes, viewGrant } from "./grants.ts";
-import { whose } from "./whose.ts";
+import { filterByOwner, type Grant, grantOf, grantState, usableScopes, viewGrant } from "./grants.ts";
 
 const { reads, writes } = routesOf(delegationApi);
 
-const grantsOf = (reader: Reader, owners: Awaited<ReturnType<typeof whose>>) =>
+const grantsOf = (reader: Reader, owners: Awaited<ReturnType<typeof filterByOwner>>) =>
   reader.db
     .selectFrom("grants")
     .selectAll()
@@ -42,7 +41,7 @@ const ORDERS = {
 } satisfies Record<string, Order>;
 
 async function grantFor(reader: Reader, caller: Caller, id: string, authority: Authority = "workspace:read") {
-  const row = await findById(grantsOf(reader, await whose(reader, caller, authority)), id);
+  const row = await findById(grantsOf(reader, await filterByOwner(reader, caller, authority)), id);
   if (!row) throw notFound("grant", id, caller.workspace, "grants");
   return grantOf(row);
 }
@@ -54,8 +53,8 @@ export const grants: Feature = {
   kinds: [consent],
 
   routes: [
-    reads("GET /v1/grants", callers(), async (reader, { caller, query }) => {
-      const all = grantsOf(reader, await whose(reader, caller, "workspace:read", query));
+    reads("GET /v1/grants", apiCallers(), async (reader, { caller, query }) => {
+      const all = grantsOf(reader, await filterByOwner(reader, caller, "workspace:read", query));
       const pastNow = query.state === "expired" && query.cursor !== undefined;
       const view = (row: GrantRow) => viewGrant(reader, grantOf(row));
       return page(
@@ -63,14 +62,14 @@ export const grants: Feature = {
         ORDERS[query.state],
         query,
         view,
-        withAgents(reader),
+        preloadAgents(reader),
       );
     }),
 
-    reads("GET /v1/grants/review", callers(), async (reader, { caller, query }) => {
+    reads("GET /v1/grants/review", apiCallers(), async (reader, { caller, query }) => {
       const idleSince = reader.now - (parseDuration(query.unused) ?? 0);
       const endsBy = reader.now + (parseDuration(query.expiring) ?? 0);
-      const all = grantsOf(reader, await whose(reader, caller, "workspace:read", query));
+      const all = grantsOf(reader, await filterByOwner(reader, caller, "workspace:read", query));
       const due = inState(all, "active", reader.now, query.cursor !== undefined).where(({ or, eb }) =>
         or([
           eb("last_used_at", "is", null),
@@ -86,10 +85,10 @@ export const grants: Feature = {
           row.expires_at < endsBy && ("expiring" as const),
         ].filter((reason) => reason !== false),
       });
-      return page(due, ["id", "asc", "expires_at"], query, view, withAgents(reader));
+      return page(due, ["id", "asc", "expires_at"], query, view, preloadAgents(reader));
     }),
 
-    reads("GET /v1/grants/{id}", callers(), async (reader, { caller, params }) => {
+    reads("GET /v1/grants/{id}", apiCallers(), async (reader, { caller, params }) => {
       const grant = await grantFor(reader, caller, params.id);
       const [person, agent] = [
         await findPerson(reader, grant.person_id),
@@ -100,7 +99,7 @@ export const grants: Feature = {
       return { ...(await viewGrant(reader, grant)), usable_scopes };
     }),
 
-    writes("POST /v1/grants/{id}/revoke", callers(), async (tx, { caller, params }) => {
+    writes("POST /v1/grants/{id}/revoke", apiCallers(), async (tx, { caller, params }) => {
       const sees = holds(caller, "access:revoke") ? "access:revoke" : "workspace:read";
       const grant = await grantFor(tx, caller, params.id, sees);
       if (!isOwn(grant, caller)) requireAuthority(caller, "access:revoke");
@@ -117,7 +116,7 @@ export const grants: Feature = {
       return view;
     }),
 
-    writes("POST /v1/grants/{id}/subject-token", callers(), async (tx, { plane, caller, params }) => {
+    writes("POST /v1/grants/{id}/subject-token", apiCallers(), async (tx, { plane, caller, params }) => {
       const grant = await grantFor(tx, caller, params.id);
       const { state, person, agent, expires_at } = await viewGrant(tx, grant);
       if (!isOwn(grant, caller)) {

@@ -1,12 +1,14 @@
 import { LRUCache } from "lru-cache";
 import { HOUR, iso, isoOrNull } from "../../../base/time.ts";
 import type { GrantView } from "../../../protocol/kinds/delegation.ts";
+import type { Authority } from "../../../protocol/model/authorities.ts";
 import { rowById } from "../../../store/by-id.ts";
 import type { AgentRow } from "../../../store/tables/agents.ts";
 import type { GrantRow } from "../../../store/tables/delegation.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
-import { type Person, personName } from "../../state/directory.ts";
-import { agentById } from "../agents/agents.ts";
+import { type Caller, holds, notFound, requireAuthority } from "../../auth/caller.ts";
+import { findPersonNamed, type Person, personName } from "../../state/directory.ts";
+import { agentById, agentNamed } from "../agents/agents.ts";
 import { ceilingOf } from "../agents/ceiling.ts";
 
 export type Grant = Omit<GrantRow, "scopes" | "audiences"> & { scopes: string[]; audiences: string[] };
@@ -44,20 +46,25 @@ export async function grantsBetween(reader: Reader, person_id: string, agent_id:
 }
 
 /** Why an agent cannot use a scope for a person, whatever a grant says. */
-function obstacleTo(scope: string, person: Person, agent: AgentRow, ceiling: string[]): string | undefined {
+function whyScopeIsUnusable(
+  scope: string,
+  person: Person,
+  agent: AgentRow,
+  ceiling: string[],
+): string | undefined {
   if (!ceiling.includes(scope)) {
     return `${scope} is not in the ceiling of agent ${agent.name}. An admin can add it with \`outturn agents scopes\`.`;
   }
-  const missing = ["grants:own", scope].find((each) => !person.standing.holds(each, agent.workspace_id));
+  const missing = ["grants:own", scope].find((each) => !person.access.holds(each, agent.workspace_id));
   return missing && `${person.name} does not hold ${missing}. An admin can give them a role that has it.`;
 }
 
 /** Person ∩ ceiling ∩ `granted`, as they are now, and why the first scope that is left out is. */
-export function usableWithin(person: Person, agent: AgentRow, ceiling: string[], granted: string[]) {
+export function intersectScopes(person: Person, agent: AgentRow, ceiling: string[], granted: string[]) {
   const usable: string[] = [];
   let obstacle: string | undefined;
   for (const scope of granted) {
-    const cause = obstacleTo(scope, person, agent, ceiling);
+    const cause = whyScopeIsUnusable(scope, person, agent, ceiling);
     if (!cause) usable.push(scope);
     obstacle ??= cause;
   }
@@ -65,16 +72,16 @@ export function usableWithin(person: Person, agent: AgentRow, ceiling: string[],
 }
 
 export const usableScopes = async (reader: Reader, person: Person, agent: AgentRow, granted: string[]) =>
-  usableWithin(person, agent, await ceilingOf(reader, agent), granted);
+  intersectScopes(person, agent, await ceilingOf(reader, agent), granted);
 
 /** When this process last stored each grant's use. A cached row does not show it. */
-const storedUse = new LRUCache<string, number>({ max: 200_000 });
+const lastUseStoredAt = new LRUCache<string, number>({ max: 200_000 });
 
 /** The time is stored to the hour, so that using a grant seldom writes. */
-export async function noteGrantUse(tx: Tx, { id, last_used_at }: Grant): Promise<void> {
-  if (tx.now - Math.max(last_used_at ?? 0, storedUse.peek(id) ?? 0) < HOUR) return;
+export async function storeGrantUse(tx: Tx, { id, last_used_at }: Grant): Promise<void> {
+  if (tx.now - Math.max(last_used_at ?? 0, lastUseStoredAt.peek(id) ?? 0) < HOUR) return;
   await tx.db.updateTable("grants").set({ last_used_at: tx.now }).where("id", "=", id).execute();
-  tx.afterCommit(() => storedUse.set(id, tx.now));
+  tx.afterCommit(() => lastUseStoredAt.set(id, tx.now));
 }
 
 export const viewGrant = async (reader: Reader, grant: Grant): Promise<GrantView> => ({
@@ -89,3 +96,28 @@ export const viewGrant = async (reader: Reader, grant: Grant): Promise<GrantView
   expires_at: iso(grant.expires_at),
   last_used_at: isoOrNull(grant.last_used_at),
 });
+
+export interface OwnerFilter {
+  agent?: string | undefined;
+  person?: string | undefined;
+}
+
+/** Narrows grants or receipts to those asked for. Without `authority`, a person sees only their own. */
+export async function filterByOwner(
+  reader: Reader,
+  caller: Caller,
+  authority: Authority,
+  asked: OwnerFilter = {},
+) {
+  const { workspace } = caller;
+  const own = caller.use === "login" && (asked.person ?? caller.person.name) === caller.person.name;
+  if (!own) requireAuthority(caller, authority);
+  const name = asked.person ?? (holds(caller, authority) ? undefined : caller.person.name);
+  const person = name === undefined ? undefined : await findPersonNamed(reader, name);
+  if (name !== undefined && !person) throw notFound("person", name, workspace, "people");
+  return {
+    workspace_id: workspace.id,
+    ...(person && { person_id: person.id }),
+    ...(asked.agent && { agent_id: (await agentNamed(reader, workspace, asked.agent)).id }),
+  };
+}

@@ -9,7 +9,7 @@ import { notes, tightens } from "../../../protocol/model/safety.ts";
 import { SETTINGS } from "../../../protocol/model/settings.ts";
 import type { SigningKeyRow } from "../../../store/tables/delegation.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 
 /**
  * The ES256 keys of delegated tokens. They are in the store, so that every instance has them, and
@@ -20,7 +20,7 @@ export interface SigningKey {
   publicKey: KeyObject;
 }
 
-const LONGEST_TOKEN = SETTINGS.delegated_token_ttl.initial;
+const MAX_TOKEN_LIFETIME_MS = SETTINGS.delegated_token_ttl.initial;
 
 function wrappingKey(identity: KeyObject): Uint8Array {
   const secret = identity.export({ format: "der", type: "pkcs8" });
@@ -74,17 +74,17 @@ export function viewSigningKey(key: SigningKeyRow, now: number) {
   };
 }
 
-export const rotateSigningKey = implement(signingKeyRotate, {
+export const rotateSigningKey = implementKind(signingKeyRotate, {
   authority: "plane:admin",
   async derive(tx, { revoke }, { plane }) {
     const { id } = await currentSigningKey(tx, plane.identity.privateKey);
     const note = revoke
       ? tightens("every delegated token stops working now, and agents must exchange again")
-      : notes(`the old key stays published for ${LONGEST_TOKEN}, until its last token has expired`);
+      : notes(`the old key stays published for ${MAX_TOKEN_LIFETIME_MS}, until its last token has expired`);
     return { replaces: { id }, safety: [note], planeWide: true };
   },
   async apply(tx, { revoke }, { plane }) {
-    const trusted_until = tx.now + (revoke ? 0 : (parseDuration(LONGEST_TOKEN) ?? 0));
+    const trusted_until = tx.now + (revoke ? 0 : (parseDuration(MAX_TOKEN_LIFETIME_MS) ?? 0));
     await tx.db
       .updateTable("signing_keys")
       .set({ trusted_until })

@@ -11,9 +11,9 @@ import type { Reader, Tx } from "../../../store/transaction.ts";
 import type { Actor } from "../../auth/actor.ts";
 import { type Caller, notFound } from "../../auth/caller.ts";
 import type { Workspace } from "../../state/directory.ts";
-import { agentById, withAgents } from "../agents/agents.ts";
+import { agentById, preloadAgents } from "../agents/agents.ts";
 
-const MOST_WAITING = 20;
+const MAX_WAITING_ITEMS = 20;
 
 const itemsOf = (reader: Reader, workspaceId: string) =>
   reader.db.selectFrom("action_items").selectAll().where("workspace_id", "=", workspaceId);
@@ -41,7 +41,7 @@ export function listItems(
 ) {
   const all = itemsOf(reader, workspace.id);
   const items = query.state === "any" ? all : all.where("state", "=", query.state);
-  return page(items, ["id", "desc"], query, (row) => viewItem(reader, row), withAgents(reader));
+  return page(items, ["id", "desc"], query, (row) => viewItem(reader, row), preloadAgents(reader));
 }
 
 export async function raiseItem(
@@ -58,10 +58,10 @@ export async function raiseItem(
     .execute();
   const same = waiting.find((item) => item.title === title);
   if (same) return { id: same.id, created: false };
-  if (waiting.length >= MOST_WAITING) {
+  if (waiting.length >= MAX_WAITING_ITEMS) {
     throw new Refusal(
       "too_many",
-      `This agent has reached the limit of ${MOST_WAITING} waiting action items. Wait for a person to read them.`,
+      `This agent has reached the limit of ${MAX_WAITING_ITEMS} waiting action items. Wait for a person to read them.`,
     );
   }
   const { workspace_id } = agent;

@@ -1,20 +1,20 @@
 import { inboxApi } from "../../../protocol/api/inbox.ts";
 import type { Feature } from "../../plane.ts";
-import { callers, readers } from "../../routing/access.ts";
+import { apiCallers, workspaceReaders } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 import { handleItem, itemFor, listItems, viewItem } from "./action-items.ts";
 
 const { reads, writes } = routesOf(inboxApi);
 
-const proposers = callers("proposals:create");
+const proposers = apiCallers("proposals:create");
 
 export const inbox: Feature = {
   routes: [
-    reads("GET /v1/action-items", readers, (reader, { caller, query }) =>
+    reads("GET /v1/action-items", workspaceReaders, (reader, { caller, query }) =>
       listItems(reader, caller.workspace, query),
     ),
 
-    reads("GET /v1/action-items/{id}", readers, async (reader, { caller, params }) =>
+    reads("GET /v1/action-items/{id}", workspaceReaders, async (reader, { caller, params }) =>
       viewItem(reader, await itemFor(reader, caller.workspace, params.id)),
     ),
 

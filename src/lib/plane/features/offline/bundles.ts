@@ -9,7 +9,7 @@ import type { SubjectRow } from "../../../store/tables/signing.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { type Caller, holds } from "../../auth/caller.ts";
 import type { Plane } from "../../plane.ts";
-import { requireCurrent, requirePending } from "../../signing/signed-decisions.ts";
+import { requirePending, requireUnchangedEffect } from "../../signing/signed-decisions.ts";
 import {
   inState,
   type SubjectQuery,
@@ -20,7 +20,7 @@ import {
 import { subjectById } from "../../signing/subjects.ts";
 import { PLANE_LEVEL } from "../../state/person-roles.ts";
 import { currentSealKey } from "../../state/seal-keys.ts";
-import { extended } from "../approvals/give.ts";
+import { withExtension } from "../approvals/approve.ts";
 
 /** What the caller may read elsewhere. Lifts come first, so that no flood of requests can crowd one out. */
 function readable(reader: Reader, caller: Caller): SubjectQuery[] {
@@ -93,31 +93,37 @@ async function currentView(
   const view = await plane.store.write(async (tx) => {
     const subject = await subjectById(tx, id);
     await requirePending(tx, subject);
-    const { effect } = await requireCurrent(plane, tx, subject);
-    const shown = extend ? await extended(plane, tx, subject, extend) : { subject, effect };
+    const { effect } = await requireUnchangedEffect(plane, tx, subject);
+    const shown = extend ? await withExtension(plane, tx, subject, extend) : { subject, effect };
     return viewSubject(plane, tx, shown.subject, shown.effect);
   });
   return withHistory(plane, view);
 }
 
-interface Wanted {
+interface BundleRequest {
   ids?: string[] | undefined;
   extend?: number | undefined;
 }
 
 /** A subject that can no longer be signed is refused if it was named, and otherwise left out. */
-export async function gatherItems(plane: Plane, reader: Reader, caller: Caller, { ids, extend }: Wanted) {
-  if (extend && !ids?.length) throw new Refusal("invalid_input", "An extended approval needs its request's id.");
+export async function gatherItems(
+  plane: Plane,
+  reader: Reader,
+  caller: Caller,
+  { ids, extend }: BundleRequest,
+) {
+  if (extend && !ids?.length)
+    throw new Refusal("invalid_input", "An extended approval needs its request's id.");
   const subjects = await (ids ? namedSubjects(reader, caller, ids) : pendingSubjects(reader, caller));
   const items: SubjectView[] = [];
-  let room = LIMITS.bundleBytes - LIMITS.apiBodyBytes;
+  let bytesLeft = LIMITS.bundleBytes - LIMITS.apiBodyBytes;
   for (const subject of subjects.slice(0, LIMITS.bundleItems)) {
     const item = await currentView(plane, subject, extend).catch((error) => {
       if (ids || !(error instanceof Refusal) || error.code === "unavailable") throw error;
     });
     if (!item) continue;
-    room -= Buffer.byteLength(JSON.stringify(item));
-    if (room < 0) return { items, more: true };
+    bytesLeft -= Buffer.byteLength(JSON.stringify(item));
+    if (bytesLeft < 0) return { items, more: true };
     items.push(item);
   }
   return { items, more: subjects.length > LIMITS.bundleItems };

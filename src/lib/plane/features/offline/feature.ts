@@ -5,19 +5,19 @@ import type { SubjectRow } from "../../../store/tables/signing.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { workspacesOf } from "../../auth/caller.ts";
 import type { Feature } from "../../plane.ts";
-import { callers } from "../../routing/access.ts";
+import { apiCallers } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
-import { aboutSubject } from "../../signing/propose.ts";
+import { subjectAuditFields } from "../../signing/propose.ts";
 import {
-  keyHolderOf,
-  requireCarrier,
+  requireLoginToken,
   requirePending,
   requireSignature,
-  submitDecision,
+  submitSignature,
+  verifySigner,
 } from "../../signing/signed-decisions.ts";
 import { viewSubject } from "../../signing/subject-views.ts";
 import type { Person } from "../../state/directory.ts";
-import { asWideAs } from "../approvals/give.ts";
+import { subjectToSign } from "../approvals/approve.ts";
 import { findReadable, gatherItems, signBundle } from "./bundles.ts";
 import { offlineLoginRoutes } from "./login.ts";
 
@@ -56,29 +56,29 @@ export const offline: Feature = {
   routes: [
     ...offlineLoginRoutes,
 
-    reads("POST /v1/offline/bundles", callers(), async (reader, { plane, caller, body }) => {
+    reads("POST /v1/offline/bundles", apiCallers(), async (reader, { plane, caller, body }) => {
       const { items, more } = await gatherItems(plane, reader, caller, body);
       const workspaces = await workspacesOf(reader, caller);
       return { bundle: await signBundle(plane, reader, { items, workspaces }), more };
     }),
 
-    writes("POST /v1/offline/decisions", callers(), async (tx, { plane, caller, body, attempt }) => {
-      requireCarrier(caller);
+    writes("POST /v1/offline/decisions", apiCallers(), async (tx, { plane, caller, body, attempt }) => {
+      requireLoginToken(caller);
       const signature = requireSignature(body.signature);
-      const { person, statement } = await keyHolderOf(plane, tx, signature, {});
+      const { person, statement } = await verifySigner(plane, tx, signature, {});
       const named = await subjectOf(tx, statement, person);
-      Object.assign(attempt, aboutSubject(named), { signer: person.name });
+      Object.assign(attempt, subjectAuditFields(named), { signer: person.name });
       await requirePending(tx, named);
-      const before = await asWideAs(plane, tx, named, body.extend);
+      const before = await subjectToSign(plane, tx, named, body.extend);
       requireInTime(tx, statement, before);
-      const { subject, result } = await submitDecision(
+      const { subject, result } = await submitSignature(
         plane,
         tx,
         before,
         { hash: statement.hash, signature },
         caller,
       );
-      tx.record("decision.carried", { ...caller.actor, ...aboutSubject(subject), signer: person.name });
+      tx.record("decision.carried", { ...caller.actor, ...subjectAuditFields(subject), signer: person.name });
 
       const { id, state, remaining_approvals, kind, title, workspace } = await viewSubject(
         plane,

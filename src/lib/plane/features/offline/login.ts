@@ -6,21 +6,21 @@ import { offlineApi } from "../../../protocol/api/offline.ts";
 import type { SubjectView } from "../../../protocol/api/proposals.ts";
 import { readAttestation } from "../../../protocol/formats/attestation.ts";
 import { invalidSignature } from "../../../protocol/formats/statement.ts";
-import { offlineLogin } from "../../../protocol/kinds/offline.ts";
+import { offlineLogin } from "../../../protocol/kinds/people.ts";
 import type { Effect } from "../../../protocol/model/effect.ts";
 import { loosens, notes } from "../../../protocol/model/safety.ts";
 import { anyone, routesOf } from "../../routing/route.ts";
 import { grantLogin } from "../people/login.ts";
 import { signBundle } from "./bundles.ts";
 
-const ROUND_TRIP = HOUR;
+const CHALLENGE_TTL_MS = HOUR;
 
 const { reads, writes } = routesOf(offlineApi);
 
-type Asked = ReturnType<typeof offlineLogin.state>;
+type LoginRequest = ReturnType<typeof offlineLogin.state>;
 
-function loginItem(change: Asked, now: number): SubjectView {
-  const effect: Effect<Asked, null, null> = {
+function loginItem(change: LoginRequest, now: number): SubjectView {
+  const effect: Effect<LoginRequest, null, null> = {
     kind: offlineLogin.kind,
     workspace: null,
     origin: { person: null, agent: null, token: null },
@@ -44,7 +44,7 @@ function loginItem(change: Asked, now: number): SubjectView {
     loosens: true,
     hash: hashOf(effect),
     created_at: iso(now),
-    expires_at: iso(now + ROUND_TRIP),
+    expires_at: iso(now + CHALLENGE_TTL_MS),
     effect,
     context: { signed_by: [] },
     remaining_approvals: 1,
@@ -68,7 +68,7 @@ export const offlineLoginRoutes = [
   writes("POST /v1/login/offline", anyone, async (tx, { plane, body: { bundle, signature, proof } }) => {
     const item = (await readAttestation(plane.identity.publicKey, "bundle+jwt", bundle))?.items[0];
     if (item?.kind !== offlineLogin.kind) throw invalidSignature("this plane did not ask for that login");
-    const { person, one_time_key } = item.effect.change as Asked;
+    const { person, one_time_key } = item.effect.change as LoginRequest;
     if (signerOf(proof, signature) !== one_time_key) {
       throw invalidSignature("only the machine that asked for this login can redeem it");
     }

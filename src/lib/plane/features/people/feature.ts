@@ -4,7 +4,7 @@ import { peopleApi } from "../../../protocol/api/people.ts";
 import { pageOfList } from "../../../store/lookup.ts";
 import { requireAuthority } from "../../auth/caller.ts";
 import type { Feature } from "../../plane.ts";
-import { callers, readers } from "../../routing/access.ts";
+import { apiCallers, workspaceReaders } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 import { allPeople } from "../../state/directory.ts";
 import { keyKinds } from "./keys.ts";
@@ -23,8 +23,8 @@ export const people: Feature = {
   routes: [
     ...loginRoutes,
 
-    reads("GET /v1/people", readers, async (reader, { caller: { workspace }, query }) => {
-      const members = (await allPeople(reader)).filter(({ standing }) => standing.isMemberOf(workspace.id));
+    reads("GET /v1/people", workspaceReaders, async (reader, { caller: { workspace }, query }) => {
+      const members = (await allPeople(reader)).filter(({ access }) => access.isMemberOf(workspace.id));
       return pageOfList(
         members.map((person) => viewPerson(person, workspace)),
         byName,
@@ -32,7 +32,7 @@ export const people: Feature = {
       );
     }),
 
-    reads("GET /v1/people/{name}", callers(), async (reader, { caller, params }) => {
+    reads("GET /v1/people/{name}", apiCallers(), async (reader, { caller, params }) => {
       const { workspace } = caller;
       const isSelf = caller.use === "login" && params.name.toLowerCase() === caller.person.name;
       if (!isSelf) requireAuthority(caller, "workspace:read");
@@ -43,21 +43,21 @@ export const people: Feature = {
         .where("person_id", "=", person.id)
         .where("type", "=", "login")
         .executeTakeFirstOrThrow();
-      const authorities = person.standing.heldAt(workspace.id);
+      const authorities = person.access.heldAt(workspace.id);
       return { ...viewPerson(person, workspace), authorities, last_seen_at: isoOrNull(seen) };
     }),
 
-    reads("GET /v1/roles", readers, async (reader, { caller, query }) =>
+    reads("GET /v1/roles", workspaceReaders, async (reader, { caller, query }) =>
       pageOfList(await rolesOf(reader, caller.workspace), byName, query),
     ),
 
-    reads("GET /v1/roles/{name}", readers, async (reader, { caller: { workspace }, params }) => {
+    reads("GET /v1/roles/{name}", workspaceReaders, async (reader, { caller: { workspace }, params }) => {
       const role = await roleNamed(reader, workspace, params.name);
       return { ...role, held_by: (await holdersOfRole(reader, workspace, role.name)).map(byName) };
     }),
 
     // One query, so that the keys are exactly those of that point in the audit log.
-    reads("GET /v1/keys", callers("audit:read"), async (reader) => {
+    reads("GET /v1/keys", apiCallers("audit:read"), async (reader) => {
       const rows = await reader.db
         .selectFrom(["head", "keys"])
         .innerJoin("people", "people.id", "keys.person_id")
@@ -71,7 +71,7 @@ export const people: Feature = {
     }),
   ],
 
-  async holdings(tx, workspaceId) {
+  async describeRemaining(tx, workspaceId) {
     const holders = await tx.db
       .selectFrom("role_holders")
       .select("person_id")

@@ -9,20 +9,20 @@ import { actorOf } from "../../auth/actor.ts";
 import { requireAuthority } from "../../auth/caller.ts";
 import { findToken, insertToken, revokingTokens } from "../../auth/token-rows.ts";
 import type { Plane } from "../../plane.ts";
-import { callers } from "../../routing/access.ts";
-import { anyone, holdersOf, routesOf } from "../../routing/route.ts";
-import { identifySigner } from "../../signing/signed-decisions.ts";
+import { apiCallers } from "../../routing/access.ts";
+import { anyone, routesOf, tokensFor } from "../../routing/route.ts";
+import { verifyFreshSigner } from "../../signing/signed-decisions.ts";
 import { allWorkspaces } from "../../state/directory.ts";
 import { PLANE_LEVEL } from "../../state/person-roles.ts";
 import { currentSealKey } from "../../state/seal-keys.ts";
 import { memberNamed } from "./people.ts";
 
-const CHALLENGE_LIFE = 10 * MINUTE;
+const CHALLENGE_TTL_MS = 10 * MINUTE;
 
 const { reads, writes } = routesOf(peopleApi);
 
 /** Logging out works whatever has become of the login or the person. */
-const anyLogin = holdersOf("outturn:api", async (_reader, claims) => {
+const anyLogin = tokensFor("outturn:api", async (_reader, claims) => {
   if (claims.use !== "service") return claims;
   throw new Refusal("forbidden", "A service token has no login to end. Use `outturn tokens revoke`.");
 });
@@ -34,7 +34,10 @@ export async function grantLogin(
   signature: string,
   expected: Partial<Statement> & Pick<Statement, "subject" | "hash">,
 ) {
-  const { person, fingerprint } = await identifySigner(plane, tx, signature, { ...expected, kind: "login" });
+  const { person, fingerprint } = await verifyFreshSigner(plane, tx, signature, {
+    ...expected,
+    kind: "login",
+  });
   if (await findToken(tx, expected.subject)) throw invalidSignature("it has been used. Log in again");
 
   await insertToken(tx, {
@@ -57,7 +60,7 @@ export async function grantLogin(
     token: await plane.tokens.sign({ use: "login", ...holder }),
     freeze_token: await plane.tokens.sign({ use: "freeze", ...holder }),
     gateway_url: plane.gatewayUrl,
-    workspaces: (await allWorkspaces(tx)).filter(({ id }) => person.standing.isMemberOf(id)),
+    workspaces: (await allWorkspaces(tx)).filter(({ id }) => person.access.isMemberOf(id)),
   };
 }
 
@@ -69,7 +72,7 @@ export const loginRoutes = [
       id: uuid(),
       nonce: body.nonce,
       seal_key: (await currentSealKey(reader)).public_key,
-      expires_at: iso(reader.now + CHALLENGE_LIFE),
+      expires_at: iso(reader.now + CHALLENGE_TTL_MS),
     }),
   })),
 
@@ -89,7 +92,7 @@ export const loginRoutes = [
     return { person: claims.person ?? "" };
   }),
 
-  writes("POST /v1/people/{name}/logout", callers(), async (tx, { caller, params }) => {
+  writes("POST /v1/people/{name}/logout", apiCallers(), async (tx, { caller, params }) => {
     const own = caller.use === "login" && params.name.toLowerCase() === caller.person.name;
     if (!own) requireAuthority(caller, "access:revoke");
     const { id, name } = await memberNamed(tx, caller.workspace, params.name);

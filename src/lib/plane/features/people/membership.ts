@@ -6,9 +6,8 @@ import { notes } from "../../../protocol/model/safety.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { notFound } from "../../auth/caller.ts";
 import { storedToken } from "../../auth/token-rows.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import { findPersonNamed, type Workspace } from "../../state/directory.ts";
-import { absent, changingPeople, judged } from "./judge.ts";
 import {
   giveRoles,
   insertKey,
@@ -19,12 +18,13 @@ import {
   requireUnusedKey,
   viewPerson,
 } from "./people.ts";
+import { applyPeopleChange, deriveWithSigners, nonMember } from "./required-signers.ts";
 import { roleNamed, withRoles } from "./roles.ts";
 
 const rolesNamed = (reader: Reader, workspace: Workspace, names: string[]) =>
   Promise.all(names.map((name) => roleNamed(reader, workspace, name)));
 
-const add = implement(personAdd, {
+const add = implementKind(personAdd, {
   authority: "people:write",
   async derive(tx, request, { workspace }) {
     const key = personKey(request.key);
@@ -36,19 +36,19 @@ const add = implement(personAdd, {
       );
     }
     if (!known) await requireUnusedKey(tx, key);
-    const before = known ?? absent({ id: "", name: request.name });
+    const before = known ?? nonMember({ id: "", name: request.name });
     const roles = await rolesNamed(tx, workspace, request.roles);
     const after = withRoles({ ...before, keys: known?.keys ?? [key] }, workspace, roles);
     if (known && sameJson(viewPerson(known, workspace), viewPerson(after, workspace))) {
       return { unchanged: viewPerson(known, workspace) };
     }
-    const { safety, signers } = await judged(tx, workspace.id, [[before, after]]);
+    const { safety, signers } = await deriveWithSigners(tx, workspace.id, [[before, after]]);
     if (known)
       safety.push(notes(`${known.name} is already on the plane with this key, and only gains the roles`));
     return { becomes: { fingerprint: key.fingerprint }, safety, signers };
   },
   apply: (tx, { name, key, roles }, { workspace }) =>
-    changingPeople(tx, async () => {
+    applyPeopleChange(tx, async () => {
       const known = await findPersonNamed(tx, name);
       const id = known?.id ?? (await insertPerson(tx, name));
       if (!known) await insertKey(tx, id, key);
@@ -57,7 +57,7 @@ const add = implement(personAdd, {
     }),
 });
 
-const changeRoles = implement(personRoles, {
+const changeRoles = implementKind(personRoles, {
   authority: "people:write",
   async derive(tx, request, { workspace }) {
     const both = request.add.find((role) => request.remove.includes(role));
@@ -70,16 +70,16 @@ const changeRoles = implement(personRoles, {
     if (!before) throw notFound("person", request.name, workspace, "people");
     await rolesNamed(tx, workspace, request.remove);
     const after = withRoles(before, workspace, await rolesNamed(tx, workspace, request.add), request.remove);
-    const [had, has] = [before.standing.roleNamesAt(workspace.id), after.standing.roleNamesAt(workspace.id)];
+    const [had, has] = [before.access.roleNamesAt(workspace.id), after.access.roleNamesAt(workspace.id)];
     if (sameJson(had, has)) return { unchanged: viewPerson(before, workspace) };
     return {
       replaces: { id: before.id, roles: had },
       becomes: { roles: has },
-      ...(await judged(tx, workspace.id, [[before, after]])),
+      ...(await deriveWithSigners(tx, workspace.id, [[before, after]])),
     };
   },
   apply: (tx, request, { workspace, effect }) =>
-    changingPeople(tx, async () => {
+    applyPeopleChange(tx, async () => {
       const person = await findPersonNamed(tx, request.name);
       await giveRoles(tx, effect.replaces.id, workspace.id, request.add);
       for (const role of request.remove) {
@@ -98,11 +98,11 @@ const changeRoles = implement(personRoles, {
     }),
 });
 
-const remove = implement(personRemove, {
+const remove = implementKind(personRemove, {
   authority: "people:write",
   async derive(tx, { name }, { workspace }) {
     const person = await memberNamed(tx, workspace, name);
-    const { safety, signers } = await judged(tx, workspace.id, [[person, absent(person)]]);
+    const { safety, signers } = await deriveWithSigners(tx, workspace.id, [[person, nonMember(person)]]);
     const made = await tx.db
       .selectFrom("tokens")
       .selectAll()

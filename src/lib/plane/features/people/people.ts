@@ -10,15 +10,14 @@ import { PLANE_LEVEL } from "../../state/person-roles.ts";
 export const viewPerson = (person: Person, workspace: Workspace) => ({
   id: person.id,
   name: person.name,
-  roles: person.standing.roleNamesAt(workspace.id),
+  roles: person.access.roleNamesAt(workspace.id),
   keys: person.keys,
 });
 
 /** A person who belongs to this workspace, or to none and so to whoever wants to tidy them away. */
 export async function memberNamed(reader: Reader, workspace: Workspace, name: string): Promise<Person> {
   const person = await findPersonNamed(reader, name);
-  if (person && (person.standing.isMemberOf(workspace.id) || person.standing.roles.length === 0))
-    return person;
+  if (person && (person.access.isMemberOf(workspace.id) || person.access.roles.length === 0)) return person;
   throw notFound("person", name, workspace, "people");
 }
 

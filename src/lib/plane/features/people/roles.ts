@@ -4,11 +4,11 @@ import { roleRemove, roleSet } from "../../../protocol/kinds/people.ts";
 import { BUILT_IN_ROLES, isPlaneAuthority } from "../../../protocol/model/authorities.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { notFound } from "../../auth/caller.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import { allPeople, type Person, type Workspace } from "../../state/directory.ts";
-import { type HeldRole, Standing } from "../../state/person-roles.ts";
-import { changingPeople, type Edit, judged } from "./judge.ts";
+import { type AssignedRole, PersonRoles } from "../../state/person-roles.ts";
 import { levelOfRole } from "./people.ts";
+import { applyPeopleChange, deriveWithSigners, type PersonEdit } from "./required-signers.ts";
 
 export interface Role {
   name: string;
@@ -48,15 +48,15 @@ export async function roleNamed(reader: Reader, workspace: Workspace, name: stri
 /** A person with these roles given, and those named in `taken` or given again taken away first. */
 export function withRoles(person: Person, workspace: Workspace, given: Role[], taken: string[] = []): Person {
   const replaced = [...taken, ...given.map(({ name }) => name)];
-  const kept = person.standing.roles.filter(
+  const kept = person.access.roles.filter(
     ({ name, level }) => !(replaced.includes(name) && level === levelOfRole(name, workspace.id)),
   );
-  const added = given.map((role): HeldRole => ({ ...role, level: levelOfRole(role.name, workspace.id) }));
-  return { ...person, standing: new Standing([...kept, ...added]) };
+  const added = given.map((role): AssignedRole => ({ ...role, level: levelOfRole(role.name, workspace.id) }));
+  return { ...person, access: new PersonRoles([...kept, ...added]) };
 }
 
 export const holdersOfRole = async (reader: Reader, workspace: Workspace, name: string): Promise<Person[]> =>
-  (await allPeople(reader)).filter(({ standing }) => standing.roleNamesAt(workspace.id).includes(name));
+  (await allPeople(reader)).filter(({ access }) => access.roleNamesAt(workspace.id).includes(name));
 
 function refuseBuiltIn(name: string): void {
   if (!BUILT_IN_ROLES.has(name)) return;
@@ -66,7 +66,7 @@ function refuseBuiltIn(name: string): void {
   );
 }
 
-const set = implement(roleSet, {
+const set = implementKind(roleSet, {
   authority: "people:write",
   async derive(tx, request, { workspace }) {
     refuseBuiltIn(request.name);
@@ -77,12 +77,12 @@ const set = implement(roleSet, {
     const present = (await rolesOf(tx, workspace)).find(({ name }) => name === request.name);
     if (present && sameJson(present, role)) return { unchanged: role };
     const holders = await holdersOfRole(tx, workspace, request.name);
-    const edits = holders.map((person): Edit => [person, withRoles(person, workspace, [role])]);
+    const edits = holders.map((person): PersonEdit => [person, withRoles(person, workspace, [role])]);
     const replaces = present ? { authorities: present.authorities, deny: present.deny } : null;
-    return { replaces, ...(await judged(tx, workspace.id, edits)) };
+    return { replaces, ...(await deriveWithSigners(tx, workspace.id, edits)) };
   },
   apply: (tx, request, { workspace }) =>
-    changingPeople(tx, async () => {
+    applyPeopleChange(tx, async () => {
       const grants = { authorities: JSON.stringify(request.authorities), deny: JSON.stringify(request.deny) };
       await tx.db
         .insertInto("roles")
@@ -93,18 +93,18 @@ const set = implement(roleSet, {
     }),
 });
 
-const remove = implement(roleRemove, {
+const remove = implementKind(roleRemove, {
   authority: "people:write",
   async derive(tx, { name }, { workspace }) {
     refuseBuiltIn(name);
     const { authorities, deny } = await roleNamed(tx, workspace, name);
     const holders = await holdersOfRole(tx, workspace, name);
-    const edits = holders.map((person): Edit => [person, withRoles(person, workspace, [], [name])]);
+    const edits = holders.map((person): PersonEdit => [person, withRoles(person, workspace, [], [name])]);
     const replaces = { authorities, deny, held_by: holders.map((person) => person.name) };
-    return { replaces, ...(await judged(tx, workspace.id, edits)) };
+    return { replaces, ...(await deriveWithSigners(tx, workspace.id, edits)) };
   },
   apply: (tx, { name }, { workspace }) =>
-    changingPeople(tx, async () => {
+    applyPeopleChange(tx, async () => {
       await tx.db
         .deleteFrom("role_holders")
         .where("level", "=", workspace.id)

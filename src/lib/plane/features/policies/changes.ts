@@ -6,7 +6,19 @@ import { policyCreate, policyEnable, policyRemove } from "../../../protocol/kind
 import { fieldsOf, type PolicyRule } from "../../../protocol/model/policy.ts";
 import { loosens, notes, type SafetyNote, tightens } from "../../../protocol/model/safety.ts";
 import type { Reader } from "../../../store/transaction.ts";
-import { implement, oneHolding } from "../../signing/kind.ts";
+import { implementKind, oneSignerWith } from "../../signing/kind.ts";
+import {
+  digestOf,
+  gatesCoveredBy,
+  gatesOf,
+  hasName,
+  isAbove,
+  requireKnownNames,
+  riskLimit,
+  selectedBy,
+  someOf,
+  whyNotCovered,
+} from "./coverage.ts";
 import {
   findPolicy,
   policiesOf,
@@ -16,29 +28,17 @@ import {
   summarizePolicy,
   updatePolicy,
 } from "./policies.ts";
-import {
-  barTo,
-  digestOf,
-  gatesOf,
-  isAbove,
-  isCalled,
-  reachedBy,
-  requireSense,
-  riskLimit,
-  selectedBy,
-  someOf,
-} from "./reach.ts";
 import { historyForCard } from "./views.ts";
 
-const MOST_POLICIES = 500;
+const MAX_POLICIES = 500;
 
 /** To delegate approvals, a person must be able to give them. */
-const DELEGATORS = [[oneHolding("approvals:delegate", "approvals:answer")]];
+const DELEGATORS = [[oneSignerWith("approvals:delegate", "approvals:answer")]];
 
 /** The gates that a rule reaches now, and what a signer must know of them. */
-async function survey(reader: Reader, workspaceId: string, rule: PolicyRule) {
+async function describeCoverage(reader: Reader, workspaceId: string, rule: PolicyRule) {
   const [all, limit] = [await gatesOf(reader, workspaceId), await riskLimit(reader, workspaceId)];
-  const reached = reachedBy(rule, all);
+  const reached = gatesCoveredBy(rule, all);
   const tested = fieldsOf(rule);
   const open = reached
     .flatMap(({ gate }) => [...gate.binds, ...gate.free])
@@ -46,10 +46,10 @@ async function survey(reader: Reader, workspaceId: string, rule: PolicyRule) {
   const overLimit = reached.filter(({ gate }) => isAbove(gate.risk, limit)).map(({ name }) => name);
   const barred = new Map<string, string[]>();
   for (const gate of selectedBy(rule, all)) {
-    const bar = barTo(rule, gate);
+    const bar = whyNotCovered(rule, gate);
     if (bar) barred.set(bar, [...(barred.get(bar) ?? []), gate.name]);
   }
-  const idle = rule.select.except?.filter((name) => !all.some((gate) => isCalled(gate, name))) ?? [];
+  const idle = rule.select.except?.filter((name) => !all.some((gate) => hasName(gate, name))) ?? [];
   const cautions = [
     open.length > 0 && `it does not test ${[...new Set(open)].join(", ")}`,
     ...[...barred].map(([bar, names]) => `a call at ${someOf(names)} still asks: ${bar}`),
@@ -64,22 +64,22 @@ async function survey(reader: Reader, workspaceId: string, rule: PolicyRule) {
   };
 }
 
-export const create = implement(policyCreate, {
+export const create = implementKind(policyCreate, {
   authority: "approvals:delegate",
   agentMayPropose: true,
   async derive(tx, rule, { workspace }) {
     const present = await findPolicy(tx, workspace.id, rule.name);
     if (present && sameJson(ruleOf(present), rule)) return { unchanged: summarizePolicy(present) };
-    await requireSense(tx, workspace, rule);
+    await requireKnownNames(tx, workspace, rule);
     if (
       !present &&
       (await policiesOf(tx, workspace.id)
-        .offset(MOST_POLICIES - 1)
+        .offset(MAX_POLICIES - 1)
         .limit(1)
         .executeTakeFirst())
     )
-      throw new Refusal("too_many", `This workspace has the limit of ${MOST_POLICIES} policies. Remove one.`);
-    const { cautions, ...reach } = await survey(tx, workspace.id, rule);
+      throw new Refusal("too_many", `This workspace has the limit of ${MAX_POLICIES} policies. Remove one.`);
+    const { cautions, ...reach } = await describeCoverage(tx, workspace.id, rule);
     return {
       replaces: present ? { state: present.state, rule: ruleOf(present) } : null,
       becomes: { state: "trial" as const, ...reach },
@@ -91,7 +91,7 @@ export const create = implement(policyCreate, {
       signers: DELEGATORS,
     };
   },
-  async apply(tx, rule, { workspace, last }) {
+  async apply(tx, rule, { workspace, lastSigner: last }) {
     const fresh = {
       rule: JSON.stringify(rule),
       state: "trial" as const,
@@ -113,12 +113,12 @@ export const create = implement(policyCreate, {
   history: (reader, workspaceId, { change }) => historyForCard(reader, workspaceId, change),
 });
 
-export const enable = implement(policyEnable, {
+export const enable = implementKind(policyEnable, {
   authority: "approvals:delegate",
   async derive(tx, { name }, { workspace }) {
     const row = await policyNamed(tx, workspace, name);
     const [rule, signed] = [ruleOf(row), signedGatesOf(row)];
-    const { cautions, ...reach } = await survey(tx, workspace.id, rule);
+    const { cautions, ...reach } = await describeCoverage(tx, workspace.id, rule);
     const added = reach.gates.filter((gate) => !(gate in signed));
     if (row.state === "on" && added.length === 0) return { unchanged: summarizePolicy(row) };
     const passing = `up to ${plural(rule.caps.per_day, "call")} a day at ${someOf(added)} will go ahead with no person's yes`;
@@ -133,9 +133,9 @@ export const enable = implement(policyEnable, {
       signers: DELEGATORS,
     };
   },
-  async apply(tx, { name }, { workspace, last }) {
+  async apply(tx, { name }, { workspace, lastSigner: last }) {
     const row = await policyNamed(tx, workspace, name);
-    const gates = reachedBy(ruleOf(row), await gatesOf(tx, workspace.id));
+    const gates = gatesCoveredBy(ruleOf(row), await gatesOf(tx, workspace.id));
     const on = await updatePolicy(tx, row, {
       state: "on",
       signed_gates: JSON.stringify(Object.fromEntries(gates.map((gate) => [gate.name, digestOf(gate)]))),
@@ -148,7 +148,7 @@ export const enable = implement(policyEnable, {
     historyForCard(reader, workspaceId, becomes.rule, await findPolicy(reader, workspaceId, change.name)),
 });
 
-export const remove = implement(policyRemove, {
+export const remove = implementKind(policyRemove, {
   authority: "approvals:delegate",
   async derive(tx, { name }, { workspace }) {
     const row = await policyNamed(tx, workspace, name);

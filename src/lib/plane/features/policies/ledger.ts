@@ -1,13 +1,13 @@
 import { DAY } from "../../../base/time.ts";
 import type { PolicyUseRow } from "../../../store/tables/approvals.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
-import type { Judge } from "./judge.ts";
+import type { PolicyEvaluator } from "./evaluator.ts";
 
 const usesOf = (reader: Reader, policyId: string) =>
   reader.db.selectFrom("policy_uses").selectAll().where("policy_id", "=", policyId).limit(1);
 
 /** Two look-ups, however many calls the day has had. */
-export async function spentInDay(reader: Reader, policyId: string) {
+export async function usageInLastDay(reader: Reader, policyId: string) {
   const uses = usesOf(reader, policyId);
   const last = await uses.orderBy("number", "desc").executeTakeFirst();
   const first = await uses
@@ -24,14 +24,14 @@ export async function spentInDay(reader: Reader, policyId: string) {
 }
 
 /** Counts a call if every cap has room for it. The lock makes this exact, however many callers race. */
-export async function spend(
+export async function countAgainstCaps(
   tx: Tx,
   policy_id: string,
-  judge: Judge,
+  judge: PolicyEvaluator,
   session_id: string,
   weight: bigint,
 ): Promise<boolean> {
-  const { last, day, sum } = await spentInDay(tx, policy_id);
+  const { last, day, sum } = await usageInLastDay(tx, policy_id);
   const inTurn = await usesOf(tx, policy_id)
     .where("session_id", "=", session_id)
     .orderBy("number", "desc")

@@ -6,7 +6,7 @@ import type { PolicyRow } from "../../../store/tables/approvals.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
 import { type Caller, holds, notFound, requireAuthority } from "../../auth/caller.ts";
 import type { Workspace } from "../../state/directory.ts";
-import { digestOf, gatesOf } from "./reach.ts";
+import { digestOf, gatesOf } from "./coverage.ts";
 
 export const policiesOf = (reader: Reader, workspaceId: string) =>
   reader.db.selectFrom("policies").selectAll().where("workspace_id", "=", workspaceId);

@@ -5,11 +5,11 @@ import type { PolicyRule } from "../../../protocol/model/policy.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { agentById, agentsOf } from "../agents/agents.ts";
 import { walkHistory } from "../approvals/history.ts";
-import { intentById } from "../approvals/intents.ts";
-import { type Judge, judgeOf } from "./judge.ts";
-import { barTo, gateName, gatesOf, isAbove, riskLimit, selectedBy } from "./reach.ts";
+import { requestById } from "../approvals/requests.ts";
+import { gateName, gatesOf, isAbove, riskLimit, selectedBy, whyNotCovered } from "./coverage.ts";
+import { evaluatorOf, type PolicyEvaluator } from "./evaluator.ts";
 
-const MOST_DECLINED_SHOWN = 10;
+const MAX_DECLINED_SHOWN = 10;
 
 export interface Span {
   since: number;
@@ -21,7 +21,7 @@ export const lastOf = (reader: Reader, duration: string): Span => ({
 });
 
 /** The caps as they would have filled, for calls that are given in order. It says which one stops a call. */
-function capsOverTime(judge: Judge) {
+function capsOverTime(judge: PolicyEvaluator) {
   const turns = new Map<string, number>();
   const [times, weights]: [number[], bigint[]] = [[], []];
   let [oldest, sum] = [0, 0n];
@@ -47,7 +47,9 @@ async function gateVerdicts(reader: Reader, workspaceId: string, rule: PolicyRul
       selected.get(gateName(skill, operation)),
     );
     if (!met.some(Boolean)) return null;
-    const bars = met.map((gate) => (gate ? barTo(rule, gate) : "it also meets a gate that is not selected"));
+    const bars = met.map((gate) =>
+      gate ? whyNotCovered(rule, gate) : "it also meets a gate that is not selected",
+    );
     return {
       bar: bars.find(Boolean),
       isOverLimit: met.some((each) => each && isAbove(each.gate.risk, limit)),
@@ -67,7 +69,7 @@ async function gateVerdicts(reader: Reader, workspaceId: string, rule: PolicyRul
 }
 
 async function declinedCall(reader: Reader, id: string): Promise<Replay["declined_calls"][number]> {
-  const { asked_at, agent_id, gist, answered_by, reason } = await intentById(reader, id);
+  const { asked_at, agent_id, gist, answered_by, reason } = await requestById(reader, id);
   const agent = (await agentById(reader, agent_id)).name;
   return { id, at: iso(asked_at), agent, gist, declined_by: answered_by, reason };
 }
@@ -101,7 +103,7 @@ export async function replay(
   const { since, until } = span;
   const limit = await riskLimit(reader, workspaceId);
   const verdicts = await gateVerdicts(reader, workspaceId, rule, limit);
-  const judge = judgeOf(rule);
+  const judge = evaluatorOf(rule);
   const stoppedByCap = capsOverTime(judge);
   const counts = { requests: 0, would_pass: 0, would_ask: 0, approved: 0, declined: 0, over_risk_limit: 0 };
   const reasons = new Map<string, number>();
@@ -132,7 +134,7 @@ export async function replay(
     }
   }
 
-  const latest = declined.slice(-MOST_DECLINED_SHOWN).reverse();
+  const latest = declined.slice(-MAX_DECLINED_SHOWN).reverse();
   return {
     summary: sentenceFor(counts, limit),
     since: iso(since),

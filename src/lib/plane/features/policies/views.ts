@@ -1,15 +1,23 @@
 import { decimalText } from "../../../base/decimal.ts";
-import { type PolicyView, type Replay, USUAL_REPLAY } from "../../../protocol/api/policies.ts";
+import { DEFAULT_REPLAY_PERIOD, type PolicyView, type Replay } from "../../../protocol/api/policies.ts";
 import type { PolicyRule } from "../../../protocol/model/policy.ts";
 import type { PolicyRow } from "../../../store/tables/approvals.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import type { Workspace } from "../../state/directory.ts";
-import { spentInDay } from "./ledger.ts";
+import {
+  gatesOf,
+  isAbove,
+  type NamedGate,
+  requireKnownNames,
+  riskLimit,
+  selectedBy,
+  whyNotCovered,
+} from "./coverage.ts";
+import { usageInLastDay } from "./ledger.ts";
 import { policyNamed, ruleOf, signedGatesOf, summarizePolicy } from "./policies.ts";
-import { barTo, gatesOf, isAbove, type NamedGate, requireSense, riskLimit, selectedBy } from "./reach.ts";
 import { lastOf, replay } from "./replay.ts";
 
-const DECLINED_ON_CARD = 5;
+const MAX_DECLINED_ON_CARD = 5;
 
 /** All of these walk history, so they take a reader of committed state and not a transaction. */
 
@@ -23,14 +31,14 @@ export async function showPolicy(reader: Reader, workspace: Workspace, name: str
     if (row.state === "on" && !(name in signed)) return "it is new or changed since the policy was turned on";
     return isAbove(gate.risk, limit) ? `auto_approve_max_risk is ${limit}` : null;
   };
-  const { last, day, sum } = await spentInDay(reader, row.id);
+  const { last, day, sum } = await usageInLastDay(reader, row.id);
   return {
     ...summarizePolicy(row),
     gates: selectedBy(rule, await gatesOf(reader, workspace.id)).map((each) => ({
       gate: each.name,
       act: each.gate.requires,
       risk: each.gate.risk,
-      asks_because: barTo(rule, each) ?? heldBack(each),
+      asks_because: whyNotCovered(rule, each) ?? heldBack(each),
     })),
     passed: {
       ever: last?.number ?? 0,
@@ -45,7 +53,7 @@ export const replayNamed = async (reader: Reader, workspace: Workspace, name: st
   replay(reader, workspace.id, ruleOf(await policyNamed(reader, workspace, name)), lastOf(reader, since));
 
 export async function replayDraft(reader: Reader, workspace: Workspace, rule: PolicyRule, since: string) {
-  await requireSense(reader, workspace, rule);
+  await requireKnownNames(reader, workspace, rule);
   return replay(reader, workspace.id, rule, lastOf(reader, since));
 }
 
@@ -56,14 +64,14 @@ export async function historyForCard(
   rule: PolicyRule,
   tried?: PolicyRow,
 ) {
-  const past = await replay(reader, workspaceId, rule, lastOf(reader, USUAL_REPLAY));
+  const past = await replay(reader, workspaceId, rule, lastOf(reader, DEFAULT_REPLAY_PERIOD));
   return {
     declined: past.declined_calls
-      .slice(0, DECLINED_ON_CARD)
+      .slice(0, MAX_DECLINED_ON_CARD)
       .map(
         ({ at, agent, gist, declined_by }) => `by ${declined_by}, ${at.slice(0, 10)}, from ${agent}: ${gist}`,
       ),
-    replay: `Over the last ${USUAL_REPLAY}: ${past.summary}`,
+    replay: `Over the last ${DEFAULT_REPLAY_PERIOD}: ${past.summary}`,
     still_ask: past.reasons.map(({ count, reason }) => `${count} × ${reason}`),
     ...(tried && { trial: (await evidenceOf(reader, tried)).summary }),
   };

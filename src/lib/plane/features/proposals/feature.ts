@@ -3,11 +3,11 @@ import { proposalsApi } from "../../../protocol/api/proposals.ts";
 import { redactText } from "../../../redact/text.ts";
 import { ownedBy, page, unindexed } from "../../../store/lookup.ts";
 import type { Feature } from "../../plane.ts";
-import { callers } from "../../routing/access.ts";
+import { apiCallers } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 import { findKind } from "../../signing/kind.ts";
-import { aboutSubject, propose, rejectSubject } from "../../signing/propose.ts";
-import { requireSignable, submitDecision } from "../../signing/signed-decisions.ts";
+import { propose, rejectSubject, subjectAuditFields } from "../../signing/propose.ts";
+import { requireSignable, submitSignature } from "../../signing/signed-decisions.ts";
 import {
   inState,
   proposedWithHistory,
@@ -26,7 +26,7 @@ export const proposals: Feature = {
   routes: [
     writes(
       "POST /v1/proposals",
-      callers(),
+      apiCallers(),
       (tx, { plane, caller, body, attempt }) => {
         const kind = findKind(plane, body.kind);
         if (!kind || kind.internal) {
@@ -41,7 +41,7 @@ export const proposals: Feature = {
       proposedWithHistory,
     ),
 
-    reads("GET /v1/proposals", callers(), (reader, { caller, query }) => {
+    reads("GET /v1/proposals", apiCallers(), (reader, { caller, query }) => {
       const subjects = inState(subjectsVisibleTo(reader, caller, PROPOSED), query.state, reader.now);
       return page(subjects, ["id", "desc"], query, (subject) => summarizeSubject(reader, subject), {
         few: query.state === "pending",
@@ -50,7 +50,7 @@ export const proposals: Feature = {
 
     writes(
       "GET /v1/proposals/{id}",
-      callers(),
+      apiCallers(),
       async (tx, call) => {
         const subject = await proposalFor(tx, call);
         if (call.query.to_sign) await requireSignable(call.plane, tx, subject, call.caller);
@@ -59,19 +59,19 @@ export const proposals: Feature = {
       withHistory,
     ),
 
-    writes("POST /v1/proposals/{id}/confirm", callers(), async (tx, call) => {
+    writes("POST /v1/proposals/{id}/confirm", apiCallers(), async (tx, call) => {
       const { plane, caller, body } = call;
-      const { subject, result } = await submitDecision(plane, tx, await proposalFor(tx, call), body, caller);
+      const { subject, result } = await submitSignature(plane, tx, await proposalFor(tx, call), body, caller);
       return { ...(await viewSubject(plane, tx, subject)), result };
     }),
 
-    writes("POST /v1/proposals/{id}/reject", callers(), async (tx, call) => {
+    writes("POST /v1/proposals/{id}/reject", apiCallers(), async (tx, call) => {
       const { plane, caller, body } = call;
       const before = await proposalFor(tx, call);
       const subject = await rejectSubject(plane, tx, before, caller);
       if (subject !== before) {
         const reason = body.reason && redactText(body.reason);
-        tx.record("proposal.rejected", { ...caller.actor, ...aboutSubject(subject), reason });
+        tx.record("proposal.rejected", { ...caller.actor, ...subjectAuditFields(subject), reason });
       }
       return viewSubject(plane, tx, subject);
     }),

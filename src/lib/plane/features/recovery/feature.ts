@@ -1,13 +1,13 @@
 import { parsePublicKey } from "../../../crypto/ssh-keys.ts";
-import { recoveryReplace } from "../../../protocol/kinds/recovery.ts";
+import { recoveryReplace } from "../../../protocol/kinds/people.ts";
 import { loosens, tightens } from "../../../protocol/model/safety.ts";
 import type { Feature } from "../../plane.ts";
-import { implement, oneHolding, quorumOfLifters } from "../../signing/kind.ts";
+import { implementKind, oneSignerWith, quorumOfLifters } from "../../signing/kind.ts";
 import { liftQuorum } from "../../state/settings.ts";
 import { personKey, requireUnusedKey } from "../people/people.ts";
-import { recoveryKey, storeRecoveryKey } from "./recovery-key.ts";
+import { recoveryKey, storeRecoveryKey } from "./recover.ts";
 
-const replace = implement(recoveryReplace, {
+const replace = implementKind(recoveryReplace, {
   authority: "plane:admin",
   async derive(tx, { recovery_key }) {
     const [present, { fingerprint }] = [await recoveryKey(tx), parsePublicKey(recovery_key)];
@@ -22,7 +22,7 @@ const replace = implement(recoveryReplace, {
         ),
         tightens("the present code stops working"),
       ],
-      signers: [[oneHolding("plane:admin"), quorumOfLifters(await liftQuorum(tx))]],
+      signers: [[oneSignerWith("plane:admin"), quorumOfLifters(await liftQuorum(tx))]],
       planeWide: true,
     };
   },

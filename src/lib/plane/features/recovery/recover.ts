@@ -3,11 +3,11 @@ import { v7 as uuid } from "uuid";
 import { hashOf } from "../../../base/canonical.ts";
 import { Refusal } from "../../../base/errors.ts";
 import { iso, MINUTE } from "../../../base/time.ts";
-import { publicKeyOf } from "../../../crypto/ssh-keys.ts";
+import { type PublicKey, parsePublicKey, publicKeyOf } from "../../../crypto/ssh-keys.ts";
 import { signSshsig } from "../../../crypto/sshsig.ts";
 import { signDecision } from "../../../protocol/formats/statement.ts";
 import { PLANE_RECOVERED } from "../../../protocol/model/audit-events.ts";
-import type { Tx } from "../../../store/transaction.ts";
+import type { Reader, Tx } from "../../../store/transaction.ts";
 import type { Actor } from "../../auth/actor.ts";
 import { EVERYONE } from "../../auth/visibility.ts";
 import type { Plane } from "../../plane.ts";
@@ -15,9 +15,8 @@ import { canLift, findPerson, findPersonNamed } from "../../state/directory.ts";
 import { activeFreezes } from "../../state/frozen.ts";
 import { PLANE_LEVEL } from "../../state/person-roles.ts";
 import { type EligibleLifter, eligibleOf } from "../freezes/eligibility.ts";
-import { changingPeople } from "../people/judge.ts";
 import { giveRoles, insertKey, insertPerson, personKey, requireUnusedKey } from "../people/people.ts";
-import { recoveryKey, storeRecoveryKey } from "./recovery-key.ts";
+import { applyPeopleChange } from "../people/required-signers.ts";
 
 export interface Enrolment {
   name: string;
@@ -63,7 +62,7 @@ export async function recover(plane: Plane, tx: Tx, code: KeyObject, change: Enr
       "That is not this plane's recovery code, so nothing was changed. A code is replaced each time it is used.",
     );
   }
-  const lifter = await changingPeople(tx, () => enrol(tx, change));
+  const lifter = await applyPeopleChange(tx, () => enrol(tx, change));
   const eligible_on = await makeEligible(tx, lifter);
   await storeRecoveryKey(tx, change.recovery_key);
 
@@ -89,4 +88,15 @@ export async function recover(plane: Plane, tx: Tx, code: KeyObject, change: Enr
     fingerprint: personKey(change.key).fingerprint,
     eligible_on,
   };
+}
+
+export async function recoveryKey(reader: Reader): Promise<PublicKey> {
+  const row = await reader.db.selectFrom("recovery_keys").select("public_key").executeTakeFirstOrThrow();
+  return parsePublicKey(row.public_key);
+}
+
+/** There is only ever one. */
+export async function storeRecoveryKey(tx: Tx, public_key: string): Promise<void> {
+  await tx.db.deleteFrom("recovery_keys").execute();
+  await tx.db.insertInto("recovery_keys").values({ public_key, created_at: tx.now }).execute();
 }

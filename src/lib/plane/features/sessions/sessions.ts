@@ -10,9 +10,9 @@ import type { SessionRow } from "../../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
 import type { Actor } from "../../auth/actor.ts";
 import { type Caller, notFound } from "../../auth/caller.ts";
-import { privateViewOf, visibleTo } from "../../auth/visibility.ts";
+import { privateSessionOwner, visibleTo } from "../../auth/visibility.ts";
 import { personName } from "../../state/directory.ts";
-import { agentById, agentNamed, withAgents } from "../agents/agents.ts";
+import { agentById, agentNamed, preloadAgents } from "../agents/agents.ts";
 
 export const findSession = (reader: Reader, id: string): Promise<SessionRow | undefined> =>
   reader.cached(["session", id], () => rowById(reader.db, "sessions", id));
@@ -23,7 +23,9 @@ const sessionsVisibleTo = (reader: Reader, caller: Caller) =>
     .selectFrom("sessions")
     .selectAll()
     .where("workspace_id", "=", caller.workspace.id)
-    .where(({ or, eb }) => or([eb("private_to", "is", null), eb("private_to", "=", privateViewOf(caller))]));
+    .where(({ or, eb }) =>
+      or([eb("private_to", "is", null), eb("private_to", "=", privateSessionOwner(caller))]),
+    );
 
 export async function sessionFor(reader: Reader, caller: Caller, reference: string): Promise<SessionRow> {
   const session = await findById(sessionsVisibleTo(reader, caller), reference);
@@ -39,7 +41,13 @@ export async function listSessions(
   let sessions = sessionsVisibleTo(reader, caller);
   if (query.agent)
     sessions = sessions.where("agent_id", "=", (await agentNamed(reader, caller.workspace, query.agent)).id);
-  return page(sessions, ["id", "desc"], query, (session) => viewSession(reader, session), withAgents(reader));
+  return page(
+    sessions,
+    ["id", "desc"],
+    query,
+    (session) => viewSession(reader, session),
+    preloadAgents(reader),
+  );
 }
 
 export const isLeased = (session: SessionRow, now: number): boolean =>

@@ -11,8 +11,8 @@ import { currentSealKey } from "../../state/seal-keys.ts";
 import { lifetime } from "../../state/settings.ts";
 import { recordInSession, viewSession } from "./sessions.ts";
 
-const LONGEST_TURN = 8 * HOUR;
-const LONGEST_MANAGEMENT_TURN = HOUR;
+const MAX_TURN_MS = 8 * HOUR;
+const MAX_MANAGEMENT_TURN_MS = HOUR;
 
 const leaseEnd = async (reader: Reader, workspaceId: string, endsAt: number): Promise<number> =>
   Math.min(endsAt, reader.now + (await lifetime(reader, "turn_ttl", workspaceId)));
@@ -21,18 +21,18 @@ const leaseEnd = async (reader: Reader, workspaceId: string, endsAt: number): Pr
 export async function openSession(
   tx: Tx,
   agent: AgentRow,
-  starter: StoredToken,
+  token: StoredToken,
   actor: Actor,
 ): Promise<SessionRow> {
-  const manages = starter.type === "login";
-  const ends_at = tx.now + (manages ? LONGEST_MANAGEMENT_TURN : LONGEST_TURN);
+  const manages = token.type === "login";
+  const ends_at = tx.now + (manages ? MAX_MANAGEMENT_TURN_MS : MAX_TURN_MS);
   const session: SessionRow = {
     id: uuid(),
     workspace_id: agent.workspace_id,
     agent_id: agent.id,
-    person_id: starter.terms.trigger ? null : starter.person_id,
-    token_id: starter.id,
-    private_to: manages ? starter.person_id : null,
+    person_id: token.terms.trigger ? null : token.person_id,
+    token_id: token.id,
+    private_to: manages ? token.person_id : null,
     started_at: tx.now,
     leased_until: await leaseEnd(tx, agent.workspace_id, ends_at),
     ends_at,

@@ -1,8 +1,8 @@
 import { Refusal } from "../../../base/errors.ts";
-import { pinHolds } from "../../../skills/match.ts";
+import { matchesPin } from "../../../skills/match.ts";
 import { oncePerSkill } from "../../../skills/rules.ts";
 import { patternsOf, type Skill } from "../../../skills/skill.ts";
-import type { Governor } from "./governor.ts";
+import type { ActiveSkill } from "./active-skills.ts";
 
 /** What the MCP proxy says of a tool: the skill that it runs under, and the definition that it sees. */
 export interface Pin {
@@ -10,8 +10,8 @@ export interface Pin {
   hash: string;
 }
 
-export const isPinned = (governor: Governor | undefined, tool: string, { skill, hash }: Pin): boolean =>
-  governor?.row.name === skill && pinHolds(governor.skill, tool, hash);
+export const isPinned = (activeSkill: ActiveSkill | undefined, tool: string, { skill, hash }: Pin): boolean =>
+  activeSkill?.row.name === skill && matchesPin(activeSkill.skill, tool, hash);
 
 export const toolChanged = ({ skill }: Pin): Refusal =>
   new Refusal(
@@ -37,5 +37,5 @@ const pinnedNames = oncePerSkill(({ operations }: Skill) => {
 });
 
 /** The pinned tool that the hook means by a name, if it means one. */
-export const pinnedName = ({ skill }: Governor, name: string): string | undefined =>
+export const pinnedName = ({ skill }: ActiveSkill, name: string): string | undefined =>
   pinnedNames(skill).get(name);

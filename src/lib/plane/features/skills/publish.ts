@@ -6,7 +6,7 @@ import { normalizeSkillFiles } from "../../../skills/normalize.ts";
 import { conflictBetween } from "../../../skills/overlap.ts";
 import type { Skill, SkillFiles } from "../../../skills/skill.ts";
 import type { Reader } from "../../../store/transaction.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import { runTaskFrom } from "../../worker/run-task.ts";
 import { outlineOf, skillNamed, skillsOf, versionOf } from "./skills.ts";
 
@@ -15,7 +15,7 @@ async function parseVersion(reader: Reader, given: SkillFiles): Promise<SkillVer
   return { files, skill: await runTaskFrom(reader, "parseSkill", files) };
 }
 
-async function requireSoleGovernor(reader: Reader, workspaceId: string, skill: Skill): Promise<void> {
+async function requireNoOverlap(reader: Reader, workspaceId: string, skill: Skill): Promise<void> {
   for (const other of await skillsOf(reader, workspaceId).where("name", "!=", skill.name).execute()) {
     const shared = conflictBetween(skill, JSON.parse(other.outline));
     if (!shared) continue;
@@ -26,14 +26,14 @@ async function requireSoleGovernor(reader: Reader, workspaceId: string, skill: S
   }
 }
 
-export const publish = implement(skillPublish, {
+export const publish = implementKind(skillPublish, {
   authority: "skills:write",
   agentMayPropose: true,
   large: true,
   async derive(tx, request, { workspace, origin }) {
     const next = await parseVersion(tx, request.files);
     const { name } = next.skill;
-    await requireSoleGovernor(tx, workspace.id, next.skill);
+    await requireNoOverlap(tx, workspace.id, next.skill);
     const latest = await tx.db
       .selectFrom("skills")
       .selectAll()
@@ -96,7 +96,7 @@ export const publish = implement(skillPublish, {
   },
 });
 
-export const remove = implement(skillRemove, {
+export const remove = implementKind(skillRemove, {
   authority: "skills:write",
   async derive(tx, { name }, { workspace }) {
     const present = await skillNamed(tx, workspace, name);

@@ -5,16 +5,16 @@ import { unindexed } from "../../../store/lookup.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { type Caller, holds, workspacesOf } from "../../auth/caller.ts";
 import type { Feature, Plane } from "../../plane.ts";
-import { callers } from "../../routing/access.ts";
+import { apiCallers } from "../../routing/access.ts";
 import { anyone, routesOf } from "../../routing/route.ts";
-import { countedSigners, objectionTo } from "../../signing/signers.ts";
+import { countedSigners, signerRefusal } from "../../signing/signers.ts";
 import { inState, subjectsVisibleTo, summarizeSubject } from "../../signing/subject-views.ts";
 import { activeFreezes } from "../../state/frozen.ts";
 import { signCheckpoint } from "../audit/entries.ts";
 import { viewFreeze } from "../freezes/freezes.ts";
 
-const MOST_SHOWN = 100;
-const WARN_BEFORE = 14 * DAY;
+const MAX_SHOWN = 100;
+const EXPIRY_WARNING_MS = 14 * DAY;
 
 const { reads, writes } = routesOf(statusApi);
 
@@ -30,9 +30,9 @@ async function waitingFor(plane: Plane, reader: Reader, caller: Caller) {
     ]);
     for (const subject of await inState(visible, "pending", reader.now)
       .orderBy(unindexed("id"))
-      .limit(MOST_SHOWN)
+      .limit(MAX_SHOWN)
       .execute()) {
-      if (await objectionTo(plane, reader, subject, caller.person)) continue;
+      if (await signerRefusal(plane, reader, subject, caller.person)) continue;
       if ((await countedSigners(plane, reader, subject)).some(({ person }) => person.id === caller.person.id))
         continue;
       waiting.set(subject.id, { ...(await summarizeSubject(reader, subject)), decision: subject.decision });
@@ -50,9 +50,9 @@ async function expiringFor(reader: Reader, caller: Caller) {
     .$if(caller.use === "service", (query) => query.where("id", "=", caller.token.id))
     .where("revoked_at", "is", null)
     .where("expires_at", ">", reader.now)
-    .where("expires_at", "<", reader.now + WARN_BEFORE)
+    .where("expires_at", "<", reader.now + EXPIRY_WARNING_MS)
     .orderBy("expires_at")
-    .limit(MOST_SHOWN)
+    .limit(MAX_SHOWN)
     .execute();
   return rows.map(({ type, name, expires_at }) => ({
     what: type === "agent" ? ("agent key" as const) : ("service token" as const),
@@ -83,7 +83,7 @@ export const status: Feature = {
       return document;
     }),
 
-    reads("GET /v1/status", callers(), async (reader, { plane, caller }) => {
+    reads("GET /v1/status", apiCallers(), async (reader, { plane, caller }) => {
       const { person, workspace } = caller;
       const own = await workspacesOf(reader, caller);
       const freezes = [];
@@ -98,7 +98,7 @@ export const status: Feature = {
         person: person.name,
         token: caller.actor.token ?? null,
         workspace: workspace.name,
-        roles: person.standing.roleNamesAt(workspace.id),
+        roles: person.access.roleNamesAt(workspace.id),
         plane_fingerprint: plane.identity.fingerprint,
         gateway_url: plane.gatewayUrl,
         freezes,

@@ -4,7 +4,7 @@ import { page } from "../../../store/lookup.ts";
 import { requireAuthority } from "../../auth/caller.ts";
 import { revokingTokens, storedToken } from "../../auth/token-rows.ts";
 import type { Feature } from "../../plane.ts";
-import { callers, readers } from "../../routing/access.ts";
+import { apiCallers, workspaceReaders } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 import { create, serviceTokenNamed, serviceTokensOf, viewServiceToken } from "./service-tokens.ts";
 
@@ -14,17 +14,17 @@ export const tokens: Feature = {
   kinds: [create],
 
   routes: [
-    reads("GET /v1/tokens", readers, (reader, { caller, query }) =>
+    reads("GET /v1/tokens", workspaceReaders, (reader, { caller, query }) =>
       page(serviceTokensOf(reader, caller.workspace.id), ["id", "desc"], query, (row) =>
         viewServiceToken(reader, storedToken(row)),
       ),
     ),
 
-    reads("GET /v1/tokens/{name}", readers, async (reader, { caller, params }) =>
+    reads("GET /v1/tokens/{name}", workspaceReaders, async (reader, { caller, params }) =>
       viewServiceToken(reader, await serviceTokenNamed(reader, caller.workspace, params.name)),
     ),
 
-    writes("POST /v1/tokens/{name}/revoke", callers(), async (tx, { caller, params }) => {
+    writes("POST /v1/tokens/{name}/revoke", apiCallers(), async (tx, { caller, params }) => {
       const token = await serviceTokenNamed(tx, caller.workspace, params.name);
       const own =
         caller.use === "login" ? token.person_id === caller.person.id : token.id === caller.token.id;
@@ -43,7 +43,7 @@ export const tokens: Feature = {
     }),
   ],
 
-  async holdings(tx, workspaceId) {
+  async describeRemaining(tx, workspaceId) {
     const live = await serviceTokensOf(tx, workspaceId).where("revoked_at", "is", null).execute();
     return live.length > 0 ? plural(live.length, "service token") : undefined;
   },

@@ -10,9 +10,9 @@ import {
   revokingTokens,
   type StoredToken,
   storedToken,
-  viewTokenLife,
+  viewTokenStatus,
 } from "../../auth/token-rows.ts";
-import { implement, oneHolding } from "../../signing/kind.ts";
+import { implementKind, oneSignerWith } from "../../signing/kind.ts";
 import type { Workspace } from "../../state/directory.ts";
 import { credentialNamed } from "../credentials/credentials.ts";
 
@@ -44,7 +44,7 @@ export async function serviceTokenNamed(
 export async function viewServiceToken(reader: Reader, token: StoredToken) {
   const { authorities = [], audiences = [], credential_ids = [] } = token.terms;
   return {
-    ...(await viewTokenLife(reader, token)),
+    ...(await viewTokenStatus(reader, token)),
     name: token.name ?? "",
     authorities,
     audiences,
@@ -52,7 +52,7 @@ export async function viewServiceToken(reader: Reader, token: StoredToken) {
   };
 }
 
-export const create = implement(tokenCreate, {
+export const create = implementKind(tokenCreate, {
   authority: "workspace:read",
   secretResult: true,
   async derive(tx, { name, authorities, audiences, credentials, ttl }, { workspace }) {
@@ -87,9 +87,13 @@ export const create = implement(tokenCreate, {
     safety.push(
       notes("it holds no more than its signer does at the time, and can never confirm, approve or vote"),
     );
-    return { becomes: { credential_ids }, safety, signers: [[oneHolding(...authorities)]] };
+    return { becomes: { credential_ids }, safety, signers: [[oneSignerWith(...authorities)]] };
   },
-  async apply(tx, { name, authorities, audiences, ttl }, { plane, workspace, effect, last: { person } }) {
+  async apply(
+    tx,
+    { name, authorities, audiences, ttl },
+    { plane, workspace, effect, lastSigner: { person } },
+  ) {
     // An expired token of this name is revoked, so that a name stands for one token.
     await revokingTokens(tx)
       .where(({ and }) => and({ workspace_id: workspace.id, type: "service", name }))

@@ -1,29 +1,29 @@
 import {
+  blockOf,
+  blocksIn,
   callsIn,
+  type EntryRange,
   entriesOf,
-  type Run,
-  stretchesIn,
-  stretchOf,
-  summedThrough,
-} from "../../../store/stretches.ts";
+  lastSummarizedEntry,
+} from "../../../store/audit-blocks.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { archivedThrough } from "../audit/archived-links.ts";
 import { headOf } from "../audit/entries.ts";
 
-const STRETCHES_AT_ONCE = 32;
+const BLOCKS_PER_QUERY = 32;
 
 /** The blocks whose stored counts are wholly of the period, and those whose entries must be read. */
-async function stretchesSince(reader: Reader, since: number) {
-  const [through, archived] = [await summedThrough(reader), await archivedThrough(reader)];
-  const touched = stretchesIn(reader, { since, until: Number.MAX_SAFE_INTEGER });
+async function blocksSince(reader: Reader, since: number) {
+  const [through, archived] = [await lastSummarizedEntry(reader), await archivedThrough(reader)];
+  const touched = blocksIn(reader, { since, until: Number.MAX_SAFE_INTEGER });
   const whole: number[] = [];
-  const partial: Run[] = [];
-  for (const { number, earliest } of await touched.where("number", "<=", stretchOf(through)).execute()) {
-    if (earliest >= since && number > stretchOf(archived)) whole.push(number);
+  const partial: EntryRange[] = [];
+  for (const { number, earliest } of await touched.where("number", "<=", blockOf(through)).execute()) {
+    if (earliest >= since && number > blockOf(archived)) whole.push(number);
     else partial.push(entriesOf(number));
   }
-  const newest = stretchOf((await headOf(reader)).seq);
-  for (let number = stretchOf(through) + 1; number <= newest; number += 1) partial.push(entriesOf(number));
+  const newest = blockOf((await headOf(reader)).seq);
+  for (let number = blockOf(through) + 1; number <= newest; number += 1) partial.push(entriesOf(number));
   return { whole, partial };
 }
 
@@ -38,14 +38,14 @@ export async function countCalls(reader: Reader, workspaceId: string, since: num
     }
   }
 
-  const { whole, partial } = await stretchesSince(reader, since);
+  const { whole, partial } = await blocksSince(reader, since);
   const stored = reader.db
     .selectFrom("stretch_calls")
     .select(({ fn }) => ["agent", fn.sum<number>("reads").as("reads"), fn.sum<number>("writes").as("writes")])
     .where(({ and }) => and(whose))
     .groupBy("agent");
-  for (let start = 0; start < whole.length; start += STRETCHES_AT_ONCE)
-    await add(stored.where("stretch", "in", whole.slice(start, start + STRETCHES_AT_ONCE)));
+  for (let start = 0; start < whole.length; start += BLOCKS_PER_QUERY)
+    await add(stored.where("stretch", "in", whole.slice(start, start + BLOCKS_PER_QUERY)));
   for (const run of partial) {
     const entries = callsIn(reader, run).where("at", ">=", since);
     await add(entries.where(({ and }) => and(whose)));

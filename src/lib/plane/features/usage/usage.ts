@@ -2,23 +2,23 @@ import { sql } from "kysely";
 import { iso } from "../../../base/time.ts";
 import type { Usage } from "../../../protocol/api/usage.ts";
 import type { GatedCall } from "../../../protocol/kinds/approvals.ts";
-import type { IntentRow } from "../../../store/tables/approvals.ts";
+import type { ApprovalRequestRow } from "../../../store/tables/approvals.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import { type Caller, requireAuthority } from "../../auth/caller.ts";
 import { agentNamed, agentsOf } from "../agents/agents.ts";
 import { walkHistory } from "../approvals/history.ts";
-import { gateName, gatesOf } from "../policies/reach.ts";
+import { gateName, gatesOf } from "../policies/coverage.ts";
 import { lastOf } from "../policies/replay.ts";
 import { countCalls } from "./calls.ts";
 
 /** Fewer approvals than this say little about a gate. */
-const ENOUGH_TO_TELL = 5;
+const MIN_APPROVALS_FOR_ADVICE = 5;
 
 const UNGATED = { operation: null, act: null, risk: "high" as const };
 
 const UNDECIDED = -1;
 
-interface PastWrite extends Pick<IntentRow, "outcome" | "used_at"> {
+interface PastWrite extends Pick<ApprovalRequestRow, "outcome" | "used_at"> {
   /** From request to answer. Null for a write that was never put to a person. */
   wait: number | null;
 }
@@ -130,7 +130,7 @@ export async function usageOf(
     });
   const gates = [...byGate].map(([name, { about, tally }]) => {
     const counts = tally.view();
-    const always_approved = counts.approved >= ENOUGH_TO_TELL && counts.denied === 0;
+    const always_approved = counts.approved >= MIN_APPROVALS_FOR_ADVICE && counts.denied === 0;
     return { ...about, calls: tally.passed, ...counts, always_approved, policy_allowed: open.has(name) };
   });
   const { limit = Number.POSITIVE_INFINITY } = query;

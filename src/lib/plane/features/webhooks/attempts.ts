@@ -5,24 +5,24 @@ import type { AuditEvent } from "../../../protocol/model/audit-events.ts";
 import type { MessageRow, WebhookRow } from "../../../store/tables/webhooks.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
 import { sendingWebhooks } from "./outbox.ts";
-import { emptyOutbox, termsOf, updateWebhook } from "./webhooks.ts";
+import { emptyOutbox, updateWebhook, webhookSettingsOf } from "./webhooks.ts";
 
 /** How long a receiver has to answer. */
-export const PATIENCE_MS = 15 * SECOND;
+export const DELIVERY_TIMEOUT_MS = 15 * SECOND;
 
 /** An instance that dies in the middle of a call holds the webhook for this long. */
-const LEASE_MS = 2 * PATIENCE_MS;
+const LEASE_MS = 2 * DELIVERY_TIMEOUT_MS;
 
-const KEPT_MS = 3 * DAY;
+const MESSAGE_TTL_MS = 3 * DAY;
 const FIRST_RETRY_MS = SECOND;
-const LONGEST_PAUSE_MS = 5 * MINUTE;
+const MAX_RETRY_DELAY_MS = 5 * MINUTE;
 
 export interface Claim {
   webhook: WebhookRow;
   message: MessageRow;
 }
 
-export interface Answer extends Pick<WebhookAttempt, "status" | "error"> {
+export interface DeliveryResult extends Pick<WebhookAttempt, "status" | "error"> {
   /** How long the receiver asked to be left alone. */
   pauseMs?: number;
 }
@@ -40,7 +40,7 @@ export const dueFor = (reader: Reader, webhookId: string): Promise<MessageRow | 
     .executeTakeFirst();
 
 function recordLoss(tx: Tx, type: AuditEvent, webhook: WebhookRow, what: string): void {
-  const summary = `the webhook to ${receiverOf(termsOf(webhook))} ${what}`;
+  const summary = `the webhook to ${receiverOf(webhookSettingsOf(webhook))} ${what}`;
   tx.record(type, { visible_to: webhook.workspace_id, subject: webhook.id, summary });
 }
 
@@ -72,20 +72,24 @@ async function retryLater(tx: Tx, { webhook, message }: Claim): Promise<void> {
     .where("id", "=", message.id)
     .execute();
   // An hour's worth at a time, so that a dead receiver does not fill the audit log.
-  if (message.created_at > tx.now - KEPT_MS - HOUR) return;
+  if (message.created_at > tx.now - MESSAGE_TTL_MS - HOUR) return;
   const { numDeletedRows } = await tx.db
     .deleteFrom("outbox")
     .where("webhook_id", "=", webhook.id)
-    .where("created_at", "<", tx.now - KEPT_MS)
+    .where("created_at", "<", tx.now - MESSAGE_TTL_MS)
     .executeTakeFirstOrThrow();
   recordLoss(tx, "webhook.undelivered", webhook, `never took ${plural(Number(numDeletedRows), "message")}`);
 }
 
-export async function settle(tx: Tx, claim: Claim, { status, error, pauseMs = 0 }: Answer): Promise<void> {
+export async function recordDelivery(
+  tx: Tx,
+  claim: Claim,
+  { status, error, pauseMs = 0 }: DeliveryResult,
+): Promise<void> {
   const { webhook, message } = claim;
   const attempt = JSON.stringify({ message: message.id, at: iso(tx.now), status, error });
   const isTest = message.seq === null;
-  await release(tx, claim, pauseMs && tx.now + Math.min(pauseMs, LONGEST_PAUSE_MS));
+  await release(tx, claim, pauseMs && tx.now + Math.min(pauseMs, MAX_RETRY_DELAY_MS));
   await updateWebhook(tx, webhook.id, {
     last_attempt: attempt,
     ...(isTest && { last_test: attempt }),

@@ -4,14 +4,21 @@ import { receiverOf, webhookAdd, webhookRemove } from "../../../protocol/kinds/w
 import { describeHost } from "../../../protocol/model/hosts.ts";
 import { loosens, notes } from "../../../protocol/model/safety.ts";
 import type { WebhookRow } from "../../../store/tables/webhooks.ts";
-import { implement, oneHolding } from "../../signing/kind.ts";
+import { implementKind, oneSignerWith } from "../../signing/kind.ts";
 import { headOf } from "../audit/entries.ts";
 import { checkSeal } from "../credentials/upload.ts";
-import { emptyOutbox, termsOf, updateWebhook, viewWebhook, webhookNamed, webhooksOf } from "./webhooks.ts";
+import {
+  emptyOutbox,
+  updateWebhook,
+  viewWebhook,
+  webhookNamed,
+  webhookSettingsOf,
+  webhooksOf,
+} from "./webhooks.ts";
 
-const MOST_WEBHOOKS = 20;
+const MAX_WEBHOOKS = 20;
 
-export const add = implement(webhookAdd, {
+export const add = implementKind(webhookAdd, {
   authority: "settings:write",
   async derive(tx, request, { workspace }) {
     const { name, host, http, internal, events, plane_events } = request;
@@ -24,8 +31,8 @@ export const add = implement(webhookAdd, {
         "already_exists",
         `A webhook is named ${name}. Choose another name, or remove it first.`,
       );
-    if (others.length >= MOST_WEBHOOKS)
-      throw new Refusal("too_many", `This workspace has the limit of ${MOST_WEBHOOKS} webhooks. Remove one.`);
+    if (others.length >= MAX_WEBHOOKS)
+      throw new Refusal("too_many", `This workspace has the limit of ${MAX_WEBHOOKS} webhooks. Remove one.`);
     const of = `workspace ${workspace.name}${plane_events ? " and of the plane itself" : ""}`;
     const safety = [
       loosens(`${describeHost(host)} is told of the ${events.join(", ")} of ${of}`),
@@ -38,9 +45,9 @@ export const add = implement(webhookAdd, {
       notes("a webhook only tells: nothing that it answers approves or changes anything"),
     ].filter((note) => note !== false);
     const owner = internal || plane_events ? (["plane:admin"] as const) : [];
-    return { safety, signers: [[oneHolding("settings:write", "audit:read", ...owner)]] };
+    return { safety, signers: [[oneSignerWith("settings:write", "audit:read", ...owner)]] };
   },
-  async apply(tx, { name, sealed, key_id, ...terms }, { workspace, last }) {
+  async apply(tx, { name, sealed, key_id, ...terms }, { workspace, lastSigner: last }) {
     const row: WebhookRow = {
       id: uuid(),
       workspace_id: workspace.id,
@@ -63,18 +70,18 @@ export const add = implement(webhookAdd, {
   },
 });
 
-export const remove = implement(webhookRemove, {
+export const remove = implementKind(webhookRemove, {
   authority: "settings:write",
   async derive(tx, { webhook }, { workspace }) {
     const row = await webhookNamed(tx, workspace, webhook);
-    const terms = termsOf(row);
+    const terms = webhookSettingsOf(row);
     return {
       replaces: { id: row.id, name: row.name, ...terms },
       safety: [
         loosens(`${receiverOf(terms)} is no longer told of ${terms.events.join(", ")}`),
         notes("messages that it has yet to take are dropped"),
       ],
-      ...(terms.plane_events && { signers: [[oneHolding("settings:write", "plane:admin")]] }),
+      ...(terms.plane_events && { signers: [[oneSignerWith("settings:write", "plane:admin")]] }),
     };
   },
   async apply(tx, _request, { workspace, effect }) {

@@ -11,19 +11,19 @@ import { readableByWebhook } from "../../auth/visibility.ts";
 import { findWorkspace } from "../../state/directory.ts";
 import { entryOf } from "../audit/entries.ts";
 import { bodyOf } from "./message.ts";
-import { liveWebhooks, termsOf, updateWebhook } from "./webhooks.ts";
+import { liveWebhooks, updateWebhook, webhookSettingsOf } from "./webhooks.ts";
 
 /**
  * Messages are made from the audit log, behind a cursor that moves in the same transaction. So whatever
  * was acknowledged is queued exactly once, and no request waits for a receiver.
  */
 
-const ENTRIES_AT_ONCE = 200;
+const PAGE_SIZE = 200;
 
 export const sendingWebhooks = (reader: Reader) => liveWebhooks(reader).where("stopped_at", "is", null);
 
-export function newsFor(reader: Reader, webhook: WebhookRow, after: number) {
-  const terms = termsOf(webhook);
+export function entriesToSend(reader: Reader, webhook: WebhookRow, after: number) {
+  const terms = webhookSettingsOf(webhook);
   return reader.db
     .selectFrom("audit")
     .selectAll()
@@ -34,12 +34,12 @@ export function newsFor(reader: Reader, webhook: WebhookRow, after: number) {
 }
 
 /** Queues a webhook's next entries after `scannedThrough`, and returns whether there may be more. */
-export async function queueNews(tx: Tx, id: string, scannedThrough: number): Promise<boolean> {
+export async function queueMessages(tx: Tx, id: string, scannedThrough: number): Promise<boolean> {
   const webhook = await sendingWebhooks(tx).where("id", "=", id).executeTakeFirst();
   const workspace = webhook && (await findWorkspace(tx, webhook.workspace_id));
   if (!webhook || !workspace) return false;
   const after = Math.max(webhook.queued_through, scannedThrough);
-  const rows = await newsFor(tx, webhook, after).limit(ENTRIES_AT_ONCE).execute();
+  const rows = await entriesToSend(tx, webhook, after).limit(PAGE_SIZE).execute();
   const messages = rows.map(
     (row): MessageRow => ({
       // From the entry's hash, so that a restored plane repeats an id only with its message.
@@ -47,7 +47,7 @@ export async function queueNews(tx: Tx, id: string, scannedThrough: number): Pro
       webhook_id: id,
       seq: row.seq,
       urgency: urgencyOf(row.type as AuditEvent),
-      body: bodyOf(entryOf(row), termsOf(webhook), workspace.name),
+      body: bodyOf(entryOf(row), webhookSettingsOf(webhook), workspace.name),
       attempts: 0,
       due_at: tx.now,
       created_at: tx.now,
@@ -55,7 +55,7 @@ export async function queueNews(tx: Tx, id: string, scannedThrough: number): Pro
   );
   if (messages.length > 0) await tx.db.insertInto("outbox").values(messages).execute();
   await updateWebhook(tx, id, { queued_through: rows.at(-1)?.seq ?? after });
-  return rows.length === ENTRIES_AT_ONCE;
+  return rows.length === PAGE_SIZE;
 }
 
 /** Gives the id of the test message: the one that is already waiting, if there is one. */
@@ -72,7 +72,7 @@ export async function queueTest(tx: Tx, webhook: WebhookRow, { workspace, actor 
     .where("seq", "is", null)
     .executeTakeFirst();
   if (waiting) return waiting.id;
-  const terms = termsOf(webhook);
+  const terms = webhookSettingsOf(webhook);
   const about = { ...actor, subject: webhook.id, summary: `test the webhook to ${receiverOf(terms)}` };
   const message: MessageRow = {
     id: `msg_${uuid().replaceAll("-", "")}`,

@@ -3,7 +3,7 @@ import { iso, isoOrNull } from "../../../base/time.ts";
 import {
   receiverOf,
   type WebhookAttempt,
-  type WebhookTerms,
+  type WebhookSettings,
   type WebhookView,
 } from "../../../protocol/kinds/webhooks.ts";
 import { findById } from "../../../store/lookup.ts";
@@ -18,7 +18,7 @@ export const liveWebhooks = (reader: Reader) =>
 export const webhooksOf = (reader: Reader, workspaceId: string) =>
   liveWebhooks(reader).where("workspace_id", "=", workspaceId);
 
-export const termsOf = (row: WebhookRow): WebhookTerms => JSON.parse(row.terms);
+export const webhookSettingsOf = (row: WebhookRow): WebhookSettings => JSON.parse(row.terms);
 
 /** By name, by id, or by `HOST[:PORT]` where that names one. */
 export async function webhookNamed(reader: Reader, workspace: Workspace, given: string): Promise<WebhookRow> {
@@ -28,7 +28,7 @@ export async function webhookNamed(reader: Reader, workspace: Workspace, given: 
     (await findById(webhooksOf(reader, workspace.id), reference));
   if (named) return named;
   const [row, other] = all.filter((each) =>
-    [termsOf(each).host, receiverOf(termsOf(each))].includes(reference),
+    [webhookSettingsOf(each).host, receiverOf(webhookSettingsOf(each))].includes(reference),
   );
   // A whole URL is never repeated, as it may be a secret.
   if (!row) throw notFound("webhook", given.includes("/") ? "of that name" : given, workspace, "webhooks");
@@ -58,7 +58,7 @@ export async function viewWebhook(reader: Reader, row: WebhookRow): Promise<Webh
   return {
     id: row.id,
     name: row.name,
-    ...termsOf(row),
+    ...webhookSettingsOf(row),
     state: row.removed_at ? "removed" : health,
     waiting,
     delivered_at: isoOrNull(row.delivered_at),

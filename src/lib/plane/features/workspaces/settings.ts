@@ -4,7 +4,7 @@ import { settingSet } from "../../../protocol/kinds/workspaces.ts";
 import { loosens, notes, tightens } from "../../../protocol/model/safety.ts";
 import { SETTINGS, type Setting, type SettingKey } from "../../../protocol/model/settings.ts";
 import type { Reader } from "../../../store/transaction.ts";
-import { implement, oneHolding, quorumOfLifters } from "../../signing/kind.ts";
+import { implementKind, oneSignerWith, quorumOfLifters } from "../../signing/kind.ts";
 import { liftersWithSecurityKeys, liftNeedsSecurityKey } from "../../signing/lifting-keys.ts";
 import { currentLifters } from "../../state/directory.ts";
 import { liftQuorum, setting, storeSetting } from "../../state/settings.ts";
@@ -25,7 +25,7 @@ async function requireReachable(reader: Reader, quorum: number, withSecurityKeys
   );
 }
 
-export const set = implement(settingSet, {
+export const set = implementKind(settingSet, {
   authority: "settings:write",
   async derive(tx, request, { workspace }) {
     const { key, value } = settingSet.state(request);
@@ -41,7 +41,7 @@ export const set = implement(settingSet, {
     if (looser && warning) safety.push(loosens(warning));
     if (key === "lift_quorum") safety.push(notes("an active freeze keeps the quorum that it was set with"));
     const lifters = looser && guardsLifting ? [quorumOfLifters(await liftQuorum(tx))] : [];
-    const admin = oneHolding(level === "plane" ? "plane:admin" : "settings:write");
+    const admin = oneSignerWith(level === "plane" ? "plane:admin" : "settings:write");
     return {
       replaces: { value: present },
       safety,

@@ -5,7 +5,7 @@ import { ADMIN_AGENT, DEFAULT_WORKSPACE } from "../../../protocol/model/names.ts
 import { notes } from "../../../protocol/model/safety.ts";
 import type { Tx } from "../../../store/transaction.ts";
 import { noSuchWorkspace } from "../../auth/caller.ts";
-import { implement } from "../../signing/kind.ts";
+import { implementKind } from "../../signing/kind.ts";
 import { findWorkspace, type Workspace } from "../../state/directory.ts";
 import { insertAgent } from "../agents/agents.ts";
 
@@ -16,7 +16,7 @@ export async function insertWorkspace(tx: Tx, name: string): Promise<Workspace> 
   return { id, name };
 }
 
-const create = implement(workspaceCreate, {
+const create = implementKind(workspaceCreate, {
   authority: "plane:admin",
   async derive(tx, { name }) {
     const present = await findWorkspace(tx, name);
@@ -25,7 +25,7 @@ const create = implement(workspaceCreate, {
   apply: (tx, { name }) => insertWorkspace(tx, name),
 });
 
-const remove = implement(workspaceRemove, {
+const remove = implementKind(workspaceRemove, {
   authority: "plane:admin",
   async derive(tx, { name }, { plane }) {
     const workspace = await findWorkspace(tx, name);
@@ -34,7 +34,7 @@ const remove = implement(workspaceRemove, {
       throw new Refusal("invalid_input", "The default workspace stays.");
     const held: string[] = [];
     for (const feature of plane.features) {
-      const holding = await feature.holdings?.(tx, workspace.id);
+      const holding = await feature.describeRemaining?.(tx, workspace.id);
       if (holding) held.push(holding);
     }
     if (held.length > 0) {

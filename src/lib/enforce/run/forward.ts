@@ -1,0 +1,55 @@
+import type { ClientRequest, IncomingMessage, ServerResponse } from "node:http";
+import { pipeline } from "node:stream";
+import type { Refusal } from "../../base/errors.ts";
+import { REFUSAL_HEADER } from "../../protocol/api/headers.ts";
+import { PROBLEM_TYPE, problemOf } from "../../protocol/api/problem.ts";
+
+const NOT_SENT = /^(host|expect|proxy-.*|outturn-tunnel)$/i;
+const NOT_RELAYED = /^(connection|keep-alive|transfer-encoding)$/i;
+
+const without = (unwanted: RegExp, raw: string[]): string[] =>
+  raw.filter((_, index) => !unwanted.test(raw[index - (index % 2)] ?? ""));
+
+/** As the client wrote them, repeats included, so that the gateway judges what was really sent. */
+export function forwardedHeaders(
+  { rawHeaders, headers, method = "" }: IncomingMessage,
+  host: string,
+): string[] {
+  // Node would otherwise give these an empty chunked body.
+  const hasNoBody = /^P/.test(method) && !headers["content-length"] && !headers["transfer-encoding"];
+  return ["host", host, ...without(NOT_SENT, rawHeaders), ...(hasNoBody ? ["content-length", "0"] : [])];
+}
+
+/** Forwards a request, and resolves once the reply's headers arrive. A client that hangs up ends both. */
+export function forwardRequest(
+  request: IncomingMessage,
+  outgoing: ClientRequest,
+  response: ServerResponse,
+): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const hangUp = () => (response.writableFinished && outgoing.writableFinished) || outgoing.destroy();
+    response.once("close", hangUp);
+    outgoing.on("error", reject).once("response", resolve);
+    outgoing.once("close", () => {
+      reject(new Error("the connection closed"));
+      // After an early refusal, the rest of an upload is read and dropped.
+      request.unpipe(outgoing).resume();
+    });
+    request.pipe(outgoing);
+    if (response.destroyed) hangUp();
+  });
+}
+
+/** If the reply is truncated, the client's is too. Pass `body` if it has already been read. */
+export function forwardReply(reply: IncomingMessage, response: ServerResponse, body?: Buffer): void {
+  response.writeHead(reply.statusCode ?? 502, without(NOT_RELAYED, reply.rawHeaders));
+  if (body) return void response.end(body);
+  if (!reply.headers["content-length"]) response.flushHeaders();
+  pipeline(reply, response, () => {});
+}
+
+export function sendRefusal(response: ServerResponse, refusal: Refusal): void {
+  if (response.headersSent) return void response.destroy();
+  response.writeHead(refusal.status, { "content-type": PROBLEM_TYPE, [REFUSAL_HEADER]: refusal.code });
+  response.end(JSON.stringify(problemOf(refusal)));
+}

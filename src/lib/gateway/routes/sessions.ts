@@ -1,0 +1,50 @@
+import { Refusal } from "../../base/errors.ts";
+import { presentedBy } from "../../plane/decision/agent-caller.ts";
+import { decide } from "../../plane/decision/decide.ts";
+import { endSession } from "../../plane/features/sessions/sessions.ts";
+import { extendLease, mintTurn, openSession } from "../../plane/features/sessions/turns.ts";
+import { routesOf, tokensFor } from "../../plane/routing/route.ts";
+import { agentSessionsApi } from "../../protocol/api/sessions.ts";
+import { findById } from "../../store/lookup.ts";
+import type { SessionRow } from "../../store/tables/agents.ts";
+import type { Reader } from "../../store/transaction.ts";
+
+const { writes } = routesOf(agentSessionsApi);
+
+/** Only agent keys: a turn token must not be able to renew its own lease. */
+const keyHolders = tokensFor("outturn:gateway", async (reader, claims) => {
+  if (claims.use === "agent") return presentedBy(reader, claims);
+  throw new Refusal(
+    "wrong_audience",
+    "A turn token cannot start, extend or end a session. That takes the agent key.",
+  );
+});
+
+async function startedWith(reader: Reader, keyId: string, reference: string): Promise<SessionRow> {
+  const session = await findById(
+    reader.db.selectFrom("sessions").selectAll().where("token_id", "=", keyId),
+    reference,
+  );
+  if (!session) throw new Refusal("not_found", "This agent key started no session with that id.");
+  return session;
+}
+
+export const agentSessionRoutes = [
+  writes("POST /sessions", keyHolders, async (tx, { plane, caller, body }) => {
+    if ((body.agent ?? caller.agent.name) !== caller.agent.name) {
+      throw new Refusal("forbidden", `This key runs agent ${caller.agent.name}, and no other.`);
+    }
+    const { agent, token, actor } = await decide(tx, caller, { type: "turn" });
+    return mintTurn(plane, tx, await openSession(tx, agent, token, actor));
+  }),
+
+  writes("POST /sessions/{id}/renew", keyHolders, async (tx, { plane, caller, params }) => {
+    const session = await startedWith(tx, caller.tokenId, params.id);
+    await decide(tx, { ...caller, session }, { type: "turn" });
+    return mintTurn(plane, tx, await extendLease(tx, session, caller.actor));
+  }),
+
+  writes("POST /sessions/{id}/end", keyHolders, async (tx, { caller, params }) =>
+    endSession(tx, await startedWith(tx, caller.tokenId, params.id), caller.actor),
+  ),
+];
