@@ -138,7 +138,7 @@ test("with no plane it makes one, under the same passphrase, and offers the serv
   const flags = ["--name", "ops", "--port", "0", "--gateway-port", "0", "--no-keychain", "--no-github"];
   const terminal = ops.terminal([...SETUP, ...flags], { env, rows: 2000, cols: 200 });
   const dialogue = [
-    ["Passphrase to found", PASSPHRASE],
+    ["Passphrase to create", PASSPHRASE],
     ["Sign this card?", "y"],
     ["Sign this card?", "y", 2],
     ["Add the hook?", "y"],

@@ -15,7 +15,7 @@ test.each([
   ['B="x\nA=inside"\nA="two words"', "two words"],
   ["A=same\nA=same", "same"],
   ["A= # nothing", ""],
-])("%j gives %j", (text, value) => expect(read(text)).toMatchObject({ value, doubt: undefined }));
+])("%j gives %j", (text, value) => expect(read(text)).toMatchObject({ value, ambiguity: undefined }));
 
 test.each([
   ["A=ab#cd", "#"],

@@ -65,7 +65,7 @@ const FILES = {
     ".env",
     "# Ключи\nA=one\nexport B='пароль two'\n",
     fromText((text) =>
-      [...parseEnvFile(text, "f")].map(([name, { value, ambiguity: doubt }]) => [name, value, doubt]),
+      [...parseEnvFile(text, "f")].map(([name, { value, ambiguity }]) => [name, value, ambiguity]),
     ),
   ],
   bindings: ["bindings.yaml", "# 密钥\nA:\n  hosts:\n    - a.test\n", fromText(parseBindingsFile)],
