@@ -31,6 +31,11 @@ export class BodyRedactor {
     this.#kind = kind;
   }
 
+  /** Whether anything has been replaced so far. */
+  get altered(): boolean {
+    return this.#attached?.altered === true || this.#shapes.altered || this.#keyed.altered;
+  }
+
   push(chunk: Buffer): Buffer {
     return this.#bytes(chunk, false);
   }

@@ -8,13 +8,18 @@ import { redactTree } from "./value.ts";
 
 export type HeaderMap = Record<string, string | string[] | undefined>;
 
+type Scope = "attached" | "exact";
+
 type NameKind = "holds a secret" | "names a secret" | "plain";
 
 const HEADER_CACHE = { maxSize: 8192, sizeCalculation: (_value: string, key: string) => key.length + 32 };
 
 /** Build one for each set of attached secrets and keep it: building is the costly part. */
 export class Redactor {
+  readonly #secrets: readonly string[];
+  readonly #scope: Scope;
   readonly #attached: Rule | undefined;
+  #attachedOnly: Redactor | undefined;
   /** Header names arrive in lower case. */
   readonly #lowerCaseSecrets: string[];
 
@@ -23,7 +28,7 @@ export class Redactor {
     ...HEADER_CACHE,
     memoMethod: (name) => {
       if (this.#holdsSecret(name)) return "holds a secret";
-      return isSecretKey(name) ? "names a secret" : "plain";
+      return this.#scope !== "attached" && isSecretKey(name) ? "names a secret" : "plain";
     },
   });
   readonly #headerValues = new LRUCache<string, string>({
@@ -32,9 +37,21 @@ export class Redactor {
   });
 
   /** Give a secret as it is sent, with its scheme word, so that `Basic` can be taken apart. */
-  constructor(secrets: readonly string[] = []) {
+  constructor(secrets: readonly string[] = [], scope: Scope = "exact") {
+    this.#secrets = secrets;
+    this.#scope = scope;
     this.#attached = attachedRule(secrets);
     this.#lowerCaseSecrets = secrets.flatMap(partsOf).map((part) => part.toLowerCase());
+  }
+
+  get hasSecrets(): boolean {
+    return this.#attached !== undefined;
+  }
+
+  /** A redactor that hides the attached secrets and nothing else. */
+  attachedOnly(): Redactor {
+    this.#attachedOnly ??= new Redactor(this.#secrets, "attached");
+    return this.#attachedOnly;
   }
 
   /** Any text. JSON text stays valid and keeps its layout and its digits. */
@@ -66,11 +83,11 @@ export class Redactor {
 
   /** For one decoded body. A whole one takes a single call: `body(type).end(bytes)`. */
   body(contentType?: string): BodyRedactor {
-    return new BodyRedactor(this.#attached, kindOf(contentType));
+    return new BodyRedactor(this.#attached, this.#scope === "attached" ? "binary" : kindOf(contentType));
   }
 
   #scan(bytes: string): string {
-    return new BodyRedactor(this.#attached, "text").scan(bytes, true);
+    return this.body("text/plain").scan(bytes, true);
   }
 
   #holdsSecret(name: string): boolean {

@@ -42,6 +42,8 @@ export class Scanner {
   #kept = "";
   #resumeAt = 0;
   #next: Reader | undefined;
+  /** Whether anything has been replaced so far. */
+  altered = false;
 
   constructor(rule: Rule) {
     this.#rule = rule;
@@ -61,6 +63,7 @@ export class Scanner {
       if (edit === WAIT) break;
       this.#next = edit?.next;
       if (edit) {
+        this.altered = true;
         output += text.slice(copied, edit.from) + edit.marker;
         copied = at = edit.to;
       } else if (!next) at++;
