@@ -3,7 +3,7 @@ import type { Body, GatedCall, Unit } from "../../protocol/kinds/approvals.ts";
 import { type Classification, isUnambiguous, overridesMethod } from "../../skills/match.ts";
 import type { Content } from "./content.ts";
 import { FieldReader, isPairOf, withoutFields } from "./fields.ts";
-import { boundHeaders, type Headers } from "./headers.ts";
+import { boundHeaders, type Headers, isNeutralHeader } from "./headers.ts";
 import { type Pair, readPairs, refuseRepeats } from "./pairs.ts";
 
 export interface HttpDestination {
@@ -118,7 +118,7 @@ export function describeWrite(
       ...pairsExcept([...binds, ...free], places.pairs).map(({ name }) => name),
       ...(json === undefined ? [] : unlistedIn(json, [...binds, ...free])),
       ...(content.format === "opaque" ? ["(body)"] : []),
-      ...headers.filter(([name]) => name !== "content-type").map(([name]) => `(header ${name})`),
+      ...headers.filter(([name, value]) => !isNeutralHeader(name, value)).map(([name]) => `(header ${name})`),
     ],
   };
 }
