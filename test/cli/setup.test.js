@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { atEnd, scratchFolder } from "../support/command.js";
-import { entriesOf, SECRET, startEgressPlane } from "../support/egress.js";
+import { entriesOf, SECRET, sealCredential, startEgressPlane } from "../support/egress.js";
 import { PASSPHRASE, Person } from "../support/person.js";
 import { node } from "../support/run.js";
 import { startUpstream } from "../support/upstream.js";
@@ -24,13 +24,18 @@ describe("on a plane that is there", () => {
   async function keysSent() {
     const { run_command } = await plane.ops.signed(SETUP, { env });
     const script = `fetch("https://api.github.com/user", { headers: { authorization: "token " + process.env.GH_TOKEN } })
+      .then(() => fetch("https://uploads.github.com/"))
       .then(() => fetch("https://github.com/acme/app.git/info/refs"))`;
     github.calls.length = 0;
     await plane.ops.run([...run_command.split(" ").slice(1, -1), ...node(script)]);
     return github.calls.map(({ headers }) => headers.authorization);
   }
 
-  const bothForms = (token) => [`Bearer ${token}`, `Basic ${btoa(`x-access-token:${token}`)}`];
+  const bothForms = (token) => [
+    `Bearer ${token}`,
+    `Bearer ${token}`,
+    `Basic ${btoa(`x-access-token:${token}`)}`,
+  ];
 
   beforeAll(async () => {
     // The address only has to pass for a public one: every connection is made to the mock.
@@ -38,7 +43,9 @@ describe("on a plane that is there", () => {
       resolver: async () => ["140.82.112.3"],
       dialler: () => connect(github.port, "127.0.0.1"),
     });
-    github = await startUpstream({ tls: plane.authority.issue(["api.github.com", "github.com"]) });
+    github = await startUpstream({
+      tls: plane.authority.issue(["api.github.com", "uploads.github.com", "github.com"]),
+    });
     atEnd(github.close);
     env = { HOME: scratchFolder() };
     settings = join(env.HOME, ".claude", "settings.json");
@@ -76,6 +83,7 @@ describe("on a plane that is there", () => {
     await answer("Secret for GitHub", SECRET);
     await answer("Sign this card?", "y", 2);
     await answer("Sign this card?", "y", 3);
+    await answer("Sign this card?", "y", 4);
     await answer("Add the hook?", "y");
     expect(await terminal.exited).toBe(0);
     expect(terminal.text().match(/Passphrase to/g)).toHaveLength(1);
@@ -120,9 +128,17 @@ describe("on a plane that is there", () => {
       "Agent coder, with its key",
       "GitHub token, sealed",
       "Rule for api.github.com",
+      "Rule for uploads.github.com",
       "Rule for github.com",
     ]);
     expect(await keysSent()).toEqual(bothForms("Second4kTq9ZtokenVx"));
+  });
+
+  test("a token that was sealed for the API alone keeps working, and it says how to add uploads", async () => {
+    await plane.ops.call("POST /v1/credentials/{name}/revoke", { params: { name: "github" } });
+    await sealCredential(plane, { name: "github", hosts: ["api.github.com"], prefix: "Bearer " });
+    expect(await changedBy()).toEqual(["Rule for api.github.com"]);
+    expect((await plane.ops.run(SETUP, { env })).stderr).toContain("not sealed for uploads.github.com");
   });
 });
 

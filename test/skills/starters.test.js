@@ -24,8 +24,31 @@ test.each([
   ["github", "PUT /repos/octo/site/contents/.github/workflows/ci.yml", "change_file"],
   ["github", "PUT /repos/octo/site/contents/docs%2Fa.md", "change_file"],
   ["github", "DELETE /repos/octo/site/branches/release/1/protection", "change_protection"],
+  ["github", "PUT /repos/octo/site/pulls/7/merge-async", "merge"],
+  ["github", "POST /repos/octo/site/releases/7/assets?name=a.zip", "upload_release_asset"],
+  ["github", "PUT /orgs/octo/dependabot/secrets/KEY", "change_secret"],
+  ["github", "GET /repos/octo/site/dependency-graph/sbom/generate-report", "start_job"],
+  ["github", "GET /repos/octo/site/dependency-graph/sbom", "read"],
+  ["github", "GET /repositories/7/issues?page=2", "read"],
+  ["github", "POST /markdown", "read"],
   ["github", "PUT /user/starred/octo/site", "write"],
 ])("%s: %s is %s", (name, call, outcome) => expect(outcomeOf(starter(name), call)).toBe(outcome));
+
+test("github: every gated route of a repository is also gated under its id", () => {
+  const skill = starter("github");
+  const routes = skill.operations.flatMap(({ name, gate }) =>
+    (gate?.matches ?? [])
+      .filter(({ path }) => path.startsWith("/repos/"))
+      .map((route) => ({ name, ...route })),
+  );
+  expect(routes).not.toEqual([]);
+  for (const { name, method, path } of routes) {
+    const alias = path.replace("/repos/{owner}", "/repositories").replace(/\{.*?\}/g, "7");
+    expect(outcomeOf(skill, `${method} ${alias}`).split(" ").sort()).toEqual(
+      [name, "repository_by_id"].sort(),
+    );
+  }
+});
 
 test.each([
   ["git diff --stat HEAD~1 -- src", "read"],

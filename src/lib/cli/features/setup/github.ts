@@ -10,20 +10,27 @@ import { findListed, type Steps } from "./steps.ts";
 
 /** One token, in the form that each host takes it. */
 const SEALS = [
-  { name: "github", host: "api.github.com", prefix: "Bearer " },
-  { name: "github-git", host: "github.com", basic: "x-access-token" },
+  { name: "github", hosts: ["api.github.com", "uploads.github.com"], prefix: "Bearer " },
+  { name: "github-git", hosts: ["github.com"], basic: "x-access-token" },
 ];
 
 /** Under the two minutes that Claude Code gives a shell command. */
 const WAIT = "90s";
 
-async function sealToken({ operator }: Steps, file: string | undefined): Promise<boolean> {
+async function activeCredentials({ operator }: Steps) {
   const api = await operator.api();
   const { items } = await api.call("POST /v1/credentials/lookup", {
     body: { names: SEALS.map(({ name }) => name) },
   });
-  const missing = SEALS.filter(({ name, host }) => {
-    const present = items.find((item) => item.name === name && item.state === "active");
+  return new Map(items.filter(({ state }) => state === "active").map((item) => [item.name, item]));
+}
+
+async function sealToken(steps: Steps, file: string | undefined): Promise<boolean> {
+  const { operator } = steps;
+  const api = await operator.api();
+  const active = await activeCredentials(steps);
+  const missing = SEALS.filter(({ name, hosts: [host = ""] }) => {
+    const present = active.get(name);
     if (!present || present.hosts.includes(host)) return !present;
     throw new Refusal(
       "already_exists",
@@ -41,9 +48,7 @@ async function sealToken({ operator }: Steps, file: string | undefined): Promise
       "Make a GitHub token, for only the repositories that the agent needs, at\n  https://github.com/settings/personal-access-tokens",
     );
   const token = await readSecret("GitHub", { "from-file": file });
-  const sealing = missing.map(({ host, ...plan }) =>
-    prepareSeal(pin, { ...plan, hosts: [host], workspaces })(token),
-  );
+  const sealing = missing.map((plan) => prepareSeal(pin, { ...plan, workspaces })(token));
   for (const body of await Promise.all(sealing)) await api.call("POST /v1/credentials", { body });
   return true;
 }
@@ -52,7 +57,12 @@ export async function setUpGitHub(steps: Steps, agent: string, tokenFile: string
   await setUpSkill(steps, "github");
   steps.record("GitHub token, sealed", await sealToken(steps, tokenFile));
   const api = await steps.operator.api();
-  for (const { name, host } of SEALS) {
+  const active = await activeCredentials(steps);
+  for (const { name, host } of SEALS.flatMap(({ name, hosts }) => hosts.map((host) => ({ name, host })))) {
+    if (!active.get(name)?.hosts.includes(host)) {
+      note(`Credential ${name} is not sealed for ${host}. To add that host, revoke it and run this again.`);
+      continue;
+    }
     const rule = await findListed(
       (cursor) => api.call("GET /v1/egress-rules", { query: { agent, host, cursor } }),
       ({ port }) => port === DEFAULT_PORTS.https,
