@@ -71,6 +71,9 @@ export async function asked(call) {
 export const showRequest = (person, id, query) =>
   person.call("GET /v1/approvals/{id}", { params: { id }, query });
 
+/** The request's card, as the person sees it. */
+export const cardOf = async (person, id) => (await person.run(["approvals", "show", id])).stdout;
+
 export async function approve(person, id, extend) {
   const decision = await person.decision(await showRequest(person, id, { extend }), "approve");
   return person.call("POST /v1/approvals/{id}/approve", { params: { id }, body: { ...decision, extend } });

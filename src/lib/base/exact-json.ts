@@ -17,11 +17,15 @@ export const quoteName = (name: string): string => JSON.stringify(name.slice(0, 
 /** Upper case first, which also joins letters such as the long s that some parsers take for `s`. */
 export const foldLetterCase = (name: string): string => name.toUpperCase().toLowerCase();
 
+/** Whether more than one of `keys` is `name` in some letter case. */
+export const hasCaseVariants = (name: string, keys: string[]): boolean =>
+  keys.filter((key) => foldLetterCase(key) === foldLetterCase(name)).length > 1;
+
 const BARE_SCALAR = /[^,\]}\s]+/y;
 const BETWEEN = /[\s,:]*/y;
 
 /**
- * Undefined if the text is not JSON. Refuses keys that repeat, in any letter case. JSON.parse judges
+ * Undefined if the text is not JSON. Refuses keys that repeat exactly. JSON.parse judges
  * the grammar; the walk is ours because it hides repeats and rounds numbers. `lenient` is for JSON
  * that no approval depends on: it may have any number of values, and of equal keys the last counts.
  */
@@ -56,13 +60,13 @@ export function parseExactJson(text: string, { lenient = false } = {}): ExactJso
   }
 
   function members(): Map<string, ExactJson> {
-    const [found, seen] = [new Map<string, ExactJson>(), new Set<string>()];
+    const found = new Map<string, ExactJson>();
     while (!closes("}")) {
       const key = string();
       if (!lenient && (!key.isWellFormed() || key.includes("\0")))
         throw ambiguous(`The key ${quoteName(key)} holds a NUL or half of a surrogate pair`, "Remove it.");
-      if (!lenient && seen.size === seen.add(foldLetterCase(key)).size)
-        throw ambiguous(`The key ${quoteName(key)} is repeated, in some letter case`, "Send it once.");
+      if (!lenient && found.has(key))
+        throw ambiguous(`The key ${quoteName(key)} is repeated`, "Send it once.");
       found.set(key, value());
     }
     return found;
@@ -83,11 +87,17 @@ export function parseExactJson(text: string, { lenient = false } = {}): ExactJso
   return value();
 }
 
+/** Keys that differ only in letter case stay in the order sent, since some servers take the last of them. */
+function sortedMembers(object: Map<string, ExactJson>): [string, ExactJson][] {
+  const variants = Map.groupBy([...object].reverse(), ([key]) => foldLetterCase(key));
+  return [...object.keys()].sort().flatMap((key) => variants.get(foldLetterCase(key))?.splice(-1) ?? []);
+}
+
 /** The canonical text of a value: no spaces, keys in order, and numbers as they were written. */
 export function stringifyExactJson(value: ExactJson): string {
   if (typeof value === "string") return value;
   if (Array.isArray(value)) return `[${value.map(stringifyExactJson).join(",")}]`;
-  const members = [...value].sort(([a], [b]) => (a < b ? -1 : 1));
+  const members = sortedMembers(value);
   return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${stringifyExactJson(member)}`).join(",")}}`;
 }
 

@@ -1,4 +1,5 @@
 import { type CommandArgument, parse, type Redirection, type WordPart } from "unbash";
+import { ambiguous, hasCaseVariants } from "../base/exact-json.ts";
 import type { ShellPattern } from "./skill.ts";
 
 const MAX_COMMAND_LENGTH = 8192;
@@ -10,6 +11,8 @@ const HARMLESS_ARGUMENTS = new Set(["command", "description", "timeout"]);
 /** The command of a shell tool's call, unless another argument (background, no sandbox) changes its sense. */
 export function commandOf(toolArguments: unknown): string | undefined {
   if (typeof toolArguments !== "object" || toolArguments === null) return undefined;
+  if (hasCaseVariants("command", Object.keys(toolArguments)))
+    throw ambiguous('The argument "command" is repeated in another letter case', "Send it once.");
   const entries = Object.entries(toolArguments);
   if (entries.some(([key, value]) => !HARMLESS_ARGUMENTS.has(key) && value !== false)) return undefined;
   const command = entries.find(([key]) => key === "command")?.[1];

@@ -16,7 +16,9 @@ import {
   jsonFields,
   labelWidthOf,
   valueRows,
+  withDecodedBase64,
 } from "./call-fields.ts";
+import { isPushField, pushParts, pushWarnings } from "./call-push.ts";
 import { hangingIndent, pad } from "./layout.ts";
 import { inert } from "./safe-text.ts";
 import type { Surface } from "./terminal.ts";
@@ -46,6 +48,12 @@ function bodyFields(body: Body | null): Field[] {
       [content.format, bytesText(content)],
     ]);
   }
+  if (body.format === "git-push") {
+    return [
+      ...body.options.map((option): Field => ["option", displayText(option)]),
+      ["push", bytesText({ ...body, format: "binary" })],
+    ];
+  }
   if (body.format === "text" || body.format === "binary") return [[body.format, bytesText(body)]];
   return body.format === "json" ? jsonFields(body.text) : formFields(body.text);
 }
@@ -63,6 +71,7 @@ function warningsOf({ gates, body }: GatedCall, { paint, width }: Surface): stri
     ...(contents.some((each) => each?.format === "binary")
       ? [paint.yellow.bold("The body is not all text, so this card cannot show what it does.")]
       : []),
+    ...(body?.format === "git-push" ? pushWarnings(body, paint) : []),
   ].flatMap((line) => hangingIndent("", line, width));
 }
 
@@ -96,9 +105,16 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
     body?.format !== "json" && value.startsWith('"')
       ? [[name, displayText(unquoted(value))]]
       : jsonFields(value, name.replace(/\[\]$/, ""));
-  const bound = call.bound.flatMap(({ name, value }) => (value === null ? [] : fieldsOf(name, value)));
+  const push = body?.format === "git-push" ? body : undefined;
+  const refChanges = push ? pushParts(push) : [];
+  // A push's own fields are drawn with its refs, in full.
+  const binds = call.bound.filter(({ name }) => !(push && isPushField(name)));
+  const bound = binds
+    .flatMap(({ name, value }) => (value === null ? [] : fieldsOf(name, value)))
+    .map(withDecodedBase64);
   const boundKeys = new Set(bound.map((field) => JSON.stringify(field)));
-  const withoutBound = (fields: Field[]) => fields.filter((field) => !boundKeys.has(JSON.stringify(field)));
+  const withoutBound = (fields: Field[]) =>
+    fields.map(withDecodedBase64).filter((field) => !boundKeys.has(JSON.stringify(field)));
   const isReadable = body === null || body.format === "json" || body.format === "form";
   const other = bound.length > 0 && isReadable ? "Other " : "";
   const parts: [heading: string, fields: Field[]][] =
@@ -120,7 +136,11 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
     ...unit,
     fields: fieldsOf(unit.field, unit.value),
   }));
-  const all = [...bound, ...parts.flatMap(([, fields]) => fields), ...units.flatMap(({ fields }) => fields)];
+  const all = [
+    ...bound,
+    ...[...refChanges, ...parts].flatMap(([, fields]) => fields),
+    ...units.flatMap(({ fields }) => fields),
+  ];
   const labelWidth = labelWidthOf(all, surface);
   const section = (heading: string, fields: Field[], bold = false) =>
     fields.length > 0
@@ -129,8 +149,8 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
           ...valueRows(fields, labelWidth, surface, bold),
         ]
       : [];
-  const absent = call.bound.filter(({ value }) => value === null).map(({ name }) => name);
-  const absence = `${isReadable ? "Not sent" : "Not found, as the body has no fields to read"}: ${absent.join(", ")}`;
+  const absent = binds.filter(({ value }) => value === null).map(({ name }) => name);
+  const absence = `${isReadable || push ? "Not sent" : "Not found, as the body has no fields to read"}: ${absent.join(", ")}`;
 
   return {
     warnings: warningsOf(call, surface),
@@ -141,6 +161,8 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
       ),
       [
         ...(extension ? [paint.bold("The call that waits")] : []),
+        ...refChanges.flatMap(([heading, fields]) => section(heading, fields, true)),
+        ...(push && bound.length > 0 ? [""] : []),
         ...valueRows(bound, labelWidth, surface, true),
         ...(absent.length > 0 ? hangingIndent("  ", paint.dim(absence), width) : []),
       ],

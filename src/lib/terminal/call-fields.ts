@@ -1,17 +1,25 @@
+import { isUtf8 } from "node:buffer";
 import { type ExactJson, isJsonNumber, parseExactJson, unquoted } from "../base/exact-json.ts";
+import { decodeFormText, hasOneReading } from "../base/form-text.ts";
 import { withGutter } from "./card-fields.ts";
-import { pad } from "./layout.ts";
+import { hangingIndent, pad } from "./layout.ts";
 import { hasHiddenCharacters } from "./safe-text.ts";
 import type { Surface } from "./terminal.ts";
 
-/** A name and a value that an agent wrote, with the value formatted for display. */
-export type Field = [name: string, value: string];
+/**
+ * A name and a value that an agent wrote, with the value formatted for display. A second reading of the
+ * value is drawn below it, under a caption that is outside the gutter, where no agent can write.
+ */
+export type Field = [name: string, value: string, reading?: { caption: string; text: string }];
 
 const MAX_LABEL_WIDTH = 28;
 const MAX_PATH_LENGTH = 200;
 
 /** Past this many rows a value is shown as it was written, which is just as complete and far shorter. */
 const MAX_ROWS = 5000;
+
+/** Ordinary words and ids shorter than this can be valid base64 by chance. */
+const MIN_CERTAIN_BASE64_LENGTH = 32;
 
 const PLAIN_KEY = /^[\w$@:-]+$/;
 const PLAIN_LABEL = /^[\w$@:.[\]-]+$/;
@@ -56,14 +64,43 @@ export function jsonFields(json: string, root = ""): Field[] {
   return leaves;
 }
 
+function formField(raw: string): Field {
+  const [name = "", ...value] = raw.split("=").map(decodeFormText);
+  const field: Field = [name, displayText(value.join("="))];
+  if (hasOneReading(raw)) return field;
+  return [field[0], field[1], { caption: "servers differ on this; it is sent as:", text: raw }];
+}
+
 export const formFields = (text: string): Field[] =>
   text.split("&", MAX_ROWS).length === MAX_ROWS
     ? [["encoded", text]]
-    : [...new URLSearchParams(`&${text}`)].map(([name, value]) => [name, displayText(value)]);
+    : text.split("&").filter(Boolean).map(formField);
+
+const holdsHiddenText = (value: string): boolean => hasHiddenCharacters(value.replace(/[\t\n]/g, ""));
+
+/** The text that a value holds as base64, which may be URL-safe or wrapped in lines. */
+function base64Text(value: string): string | undefined {
+  const digits = value.replace(/\r?\n/g, "");
+  if (!/^[\w+/-]+={0,2}$/.test(digits) || (digits.length < 8 && !digits.endsWith("="))) return undefined;
+  const bytes = Buffer.from(digits, "base64");
+  if (bytes.length === 0 || !isUtf8(bytes) || bytes.includes(0)) return undefined;
+  const text = bytes.toString();
+  const isChance =
+    digits.length < MIN_CERTAIN_BASE64_LENGTH && !digits.endsWith("=") && /[^\t\n -~]/.test(text);
+  return isChance ? undefined : text;
+}
+
+/** The value itself stays on the card, because the host may not decode it. */
+export function withDecodedBase64(field: Field): Field {
+  const [name, value, reading] = field;
+  const text = reading ? undefined : base64Text(value);
+  return text === undefined ? field : [name, value, { caption: "decoded from base64:", text }];
+}
 
 export const fieldsHaveHiddenText = (fields: Field[]): boolean =>
   fields.some(
-    ([name, value]) => hasHiddenCharacters(name) || hasHiddenCharacters(value.replace(/[\t\n]/g, "")),
+    ([name, value, reading]) =>
+      hasHiddenCharacters(name) || holdsHiddenText(value) || holdsHiddenText(reading?.text ?? ""),
   );
 
 const fitsAsLabel = (name: string, { width }: Surface) =>
@@ -84,13 +121,22 @@ export function valueRows(fields: Field[], labelWidth: number, surface: Surface,
     rowsLeft -= lines.length - 1;
     return lines;
   };
-  return fields.flatMap(([name, value]) => {
-    const fits = fitsAsLabel(name, surface);
-    const lines = linesOf(value).flatMap((line, index) => {
-      const label = index > 0 ? "" : fits ? name : "   is";
+  const rowsOf = (label: string, value: string) =>
+    linesOf(value).flatMap((line, index) =>
       // A space at the end of a line could not be seen.
-      return withGutter(lead(label), line.replace(/ $/, "\\x20"), surface, bold ? paint.bold : String);
-    });
-    return fits ? lines : [...withGutter(lead("field"), name, surface), ...lines];
-  });
+      withGutter(
+        lead(index > 0 ? "" : label),
+        line.replace(/ $/, "\\x20"),
+        surface,
+        bold ? paint.bold : String,
+      ),
+    );
+  return fields.flatMap(([name, value, reading]) => [
+    ...(fitsAsLabel(name, surface)
+      ? rowsOf(name, value)
+      : [...withGutter(lead("field"), name, surface), ...rowsOf("   is", value)]),
+    ...(reading
+      ? [...hangingIndent(lead(""), paint.dim(reading.caption), surface.width), ...rowsOf("", reading.text)]
+      : []),
+  ]);
 }

@@ -30,6 +30,10 @@ export function summarizeCall(call: GatedCall): string {
   const { to, body } = call;
   const fields = Object.entries(briefBoundFields(call)).map(([name, value]) => `${name}=${value}`);
   const what = "tool" in to ? to.tool : `${to.method} ${to.path}`;
+  if (body?.format === "git-push") {
+    const refs = body.updates.map(({ action, ref }) => `${action} ${ref}`).join(", ");
+    return truncate(`${briefText(refs, MAX_SUMMARY_LENGTH)}: ${briefText(what)}`, MAX_SUMMARY_LENGTH);
+  }
   const rest = fields.length === 0 && body && "text" in body ? [briefText(body.text)] : fields;
   return truncate([briefText(what), ...rest].join(" "), MAX_SUMMARY_LENGTH);
 }

@@ -2,6 +2,7 @@ import {
   ambiguous,
   type ExactJson,
   foldLetterCase,
+  hasCaseVariants,
   isJsonNumber,
   quoteName,
   stringifyExactJson,
@@ -31,6 +32,40 @@ const misspelled = (sent: string, field: string) =>
     `The field ${quoteName(sent)} is close to ${field}, which its gate names`,
     "Spell it exactly that way.",
   );
+
+const repeated = (name: string) =>
+  ambiguous(
+    `The field ${quoteName(name)}, which its gate names, is repeated in some letter case`,
+    "Send it once. If it is a list, its gate must name it with [] at the end.",
+  );
+
+/** Picks out the names that a lenient server could take for one of these fields. */
+function isLikeOneOf(fields: string[]): (name: string) => boolean {
+  const normal = new Set(fields.map(normalizeName));
+  return (name) => normal.has(normalizeName(name));
+}
+
+/** Of the fields that a gate reads, only a list may repeat: a name that has `[]`, here or in the gate. */
+export function refuseRepeats(pairs: Pair[], fields: string[]): void {
+  const isRead = isLikeOneOf(fields);
+  const seen = new Map<string, string>();
+  for (const { name } of pairs.filter((pair) => isRead(pair.name))) {
+    const earlier = seen.get(foldLetterCase(name));
+    const isList = name.includes("[]") || fields.includes(`${name}[]`);
+    if (earlier !== undefined && !(isList && earlier === name)) throw repeated(name);
+    seen.set(foldLetterCase(name), name);
+  }
+}
+
+/** `names` are those that only some servers would find, or whose values they would read differently. */
+export function refuseUncertain(names: string[], fields: string[]): void {
+  const name = names.find(isLikeOneOf(fields));
+  if (name === undefined) return;
+  throw ambiguous(
+    `The field ${quoteName(name)}, which its gate names, is not plainly encoded`,
+    "In a query or a form, write ; as %3B and % as %25, and use UTF-8. Send JSON as application/json.",
+  );
+}
 
 /** Reads the fields that gates name, and refuses a call in which one has two readings. */
 export class FieldReader {
@@ -89,6 +124,16 @@ export class FieldReader {
     return field.includes("[]") && values.length > 0 ? [stringifyExactJson(values)] : values;
   }
 
+  #refuseCaseVariants(key: string, holder: Map<string, ExactJson>): void {
+    if (
+      hasCaseVariants(
+        key,
+        this.#namesLike(key, holder, () => holder.keys()),
+      )
+    )
+      throw repeated(key);
+  }
+
   #inJson(field: string): string[] {
     const { json } = this.#places;
     const steps = pathOf(field);
@@ -99,9 +144,11 @@ export class FieldReader {
         const alike = this.#namesLike(step, holder, () => holder.keys());
         const stray = alike.find((key) => key !== step && !this.#named.has(key));
         if (stray !== undefined) throw misspelled(stray, field);
+        this.#refuseCaseVariants(step, holder);
       }
       value = memberOf(holder, step);
     }
+    if (json instanceof Map) this.#refuseCaseVariants(field, json);
     const literal = steps[0] === field ? undefined : memberOf(json, field);
     return [value, literal].flatMap((each) => (each === undefined ? [] : stringifyExactJson(each)));
   }

@@ -1,4 +1,4 @@
-import { ambiguous, foldLetterCase, quoteName } from "../../base/exact-json.ts";
+import { decodeFormText, hasOneReading } from "../../base/form-text.ts";
 import { tooManyValues } from "../../base/json-limits.ts";
 import { LIMITS } from "../../base/limits.ts";
 
@@ -8,41 +8,23 @@ export interface Pair {
   value: string;
   /** As it was written, which is what an approval is bound to. */
   raw: string;
+  /** Whether servers differ on how to split or decode it. Such a pair never counts as bound or free. */
+  isAmbiguous: boolean;
+}
+
+function readPair(raw: string): Pair {
+  const split = raw.includes("=") ? raw.indexOf("=") : raw.length;
+  const [name, value] = [decodeFormText(raw.slice(0, split)), decodeFormText(raw.slice(split + 1))];
+  return { name, value, raw, isAmbiguous: !hasOneReading(raw) };
 }
 
 /** `source` names the text in a refusal. */
-export function readPairs(text: string, source: string): Pair[] {
-  if (/;[^&;=]*=/.test(text))
-    throw ambiguous(`${source} has a ; where a field could start`, "Write it as %3B.");
-  const decode = (part: string) => {
-    try {
-      return decodeURIComponent(part.replaceAll("+", " "));
-    } catch {
-      throw ambiguous(`${source} holds a % escape that is broken or is not UTF-8`, "Write % as %25.");
-    }
-  };
-  const pieces = text.split("&", LIMITS.gatedValues + 1);
+export function readPairs(text: string, source: string, separator: string | RegExp = "&"): Pair[] {
+  const pieces = text.split(separator, LIMITS.gatedValues + 1);
   if (pieces.length > LIMITS.gatedValues) throw tooManyValues(source, LIMITS.gatedValues);
-  return pieces
-    .filter((raw) => raw !== "")
-    .map((raw) => {
-      const split = raw.includes("=") ? raw.indexOf("=") : raw.length;
-      return { name: decode(raw.slice(0, split)), value: decode(raw.slice(split + 1)), raw };
-    });
+  return pieces.filter((raw) => raw !== "").map(readPair);
 }
 
-/** Only a list may repeat: a name with `[]` in it, or one that the gate names with `[]` after it. */
-export function refuseRepeats(pairs: Pair[], named: ReadonlySet<string>): void {
-  const seen = new Map<string, string>();
-  for (const { name } of pairs) {
-    const earlier = seen.get(foldLetterCase(name));
-    const isList = name.includes("[]") || named.has(`${name}[]`);
-    if (earlier !== undefined && !(isList && earlier === name)) {
-      throw ambiguous(
-        `The field ${quoteName(name)} is repeated, in some letter case`,
-        "Send it once. If it is a list, its gate must name it with [] at the end.",
-      );
-    }
-    seen.set(foldLetterCase(name), name);
-  }
-}
+/** The names of all the fields that some server could find in this text, including after a `;`. */
+export const possibleNames = (text: string, source: string): string[] =>
+  readPairs(text, source, /&|;(?=[^&;=]*=)/).map(({ name }) => name);

@@ -1,10 +1,12 @@
 import { ambiguous, type ExactJson, stringifyExactJson, unquoted } from "../../base/exact-json.ts";
 import type { Body, GatedCall, Unit } from "../../protocol/kinds/approvals.ts";
+import { FORM_TYPE } from "../../protocol/model/oauth.ts";
 import { type Classification, isUnambiguous, overridesMethod } from "../../skills/match.ts";
 import type { Content } from "./content.ts";
-import { FieldReader, isPairOf, withoutFields } from "./fields.ts";
+import { FieldReader, isPairOf, refuseRepeats, refuseUncertain, withoutFields } from "./fields.ts";
+import { fieldsOfPush } from "./git-push.ts";
 import { boundHeaders, type Headers, isNeutralHeader } from "./headers.ts";
-import { type Pair, readPairs, refuseRepeats } from "./pairs.ts";
+import { type Pair, possibleNames, readPairs } from "./pairs.ts";
 
 export interface HttpDestination {
   method: string;
@@ -35,14 +37,27 @@ export interface Write {
 const joined = (pairs: Pair[]): string => pairs.map(({ raw }) => raw).join("&");
 
 const pairsExcept = (fields: string[], pairs: Pair[]): Pair[] =>
-  pairs.filter((pair) => !fields.some((field) => isPairOf(field, pair)));
+  pairs.filter((pair) => pair.isAmbiguous || !fields.some((field) => isPairOf(field, pair)));
 
 function bodyOf(content: Content, free: string[]): Body | null {
   if (content.format === "none") return null;
-  if (content.format === "opaque") return content.body;
+  if (content.format === "opaque" || content.format === "git-push") return content.body;
   if (content.format === "form") return { format: "form", text: joined(pairsExcept(free, content.pairs)) };
   return { format: "json", text: stringifyExactJson(withoutFields(content.value, free)) };
 }
+
+function jsonOf(content: Content): ExactJson | undefined {
+  if (content.format === "git-push") return fieldsOfPush(content.body);
+  return content.format === "json" ? content.value : undefined;
+}
+
+/** A server that ignores Content-Encoding reads any bytes at all as a form, and finds other fields in them. */
+const isCompressedForm = (headers: Headers): boolean =>
+  headers["content-encoding"] !== undefined &&
+  String(headers["content-type"]).toLowerCase().includes(FORM_TYPE);
+
+const ambiguousNames = (pairs: Pair[], source: string): string[] =>
+  possibleNames(joined(pairs.filter(({ isAmbiguous }) => isAmbiguous)), source);
 
 /** The top-level names under which something is left once `listed` fields are taken out. */
 function unlistedIn(json: ExactJson, listed: string[]): string[] {
@@ -74,11 +89,15 @@ export function describeWrite(
   const http = "tool" in to ? undefined : to;
   const query = readPairs(http?.query ?? "", "The query");
   const form = content.format === "form" ? content.pairs : [];
-  const json = content.format === "json" ? content.value : undefined;
-  refuseRepeats(query, named);
-  refuseRepeats(form, named);
+  const json = jsonOf(content);
+  const uncertainInBody =
+    content.format === "opaque" ? (content.formNames ?? []) : ambiguousNames(form, "The form");
+  const read = [...binds, ...keys];
+  refuseRepeats(query, read);
+  refuseRepeats(form, read);
+  refuseUncertain([...ambiguousNames(query, "The query"), ...uncertainInBody], read);
   const bodyNames = json instanceof Map ? [...json.keys()] : form.map(({ name }) => name);
-  if (http && bodyNames.some(overridesMethod))
+  if (http && [...bodyNames, ...uncertainInBody].some(overridesMethod))
     throw ambiguous("The body overrides the method", "Send the real method.");
 
   const places = { params: matched.map(({ params }) => params), pairs: [...query, ...form], json };
@@ -90,7 +109,7 @@ export function describeWrite(
   const keyOf = (field: string | null): string | null => {
     const value = field === null ? null : fields.read(field);
     if (field === null || value === null || !isWithinGates || /^([[{]|null$|""$)/.test(value)) return null;
-    return content.format !== "opaque" || fields.inPath(field).length > 0 ? value : null;
+    return !("body" in content) || fields.inPath(field).length > 0 ? value : null;
   };
   const units = gates.flatMap(({ requires: act, risk, covers: unit, identified_by: field }) => {
     const value = keyOf(field);
@@ -117,7 +136,7 @@ export function describeWrite(
     unlisted: [
       ...pairsExcept([...binds, ...free], places.pairs).map(({ name }) => name),
       ...(json === undefined ? [] : unlistedIn(json, [...binds, ...free])),
-      ...(content.format === "opaque" ? ["(body)"] : []),
+      ...(content.format === "opaque" || (http && isCompressedForm(http.headers)) ? ["(body)"] : []),
       ...headers.filter(([name, value]) => !isNeutralHeader(name, value)).map(([name]) => `(header ${name})`),
     ],
   };

@@ -4,6 +4,7 @@ import { MINUTE } from "../../base/time.ts";
 import { waitInLine } from "../../scheduling/pause.ts";
 import { SMALL_INPUT_BYTES, WORKER_HASH_BYTES, WORKER_PARSE_BYTES } from "../../scheduling/thresholds.ts";
 import type { Reader } from "../../store/transaction.ts";
+import type { Source } from "../gates/source.ts";
 import { callTask, type Task, type TaskArguments, type TaskName, type TaskResult } from "./tasks.ts";
 import { runInWorker } from "./worker.ts";
 
@@ -19,7 +20,12 @@ function isLargerThan(root: unknown, maxBytes: number): boolean {
   return exceeds(root);
 }
 
+/** A compressed body may be a thousand times larger than it looks. */
+const isCompressed = (source: Source): boolean =>
+  "bytes" in source && (source.encoding !== undefined || /git-receive-pack/i.test(source.type ?? ""));
+
 const needsWorker = ({ name, args }: Task): boolean =>
+  (name === "describeSource" && isCompressed(args[0] as Source)) ||
   isLargerThan(args, name === "hashOf" ? WORKER_HASH_BYTES : WORKER_PARSE_BYTES);
 
 /** Runs a task before a transaction: at once, in line or in the worker, by the size of its input. */

@@ -25,6 +25,25 @@ const bytes = z.discriminatedUnion("format", [
   z.strictObject({ format: z.literal("binary"), bytes: z.number().int(), sha256: hash }),
 ]);
 
+const objectId = z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/);
+
+/** `fast-forward` is an update that the pack proves to keep the old commit. Any other `update` may not. */
+const refUpdate = z.strictObject({
+  ref: z.string(),
+  action: z.enum(["create", "fast-forward", "update", "delete"]),
+  from: objectId,
+  to: objectId,
+});
+
+/** The size and hash are those of the whole body, with its pack. */
+const gitPush = z.strictObject({
+  format: z.literal("git-push"),
+  updates: z.array(refUpdate),
+  options: z.array(z.string()),
+  bytes: z.number().int(),
+  sha256: hash,
+});
+
 /** JSON is carried as text, since the form that is hashed would round its numbers. */
 const body = z.union([
   z.strictObject({ format: z.enum(["json", "form"]), text: z.string() }),
@@ -32,6 +51,7 @@ const body = z.union([
     format: z.literal("multipart"),
     parts: z.array(z.strictObject({ headers: z.string(), content: bytes })),
   }),
+  gitPush,
   bytes,
 ]);
 
@@ -61,6 +81,8 @@ const gatedCall = z.strictObject({
 
 export type GatedCall = z.output<typeof gatedCall>;
 export type Body = z.output<typeof body>;
+export type GitPush = z.output<typeof gitPush>;
+export type RefUpdate = z.output<typeof refUpdate>;
 export type Bytes = z.output<typeof bytes>;
 
 /** That of the riskiest gate. A write that no gate describes counts as high. */

@@ -15,6 +15,7 @@ const VERBS: Record<PolicyTest["op"], string> = {
   "=": "is",
   "!=": "is not",
   in: "is one of",
+  starts_with: "starts with",
   "<": "is below",
   "<=": "is at most",
   ">": "is above",

@@ -42,13 +42,18 @@ const ORDERINGS = ["<", "<=", ">", ">="] as const;
 const test = z
   .strictObject({
     field: word.describe("A field that the gate lists under binds"),
-    op: z.enum(["=", "!=", "in", ...ORDERINGS], "must be =, !=, in, <, <=, > or >="),
+    op: z.enum(
+      ["=", "!=", "in", "starts_with", ...ORDERINGS],
+      "must be =, !=, in, starts_with, <, <=, > or >=",
+    ),
     value: z
       .union(
         [value, z.array(value).min(1).max(200)],
         "must be a number, true, false or text of up to 500 characters, or for in a list of 1 to 200 of them",
       )
-      .describe("A list for in, a number for < <= > >=, and otherwise one text, number or boolean"),
+      .describe(
+        "A list for in, a number for < <= > >=, text for starts_with, and otherwise one text, number or boolean",
+      ),
   })
   .refine(({ op, value }) => Array.isArray(value) === (op === "in"), {
     path: ["value"],
@@ -57,6 +62,10 @@ const test = z
   .refine(({ op, value }) => !ORDERINGS.some((each) => each === op) || isPolicyNumber(value), {
     path: ["value"],
     error: "must be a number, without quotes",
+  })
+  .refine(({ op, value }) => op !== "starts_with" || (typeof value === "string" && /^[^*]+$/.test(value)), {
+    path: ["value"],
+    error: "must be the text that the field starts with, such as refs/heads/agent/, with no *",
   });
 
 export type PolicyTest = z.output<typeof test>;

@@ -55,12 +55,23 @@ test.each([
   ['{field: n, op: "<", value: .inf}', /Line 4.*as JSON does/],
   ['{field: n, op: "<", value: 5_000}', /Line 4.*must be a number/],
   ['{field: n, op: "<", value: 5,000}', /Line 4.*000/],
+  ['{field: n, op: starts_with, value: "agent/*"}', /Line 4.*with no \*/],
+  ["{field: n, op: starts_with, value: 5}", /Line 4.*must be the text/],
   ['{field: n, op: "==", value: 1}', /Line 4.*must be =, !=/],
   ['{field: n, op: "<", value: 1, value: 9}', /Line 4.*repeated/],
   ['{field: n, op: "<", value: 1}\n---\nname: q', /one policy/],
   ['{field: n, op: "<", value: *far}', /p\.yaml/],
 ])("a file with %s is refused with its cause", (tests, message) => {
   expect(() => parsePolicyFile(fileWith(tests), "p.yaml")).toThrow(message);
+});
+
+test("starts_with passes only text that stays under its prefix", () => {
+  const rule = parsePolicyFile(fileWith("{field: path, op: starts_with, value: docs/}"), "p.yaml");
+  const passes = (value) =>
+    evaluatorOf(rule).weigh({ bound: JSON.stringify({ path: JSON.stringify(value) }), unlisted: "[]" }) ===
+    0n;
+  const outside = ["Docs/a", "a/docs/", "docs/../a", "docs/%2e%2E%2fa", "docs/..\\a", ["docs/a"], 5, null];
+  expect(["docs/a", "docs/a..b", ...outside].filter(passes)).toEqual(["docs/a", "docs/a..b"]);
 });
 
 test("an empty when is refused, and never read as no tests", () => {

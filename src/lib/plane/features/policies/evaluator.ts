@@ -1,5 +1,5 @@
 import { magnitude, readDecimal } from "../../../base/decimal.ts";
-import { foldLetterCase, parseExactJson, stringifyExactJson } from "../../../base/exact-json.ts";
+import { foldLetterCase, parseExactJson, stringifyExactJson, unquoted } from "../../../base/exact-json.ts";
 import {
   exactOf,
   fieldsBelowZero,
@@ -45,6 +45,15 @@ function foldText(value: Scalar): Scalar {
   return foldLetterCase(JSON.parse(value).normalize("NFKC")).replace(/[\s\p{C}]/gu, "");
 }
 
+/** A `..` step, in any common spelling, would lead a path back out of its prefix. */
+const PARENT_STEP = /(^|[/\\]|%2f|%5c)(\.|%2e){2}($|[/\\;?#%\s])/i;
+
+function startsWith(value: Scalar, prefix: string): boolean {
+  if (typeof value === "bigint" || typeOf(value) !== "text") return false;
+  const text = unquoted(value);
+  return text.startsWith(prefix) && !PARENT_STEP.test(text);
+}
+
 function checkFor(test: PolicyTest): (json: string) => boolean {
   const wanted = valuesOf(test).map((each) => (isPolicyNumber(each) ? exactOf(each) : JSON.stringify(each)));
   const [first = ""] = wanted;
@@ -53,6 +62,7 @@ function checkFor(test: PolicyTest): (json: string) => boolean {
   const checks: Record<PolicyTest["op"], (value: Scalar) => boolean> = {
     "=": (value) => value === first,
     in: (value) => among.has(value),
+    starts_with: (value) => startsWith(value, String(test.value)),
     "!=": (value) => typeOf(value) === sort && foldText(value) !== loose,
     "<": (value) => typeof value === "bigint" && value < edge,
     "<=": (value) => typeof value === "bigint" && value <= edge,
