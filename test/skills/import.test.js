@@ -77,8 +77,60 @@ describe("OpenAPI", () => {
     ["/a/{name}:cancel#x", "/a/{name}:cancel"],
     ["/a/{id}/b/{id}.json", "/a/{id}/b/{id_4}.json"],
     ["/a/{proxy+}", "/a/{proxy...}"],
+    ["/a/{+name}/b", "/a/{name...}/b"],
   ])("writes %s as a pattern", (path, pattern) => {
     expect(patternsIn(draft({ [path]: { put: {} } }))).toEqual([`PUT /v1${pattern}`]);
+  });
+
+  test("imports a Swagger 2 document", () => {
+    const text = `swagger: 2.0
+host: api.example.com
+basePath: /v2
+schemes: [http, https]
+securityDefinitions: {key: {type: apiKey, in: header, name: X-Key}}
+definitions: {Order: {required: [amount], properties: {amount: {type: integer}}}}
+paths:
+  /orders:
+    get: {}
+    post: {parameters: [{in: body, name: body, schema: {$ref: "#/definitions/Order"}}]}
+  /tags:
+    post:
+      consumes: [application/x-www-form-urlencoded]
+      parameters: [{in: formData, name: tag, type: array, items: {type: string}, collectionFormat: multi}]
+    put: {parameters: [{$ref: "other.yaml#/A"}]}`;
+    const result = draftFromOpenApi(text, { name: "shop" });
+    const skill = parseSkill(result.files);
+    expect(skill).toMatchObject({ hosts: ["api.example.com"], credential: { header: "x-key" } });
+    expect(patternsIn(result)).toEqual([
+      "GET /v2/orders",
+      "POST /v2/orders",
+      "POST /v2/tags",
+      "PUT /v2/tags",
+    ]);
+    expect(skill.operations.map(({ gate }) => gate?.binds)).toEqual([undefined, ["amount"], ["tag[]"], []]);
+    expect(result.warnings).toEqual([expect.stringContaining("other.yaml")]);
+  });
+
+  test("when a body gains a path parameter's name, a re-import keeps binding the one in the path", () => {
+    const put = { parameters: [{ name: "id", in: "path", required: true, schema: { type: "string" } }] };
+    const existing = edited(
+      "put_a_id.md",
+      "approval:",
+      "target: id\napproval:",
+      draft({ "/a/{id}": { put } }).files,
+    );
+    const requestBody = { content: { "application/json": { schema: { properties: { id: {} } } } } };
+    const parameters = [...put.parameters, { name: "tag", in: "query", schema: { type: "array" } }];
+    const result = draft({ "/a/{id}": { put: { parameters, requestBody } } }, {}, { existing });
+    expect(patternsIn(result)).toEqual(["PUT /v1/a/{path_id}"]);
+    expect(parseSkill(result.files).operations[0]).toMatchObject({
+      target: "path_id",
+      gate: { binds: ["path_id"] },
+    });
+    expect(result.warnings).toEqual([
+      expect.stringContaining("moved"),
+      expect.stringContaining("add tag[] to binds"),
+    ]);
   });
 
   test("gives clashing and odd operation ids files of their own", () => {
@@ -129,7 +181,9 @@ describe("OpenAPI", () => {
   test.each([
     ["nothing", ""],
     ["broken JSON", '{"openapi": '],
-    ["Swagger 2", "swagger: '2.0'"],
+    ["Swagger 1", "swagger: '1.2'"],
+    ["a Swagger 2 document that contains itself", "swagger: '2.0'\npaths: &a {/a: *a}"],
+    ["a Swagger 2 document with broken parts", "swagger: '2.0'\npaths: {/a: {post: {parameters: [null]}}}"],
     ["an alias bomb", bomb((n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]`)],
     ["a merge bomb", bomb((n) => `a${n + 1}: &a${n + 1} {<<: [*a${n}, *a${n}]}`)],
   ])("refuses %s", (_, text) =>

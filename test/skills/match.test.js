@@ -64,6 +64,14 @@ describe("HTTP calls", () => {
     expect(outcomeOf(books, "GET /?_method=PUT", { "x-http-method": "POST" })).toBe("ambiguous_request");
   });
 
+  test("a parameter of several segments can stand in the middle of a path", () => {
+    const skill = parseSkill(filesOf({ protect: gate("PUT /branches/{name...}/protection") }));
+    const path = "/branches/a/protection/b/protection";
+    expect(classifyHttp(skill, { method: "PUT", path }).gates[0].params).toEqual({ name: "a/protection/b" });
+    expect(outcomeOf(skill, "PUT /branches/protection")).toBe("write");
+    expect(outcomeOf(skill, "PUT /branches/a/b/Protection")).toBe("ambiguous_request");
+  });
+
   test.each([
     ...`/Admin/export /admin/export/ //admin//export /admin%2Fexport /admin%252fexport /admin%5Cexport
         /admin;a=b/export /admin/export;a /admin/export%3Ba /admin/export.json /admin/export.tar.gz /admin/export.

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, listOf, objectIn, textOf } from "../base/json-values.ts";
 import { MANAGE_PREFIX } from "../protocol/model/names.ts";
-import { operationsOf } from "../skills/import/openapi.ts";
+import { operationsOf } from "../skills/import/openapi-operations.ts";
 import { callManage, type TurnCredentials } from "./manage-client.ts";
 
 const DOCUMENT_PATH = `${MANAGE_PREFIX}openapi.json`;

@@ -10,9 +10,16 @@ class Node<Value> {
   readonly literals = new Map<string, Node<Value>>();
   readonly parameters = new Map<string, { prefix: string; suffix: string; node: Node<Value> }>();
   readonly ending: Value[] = [];
-  readonly takingRest: Value[] = [];
+  /** What follows a `{name...}`. */
+  rest: Node<Value> | undefined;
+  /** The most segments that any pattern has after this node. */
+  height = 0;
 
-  child({ prefix, parameter, suffix }: Segment): Node<Value> {
+  child({ prefix, parameter, suffix, takesRest }: Segment): Node<Value> {
+    if (takesRest) {
+      this.rest ??= new Node<Value>();
+      return this.rest;
+    }
     if (parameter === undefined) {
       const node = this.literals.get(prefix) ?? new Node<Value>();
       this.literals.set(prefix, node);
@@ -38,10 +45,12 @@ export class PathTree<Value> {
   add(method: string, segments: Segment[], value: Value): readonly Value[] {
     let node = this.roots.get(method) ?? new Node<Value>();
     this.roots.set(method, node);
-    for (const segment of segments) if (!segment.takesRest) node = node.child(segment);
-    const values = segments.at(-1)?.takesRest ? node.takingRest : node.ending;
-    values.push(value);
-    return values;
+    for (const [index, segment] of segments.entries()) {
+      node = node.child(segment);
+      node.height = Math.max(node.height, segments.length - index - 1);
+    }
+    node.ending.push(value);
+    return node.ending;
   }
 
   find(method: string, segments: string[]): Hit<Value>[] {
@@ -60,10 +69,11 @@ export class PathTree<Value> {
         if (!segment.startsWith(prefix) || !segment.endsWith(suffix)) continue;
         walk(next, depth + 1, [...taken, segment.slice(prefix.length, end)]);
       }
-      if (node.takingRest.length === 0) return;
-      const rest = segments.slice(depth).join("/");
-      if (rest.length < this.shortestParameter) return;
-      for (const value of node.takingRest) hits.push({ value, taken: [...taken, rest] });
+      if (node.rest === undefined) return;
+      for (let end = Math.max(depth + 1, segments.length - node.rest.height); end <= segments.length; end++) {
+        const value = segments.slice(depth, end).join("/");
+        if (value.length >= this.shortestParameter) walk(node.rest, end, [...taken, value]);
+      }
     };
     walk(this.roots.get(method), 0, []);
     return hits;

@@ -55,6 +55,7 @@ function pathProblem(path: string): string | undefined {
   if (!path.startsWith("/")) return "has no path; start it with / and leave out the host";
   const texts = path.slice(1).split("/");
   const names = new Set<string>();
+  let hasRest = false;
   for (const [index, text] of texts.entries()) {
     const segment = parseSegment(text);
     const isLast = index === texts.length - 1;
@@ -62,9 +63,10 @@ function pathProblem(path: string): string | undefined {
       return "has a segment that is not plain; use text and at most one {name} in each, with no query, * or %";
     }
     if (/^:\w+$/.test(text)) return `would match ${text} literally; write a parameter as {${text.slice(1)}}`;
-    if (segment.takesRest && (!isLast || segment.prefix !== "" || segment.suffix !== "")) {
-      return "has {name...} in the wrong place; it must be the whole last segment";
+    if (segment.takesRest && (hasRest || segment.prefix !== "" || segment.suffix !== "")) {
+      return "has {name...} in the wrong place; use it once, as a whole segment";
     }
+    hasRest ||= segment.takesRest;
     if (segment.parameter === undefined) continue;
     if (names.has(segment.parameter)) return `uses {${segment.parameter}} twice; rename one`;
     names.add(segment.parameter);

@@ -8,7 +8,7 @@ import { draftFromOpenApi } from "../../../lib/skills/import/openapi.ts";
 import { setProgressLabel } from "../../../lib/terminal/progress.ts";
 
 export default class SkillsImportOpenApi extends OutturnCommand<typeof SkillsImportOpenApi> {
-  static override summary = "Draft a skill from an OpenAPI 3.0 or 3.1 document";
+  static override summary = "Draft a skill from an OpenAPI or Swagger document";
   static override description =
     "It writes a file for each operation, with a gate on every write, and uses no network. Importing again keeps your edits.";
   static override examples = [

@@ -18,6 +18,9 @@ export interface Field {
   description: string;
 }
 
+/** A name without its case and punctuation, which some servers ignore. */
+export const looseName = (name: string): string => name.toLowerCase().replace(/[\s._[\]-]/g, "");
+
 interface Property {
   name: string;
   schema: unknown;
@@ -57,10 +60,16 @@ export class SchemaReader {
 
   describe(name: string, value: unknown, required: boolean): Field {
     const schema = this.resolve(value);
-    const type = typeOf(schema);
+    const variants = [
+      schema,
+      ...["allOf", "oneOf", "anyOf"].flatMap((key) => listOf(schema[key]).slice(0, MAX_CHOICES)),
+    ];
+    const list = variants
+      .map((one) => this.resolve(one))
+      .find((one) => typeOf(one).split(" or ").includes("array"));
     return {
       name,
-      type: type === "array" ? `list of ${typeOf(this.resolve(schema.items))}` : type,
+      type: list ? `list of ${typeOf(this.resolve(list.items))}` : typeOf(schema),
       required,
       choices: listOf(schema.enum)
         .slice(0, MAX_CHOICES + 1)

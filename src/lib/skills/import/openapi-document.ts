@@ -25,16 +25,17 @@ export function readDocument(text: string): JsonObject {
       `Line ${line} of the OpenAPI document is indented with no-break spaces. Replace each with a plain one.`,
     );
   }
-  const version =
-    typeof document.openapi === "number" ? document.openapi.toFixed(1) : textOf(document.openapi);
-  if (/^3\.[01](\.|$)/.test(version)) return document;
+  if (/^3\.[01](\.|$)/.test(versionOf(document.openapi)) || versionOf(document.swagger) === "2.0")
+    return document;
   throw new Refusal(
     "invalid_input",
-    document.swagger === undefined
-      ? "This is not an OpenAPI 3.0 or 3.1 document. Check that its openapi field names one of them."
-      : "This is a Swagger 2 document. Convert it to OpenAPI 3 first.",
+    "This is not a Swagger 2.0, OpenAPI 3.0 or OpenAPI 3.1 document. Check its swagger or openapi field.",
   );
 }
+
+/** YAML reads a version without quotes as a number. */
+export const versionOf = (value: unknown): string =>
+  typeof value === "number" ? value.toFixed(1) : textOf(value);
 
 function parseText(text: string): unknown {
   try {
