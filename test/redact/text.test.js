@@ -1,15 +1,27 @@
 import { describe, expect, test } from "vitest";
 import { parse as parseYaml } from "yaml";
+import { TOKEN_START } from "../../src/lib/protocol/model/names.ts";
 import { Redactor } from "../../src/lib/redact/redactor.ts";
-import { redactText } from "../../src/lib/redact/text.ts";
-import { JWT, KEYED, ORDINARY, PRIVATE_KEY, R, VENDOR_KEYS } from "../support/redaction-samples.js";
+import { redactForRecord, redactText } from "../../src/lib/redact/text.ts";
+import {
+  JWT,
+  KEYED,
+  NOT_SECRETS,
+  ORDINARY,
+  PASSWORDS,
+  PRIVATE_KEY,
+  R,
+  VENDOR_KEYS,
+} from "../support/redaction-samples.js";
 import { describeWithVectors, readVector } from "../support/vectors.js";
 
 describe("with no secret attached", () => {
   test.each(KEYED)("hides the value in %j", (template) => {
     const hidden = template.replaceAll("§", R);
-    expect(redactText(template.replaceAll("§", "hunter2-Xy9"))).toBe(hidden);
-    expect(redactText(hidden)).toBe(hidden);
+    expect(redactText(template.replaceAll("§", "k8Rw2xQz7LmP0vTn"))).toBe(hidden);
+    expect(redactForRecord(template.replaceAll("§", "hunter2-Xy9"))).toBe(hidden);
+    const body = new Redactor().body();
+    expect([String(body.end(Buffer.from(hidden))), body.altered]).toEqual([hidden, false]);
   });
 
   test.each([
@@ -19,14 +31,57 @@ describe("with no secret attached", () => {
     ["user: ops, password: swordfish", `user: ops, password: ${R}`],
     ["DB_PASSWORD=a&b;c\n", `DB_PASSWORD=${R}\n`],
     [`{"secret":"${"x".repeat(200_000)}"}`, `{"secret":"${R}"}`],
-  ])("hides an awkward value (%#)", (input, output) => expect(redactText(input)).toBe(output));
+  ])("the record hides an awkward value (%#)", (input, output) =>
+    expect(redactForRecord(input)).toBe(output),
+  );
+
+  test.each(PASSWORDS)("hides the password in %j", (template, password) =>
+    expect(redactText(template.replace("§", () => password))).toBe(template.replace("§", R)),
+  );
+
+  test.each(NOT_SECRETS)("an agent gets %j as it is", (text) => {
+    for (const form of [text, JSON.stringify({ text })]) expect(redactText(form)).toBe(form);
+  });
+
+  test("a link keeps its signature, but not a credential", () => {
+    const amazon = `X-Amz-Credential=${VENDOR_KEYS.at(-2)}%2F20270101&X-Amz-Security-Token=${"Fw0x".repeat(60)}`;
+    const signatures = [`jwt=${JWT}`, "token=A7K2M9QX4B8C3D5E6F", `${amazon}&X-Amz-Signature=9f3b27c1d4e8`];
+    for (const location of signatures.flatMap((query) => [`https://a.test/f?${query}`, `/f?a=1&${query}`])) {
+      expect({ ...new Redactor().headers({ location }) }).toEqual({ location });
+      const json = JSON.stringify({ download_url: location });
+      for (const body of [
+        json,
+        json.replaceAll("&", "\\u0026"),
+        `<a href="${location.replaceAll("&", "&amp;")}">`,
+      ])
+        expect(redactText(body)).toBe(body);
+      expect(redactForRecord(location)).toContain(R);
+    }
+    for (const query of [
+      `access_token=${JWT}`,
+      `token=${VENDOR_KEYS[3]}`,
+      `token=${TOKEN_START}${JWT.slice(21)}`,
+    ])
+      expect(redactText(`/f?${query}`)).toBe(`/f?${query.split("=")[0]}=${R}`);
+    expect(new Redactor([JWT]).text(`/f?jwt=${JWT}`)).toBe(`/f?jwt=${R}`);
+  });
+
+  test.each([
+    "/repos/ops/app/commits/da39a3ee5e6b4b0d3255bfef95601890afd80709",
+    "/v1/pages/3f2b8c1e-7d4a-4b6f-9c2e-1a5d8e7f0b3c/children",
+    "/v1/charges/ch_3MmlLrLkdIwHu7ix0snN0B15",
+    "/blog/2027-01-05-how-we-moved-to-postgres-18/ListObjectsV2PaginatorConfiguration",
+    "/packages/numpy-2.1.0-cp313-cp313-manylinux_2_17_x86_64.whl",
+  ])("the record keeps the path %s", (path) => expect(redactForRecord(path)).toBe(path));
 
   test.each([...VENDOR_KEYS, JWT, PRIVATE_KEY.trim()])("knows a key by its shape (%#)", (key) => {
     expect(redactText(`saw ${key}.`)).toBe(`saw ${R}.`);
     expect(redactText(JSON.stringify([`a\n${key}`, 1]))).toBe(`["a\\n${R}",1]`);
   });
 
-  test.each(ORDINARY)("leaves ordinary text alone (%#)", (text) => expect(redactText(text)).toBe(text));
+  test.each(ORDINARY)("leaves ordinary text alone (%#)", (text) =>
+    expect([redactText(text), redactForRecord(text)]).toEqual([text, text]),
+  );
 });
 
 describe("an attached secret", () => {
@@ -69,18 +124,18 @@ describe("an attached secret", () => {
 
   test("of the Basic kind is taken apart", () => {
     const basic = (pair) => [`Basic ${Buffer.from(pair).toString("base64")}`];
-    expect(redactText("oncall, opensesame", basic("oncall:opensesame"))).toBe(`oncall, ${R}`);
-    expect(redactText("planted-key x", basic("planted-key:x"))).toBe(`${R} x`);
+    expect(new Redactor(basic("oncall:opensesame")).text("oncall, opensesame")).toBe(`oncall, ${R}`);
+    expect(new Redactor(basic("planted-key:x")).text("planted-key x")).toBe(`${R} x`);
   });
 
   test("leaves JSON valid as a number or after a backslash", () => {
-    expect(redactText('{"a":48151623}', ["48151623"])).toBe(`{"a":"${R}"}`);
-    expect(() => JSON.parse(redactText('"\\nabcdef"', ["nabcdef"]))).not.toThrow();
+    expect(new Redactor(["48151623"]).text('{"a":48151623}')).toBe(`{"a":"${R}"}`);
+    expect(() => JSON.parse(new Redactor(["nabcdef"]).text('"\\nabcdef"'))).not.toThrow();
   });
 
   test("may be empty or very long", () => {
     const long = Array.from({ length: 13_000 }, (_, index) => index).join("-");
-    expect(redactText(`a ${long} b`, ["", long])).toBe(`a ${R} b`);
+    expect(new Redactor(["", long]).text(`a ${long} b`)).toBe(`a ${R} b`);
   });
 });
 
@@ -99,13 +154,13 @@ test("a parsed value is redacted and keeps its numbers", () => {
   const kept = { big: 2n ** 64n, exact: JSON.rawJSON("9007199254740993"), secret: null, max_tokens: 5 };
   const value = {
     ...kept,
-    apiKeys: ["a"],
+    apiKeys: ["k8Rw2xQz7LmP0vTn", "none"],
     planted: { rawJSON: "planted" },
-    password: 12,
+    password: 123456,
   };
   expect(new Redactor(["planted"]).value(value)).toEqual({
     ...kept,
-    apiKeys: [R],
+    apiKeys: [R, "none"],
     [R]: { rawJSON: R },
     password: R,
   });

@@ -71,3 +71,42 @@ export const ORDINARY = [
   `if (pem.startsWith("${PRIVATE_KEY.split("\n")[0]}")) return;`,
   "voilà « déjà » 日本語 🙂",
 ];
+
+/** Passwords as people choose them, each with the text in which it stands at `§`. */
+export const PASSWORDS = [
+  ['{"password": "§"}', "hunter2"],
+  ['{"password": "§"}', "correct-horse-battery-staple"],
+  ['{"db_password": "§"}', "pässw0rd!"],
+  ['client_secret = "§"', "s3cret!pw"],
+  ["db:\n  password: § # rotated yearly\n", "Summer2026!"],
+  ["db:\n  password: §\n", "Xk9(mP2,vL"],
+  ["spring.datasource.password=§\n", "Tr0ub4dor&3".replace("&", "#")],
+  ["DB_PASSWORD=§\n", "swordfish"],
+  ["DB_PASSWORD=§\n", "Xk9(m;P2&vL"],
+  ["API_KEY=§\n", "abc123"],
+  ['{"api_key":"§"}', "3f2b8c1e-7d4a-4b6f-9c2e-1a5d8e7f0b3c"],
+  ['{"api_keys":["none","§"]}', "9f3b27c1d4e8a605"],
+  [["redis:", "//:§@cache.test"].join(""), "swordfish"],
+];
+
+/** Values under a secret's name that are none. The record may hide them. */
+export const NOT_SECRETS = [
+  '{"cookie": "^1.0.0", "jsonwebtoken": "^9.0.2", "js-cookie": "3.0.0-rc.4", "jwt": ">=1 <3", "token": "*"}',
+  '{"cookie": "workspace:*", "secret": "npm:other@1", "password": "latest", "@types/cookie": "0.x"}',
+  '[dependencies]\ncookie = "0.18"\njsonwebtoken = "9"\n',
+  "dependencies:\n  cookie: 0.7.1\n  next-auth-jwt: 4.24.7(react@18.3.1)\n",
+  '{"token":"USDC"}',
+  '{"token":"0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48"}',
+  '{"image_token":"<image>","audio_token":"<|AUDIO|>"}',
+  '{"forgotPassword":"Forgot your password?","password":"Passwort","newPassword":"Nouveau mot de passe"}',
+  '{"password":"密码","confirmPassword":"\\u041f\\u0430\\u0440\\u043e\\u043b\\u044c"}',
+  "existingSecret: my-postgres\ntlsSecret: ingress-tls-2027\n",
+  ['{"Authorization":"Bearer $', '{MY_KEY}"}'].join(""),
+  'headers = { Authorization: "Bearer " + key };',
+  'password="$1"',
+  "API_KEY=your-api-key-here\nDB_PASSWORD=changeme\nPOSTGRES_PASSWORD=postgres\n",
+  `GITHUB_TOKEN=ghp_${"x".repeat(36)}`,
+  ["postgres:", "//postgres:postgres@localhost/test"].join(""),
+  '{"LockToken":"3f2b8c1e-7d4a-4b6f-9c2e-1a5d8e7f0b3c","credentials":"./service-account.json"}',
+  "return { secret: round1Secret, privateKey: x25519.X25519PrivateKey };",
+];

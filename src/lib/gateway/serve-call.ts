@@ -8,7 +8,7 @@ import { type AuditFields, auditFieldsOf, recordRefusal } from "../plane/routing
 import { CALL_PREFIX } from "../protocol/api/egress.ts";
 import { REFUSAL_HEADER, TUNNEL_HEADER } from "../protocol/api/headers.ts";
 import { asRefusal, PROBLEM_TYPE } from "../protocol/api/problem.ts";
-import { redactText } from "../redact/text.ts";
+import { redactForRecord } from "../redact/text.ts";
 import { withOtherArrivals } from "../scheduling/pause.ts";
 import { problemForAgent } from "./agent-problem.ts";
 import { agentTokenOf } from "./agent-token.ts";
@@ -54,8 +54,8 @@ export function incomingCallOf({ plane }: Gateway, request: IncomingMessage): In
 /** The query is left out of the audit log, because callers often put secrets in it. */
 const describe = ({ authority, target, request }: IncomingCall) => ({
   method: request.method,
-  host: redactText(authority).slice(0, MAX_RECORDED_LENGTH),
-  path: redactText(target.split("?", 1)[0] ?? "").slice(0, MAX_RECORDED_LENGTH),
+  host: redactForRecord(authority).slice(0, MAX_RECORDED_LENGTH),
+  path: redactForRecord(target.split("?", 1)[0] ?? "").slice(0, MAX_RECORDED_LENGTH),
 });
 
 /** Serves an agent's call to a host: reads it, authorizes and records it, and sends it. */

@@ -1,5 +1,5 @@
 import { findOpenings, firstBytesOf } from "./openings.ts";
-import { behind, type Reader, type Rule, WAIT } from "./scanner.ts";
+import { behind, fitIntoJson, type Reader, type Rule, WAIT } from "./scanner.ts";
 import { type Form, formsOf } from "./spellings.ts";
 
 /** A regex finds this many characters of a form. A secret can be too long for one to match it all. */
@@ -55,14 +55,4 @@ function endOf(form: Form, text: string, at: number, last: boolean): number | ty
     places = reached;
   }
   return Math.max(...places);
-}
-
-/** A marker needs quotes in place of a member's number, and must not follow half an escape. */
-function fitIntoJson(marker: string, before: string, match: string): string {
-  if (/^\d+$/.test(match)) {
-    const quote = /\w(\\*")[ \t]*:[ \t\r\n]*$/.exec(before)?.[1] ?? "";
-    return quote + marker + quote;
-  }
-  const splitsEscape = /^["\\/bfnrtu]/.test(match) && /(?<!\\)(?:\\\\)*\\$/.test(before);
-  return splitsEscape ? `\\${marker}` : marker;
 }

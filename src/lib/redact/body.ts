@@ -1,7 +1,5 @@
 import { Transform } from "node:stream";
-import { keyedRule } from "./keyed.ts";
 import { type Rule, Scanner } from "./scanner.ts";
-import { shapeRule } from "./shapes.ts";
 
 /** In `binary` only attached secrets are sought. `unknown` is text until its first zero byte. */
 export type BodyKind = "text" | "binary" | "unknown";
@@ -19,21 +17,26 @@ export function kindOf(contentType = ""): BodyKind {
 const SLICE = 64 * 1024;
 const NOTHING = Buffer.alloc(0);
 
+const hasAltered = (scanner: Scanner): boolean => scanner.altered;
+
+const through = (scanners: Scanner[], input: string, last: boolean): string =>
+  scanners.reduce((text, scanner) => scanner.push(text, last), input);
+
 /** Redacts one body as it arrives. Send on what `push` and `end` return, which may be the chunk itself. */
 export class BodyRedactor {
-  readonly #attached: Scanner | undefined;
-  readonly #shapes = new Scanner(shapeRule);
-  readonly #keyed = new Scanner(keyedRule);
+  readonly #attached: Scanner[];
+  readonly #general: Scanner[];
   #kind: BodyKind;
 
-  constructor(attached: Rule | undefined, kind: BodyKind) {
-    this.#attached = attached && new Scanner(attached);
-    this.#kind = kind;
+  constructor(attached: readonly Rule[], general: readonly Rule[], kind: BodyKind) {
+    this.#attached = attached.map((rule) => new Scanner(rule));
+    this.#general = general.map((rule) => new Scanner(rule));
+    this.#kind = general.length === 0 ? "binary" : kind;
   }
 
   /** Whether anything has been replaced so far. */
   get altered(): boolean {
-    return this.#attached?.altered === true || this.#shapes.altered || this.#keyed.altered;
+    return this.#attached.some(hasAltered) || this.#general.some(hasAltered);
   }
 
   push(chunk: Buffer): Buffer {
@@ -54,23 +57,19 @@ export class BodyRedactor {
   }
 
   #bytes(chunk: Buffer, last: boolean): Buffer {
-    if (this.#kind === "binary" && this.#attached === undefined) return chunk;
+    if (this.#kind === "binary" && this.#attached.length === 0) return chunk;
     const input = chunk.toString("latin1");
     const output = this.scan(input, last);
     return output === input ? chunk : Buffer.from(output, "latin1");
   }
 
   #slice(input: string, last: boolean): string {
-    const rest = this.#attached?.push(input, last) ?? input;
+    const rest = through(this.#attached, input, last);
     if (this.#kind === "binary") return rest;
     const zero = this.#kind === "unknown" ? rest.indexOf("\0") : -1;
-    if (zero < 0) return this.#text(rest, last);
+    if (zero < 0) return through(this.#general, rest, last);
     this.#kind = "binary";
-    return this.#text(rest.slice(0, zero), true) + rest.slice(zero);
-  }
-
-  #text(input: string, last: boolean): string {
-    return this.#keyed.push(this.#shapes.push(input, last), last);
+    return through(this.#general, rest.slice(0, zero), true) + rest.slice(zero);
   }
 }
 

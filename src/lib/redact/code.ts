@@ -21,7 +21,11 @@ const MEMBER =
   /^(?:self|this|process|os|env|config|settings|args|opts|options|req|request|var|data)\.[A-Za-z_]/;
 const IDENTIFIER = /^[A-Za-z_]+(?:\??\.[A-Za-z_]+)*(?=[ \t\r\n,;)}"'\\&?!]|\.?$|\.[ \r\n"])/;
 
+/** One word with a digit, to the end of the line, that does not end as code does. A bracket in it is no call. */
+export const LONE_VALUE = /^(?=[^ \t\r\n]*\d)[^ \t\r\n"'\\]*[^ \t\r\n"'\\()[\]{}<>,;:](?:[\r\n]|\\[rn]|$)/;
+
 export function isCodeOrProse({ key, separator, startsLine, rest }: BareValue): boolean {
+  if (startsLine && CALL.test(rest) && isPasswordKey(key) && LONE_VALUE.test(rest)) return false;
   if (SYNTAX.test(rest) || CALL.test(rest) || MEMBER.test(rest) || isHarmlessString(key, rest)) return true;
   const word = IDENTIFIER.exec(rest)?.[0];
   if (word === undefined) return false;

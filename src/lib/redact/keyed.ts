@@ -1,8 +1,10 @@
 // Values under secret-like keys. The search stops at a separator and looks back for the key, so a key
 // is never held back.
 import { isAuthority } from "../protocol/model/authorities.ts";
-import { isCodeOrProse } from "./code.ts";
+import { isCodeOrProse, LONE_VALUE } from "./code.ts";
 import { isSecretKey, isSecretNumber, KEY_ENDINGS } from "./keys.ts";
+import { isLinkSignature } from "./links.ts";
+import { couldBeSecret, type Place } from "./plausible.ts";
 import { hideQuoted, QUOTE, readMember } from "./quoted.ts";
 import {
   ahead,
@@ -102,4 +104,51 @@ function readEnclosed({ stop, value }: Enclosure, text: string, at: number, last
   return length === undefined ? undefined : { from: at, to: at + length, marker: MARKER };
 }
 
-export const keyedRule: Rule = { find: (text, from) => search(SEPARATOR, text, from), read };
+/** A longer value is judged by its start. */
+const MAX_JUDGED_LENGTH = 512;
+const LONGEST_ESCAPE = 24;
+const ENV_LINE = /(?:^|[\r\n"' ]|\\n)[A-Z][A-Z\d_]*=["']?$/;
+const KEY_ON_LINE = /(?:^|[\r\n"]|\\n)[ \t-]*[\w.-]+ *[:=] *$/;
+const OPENS_STRING = /["'>]$/;
+const URL_PASSWORD_KEY = "url password";
+const TRAILING_COMMENT = /[ \t]+(?:#.*)?$/;
+
+function placeOf(key: string, before: string, value: string): Place {
+  if (key === URL_PASSWORD_KEY || ENV_LINE.test(before)) return "setting";
+  if (OPENS_STRING.test(before)) return "string";
+  return KEY_ON_LINE.test(before) && LONE_VALUE.test(value) ? "line" : "code";
+}
+
+/** Lets `propose` hide a value, and each later one of its list, only if that value could be a secret. */
+function onlyPlausible(propose: Reader, key: string): Reader {
+  return (text, at, last) => {
+    const edit = propose(text, at, last);
+    if (edit === undefined || edit === WAIT) return edit;
+    const view = text.slice(edit.to, edit.to + MAX_JUDGED_LENGTH);
+    const end = edit.next?.(view, 0, last || view.length === MAX_JUDGED_LENGTH);
+    if (end === WAIT || (end && end.next === edit.next)) return WAIT;
+
+    const before = behind(text, edit.from);
+    const whole = text.slice(edit.from, edit.to + (end?.to ?? 0));
+    const value = OPENS_STRING.test(before) ? whole : whole.replace(TRAILING_COMMENT, "");
+    const to = edit.from + value.length;
+    const next = end?.next && onlyPlausible(end.next, key);
+    if (isLinkSignature(before) || !couldBeSecret(key, value, placeOf(key, before, value)))
+      return next && { from: to, to, marker: "", next };
+    return whole.length > MAX_JUDGED_LENGTH - LONGEST_ESCAPE ? edit : { ...edit, to, next };
+  };
+}
+
+const readExactly: Reader = (text, at, last) => {
+  const before = behind(text, at);
+  KEY.lastIndex = before.length;
+  const key = KEY.exec(before)?.[1] ?? "";
+  // The name of a type, such as AWS::IAM::AccessKey.
+  if (before.includes(`::${key}"`)) return undefined;
+  const isInUrl = text[at] === ":" && AFTER_URL_USER.test(before);
+  return onlyPlausible(read, isInUrl ? URL_PASSWORD_KEY : key)(text, at, last);
+};
+
+const find: Rule["find"] = (text, from) => search(SEPARATOR, text, from);
+
+export const keyedRules = { strict: { find, read }, exact: { find, read: readExactly } };

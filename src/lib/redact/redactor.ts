@@ -1,14 +1,28 @@
 import { LRUCache } from "lru-cache";
 import { attachedRule } from "./attached.ts";
 import { BodyRedactor, kindOf } from "./body.ts";
+import { keyedRules } from "./keyed.ts";
 import { isSecretKey } from "./keys.ts";
+import { piecesRule } from "./pieces.ts";
+import { couldBeSecret } from "./plausible.ts";
 import { MARKER, REDACTED, type Rule, toByteString } from "./scanner.ts";
+import { shapeRules } from "./shapes.ts";
 import { partsOf } from "./spellings.ts";
 import { redactTree } from "./value.ts";
 
 export type HeaderMap = Record<string, string | string[] | undefined>;
 
-type Scope = "attached" | "exact";
+/**
+ * What is hidden besides the attached secrets: nothing, what is a secret by its shape or its name and value,
+ * or also what might be one.
+ */
+type Scope = "attached" | "exact" | "strict";
+
+const GENERAL_RULES: Record<Scope, Rule[]> = {
+  attached: [],
+  exact: [shapeRules.exact, keyedRules.exact],
+  strict: [shapeRules.strict, keyedRules.strict],
+};
 
 type NameKind = "holds a secret" | "names a secret" | "plain";
 
@@ -16,19 +30,18 @@ const HEADER_CACHE = { maxSize: 8192, sizeCalculation: (_value: string, key: str
 
 /** Build one for each set of attached secrets and keep it: building is the costly part. */
 export class Redactor {
-  readonly #secrets: readonly string[];
   readonly #scope: Scope;
-  readonly #attached: Rule | undefined;
+  #attached: Rule[];
   #attachedOnly: Redactor | undefined;
   /** Header names arrive in lower case. */
-  readonly #lowerCaseSecrets: string[];
+  #lowerCaseSecrets: string[];
 
   /** A host sends much the same headers in every reply. */
   readonly #kindsOfName = new LRUCache<string, NameKind>({
     ...HEADER_CACHE,
     memoMethod: (name) => {
       if (this.#holdsSecret(name)) return "holds a secret";
-      return this.#scope !== "attached" && isSecretKey(name) ? "names a secret" : "plain";
+      return isSecretKey(name) ? "names a secret" : "plain";
     },
   });
   readonly #headerValues = new LRUCache<string, string>({
@@ -38,19 +51,22 @@ export class Redactor {
 
   /** Give a secret as it is sent, with its scheme word, so that `Basic` can be taken apart. */
   constructor(secrets: readonly string[] = [], scope: Scope = "exact") {
-    this.#secrets = secrets;
     this.#scope = scope;
-    this.#attached = attachedRule(secrets);
+    this.#attached = [attachedRule(secrets), piecesRule(secrets)].filter((rule) => rule !== undefined);
     this.#lowerCaseSecrets = secrets.flatMap(partsOf).map((part) => part.toLowerCase());
   }
 
   get hasSecrets(): boolean {
-    return this.#attached !== undefined;
+    return this.#attached.length > 0;
   }
 
   /** A redactor that hides the attached secrets and nothing else. */
   attachedOnly(): Redactor {
-    this.#attachedOnly ??= new Redactor(this.#secrets, "attached");
+    if (this.#attachedOnly === undefined) {
+      this.#attachedOnly = new Redactor([], "attached");
+      this.#attachedOnly.#attached = this.#attached;
+      this.#attachedOnly.#lowerCaseSecrets = this.#lowerCaseSecrets;
+    }
     return this.#attachedOnly;
   }
 
@@ -63,7 +79,11 @@ export class Redactor {
 
   /** A copy of a parsed JSON value. Big integers and `JSON.rawJSON` numbers stay as they are. */
   value(value: unknown): unknown {
-    return redactTree(value, (text) => this.text(text));
+    return redactTree(
+      value,
+      (text) => this.text(text),
+      (key, text) => this.#isSecret(key, text),
+    );
   }
 
   /** A copy of headers as Node gives them, in Latin-1. One whose name holds a secret is dropped. */
@@ -73,7 +93,7 @@ export class Redactor {
       const kind = this.#kindsOfName.memo(name);
       if (value === undefined || kind === "holds a secret") continue;
       const redact = (one: string) =>
-        kind === "names a secret" && one !== "true" && one !== "false"
+        kind === "names a secret" && this.#isSecretHeader(name, one)
           ? REDACTED
           : this.#headerValues.memo(one);
       redacted[name] = typeof value === "string" ? redact(value) : value.map(redact);
@@ -83,7 +103,16 @@ export class Redactor {
 
   /** For one decoded body. A whole one takes a single call: `body(type).end(bytes)`. */
   body(contentType?: string): BodyRedactor {
-    return new BodyRedactor(this.#attached, this.#scope === "attached" ? "binary" : kindOf(contentType));
+    return new BodyRedactor(this.#attached, GENERAL_RULES[this.#scope], kindOf(contentType));
+  }
+
+  #isSecret(key: string, value: string): boolean {
+    return this.#scope === "strict" || (this.#scope === "exact" && couldBeSecret(key, value, "string"));
+  }
+
+  /** A cookie may stand in for the attached credential, whatever it looks like. */
+  #isSecretHeader(name: string, value: string): boolean {
+    return name === "set-cookie" ? this.#scope !== "attached" : this.#isSecret(name, value);
   }
 
   #scan(bytes: string): string {

@@ -63,7 +63,7 @@ export class Scanner {
       if (edit === WAIT) break;
       this.#next = edit?.next;
       if (edit) {
-        this.altered = true;
+        this.altered ||= edit.marker !== "" || edit.to > edit.from;
         output += text.slice(copied, edit.from) + edit.marker;
         copied = at = edit.to;
       } else if (!next) at++;
@@ -112,3 +112,13 @@ export const hideFrom = (at: number, rest: Reader): Edit => ({
   marker: MARKER,
   next: rest,
 });
+
+/** A marker needs quotes in place of a member's number, and must not follow half an escape. */
+export function fitIntoJson(marker: string, before: string, match: string): string {
+  if (/^\d+$/.test(match)) {
+    const quote = /\w(\\*")[ \t]*:[ \t\r\n]*$/.exec(before)?.[1] ?? "";
+    return quote + marker + quote;
+  }
+  const splitsEscape = /^["\\/bfnrtu]/.test(match) && /(?<!\\)(?:\\\\)*\\$/.test(before);
+  return splitsEscape ? `\\${marker}` : marker;
+}

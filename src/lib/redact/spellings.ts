@@ -42,7 +42,7 @@ export function formsOf(secrets: readonly string[]): Form[] {
   return [...new Set(secrets.flatMap(partsOf))].flatMap((part) => {
     const bytes = Buffer.from(part);
     const encoded = [
-      ...base64Of(bytes).map((digits) =>
+      ...[...new Set(base64Of(bytes))].map((digits) =>
         // A line break may come inside the secret, but one before it is not part of it.
         [...digits].map((digit, index) => (index > 0 ? wrapped(digit) : base64(digit))),
       ),
@@ -65,6 +65,13 @@ export function partsOf(given: string): string[] {
   return [secret, ...parts.filter((part) => part.length >= MIN_PART_LENGTH)];
 }
 
+/** The parts that are secret throughout: without a scheme word or a user's name. */
+export function coresOf(given: string): string[] {
+  const parts = partsOf(given);
+  // Basic credentials have two more parts: the decoded pair, and the secret half of it.
+  return parts.length > 2 ? [parts[1], parts.at(-1)].filter((part) => part !== undefined) : parts.slice(-1);
+}
+
 function basicParts(encoded: string): string[] {
   const pair = Buffer.from(encoded, "base64").toString();
   const colon = pair.indexOf(":");
@@ -75,14 +82,14 @@ function basicParts(encoded: string): string[] {
 }
 
 /** The whole encoding, and at each alignment the digits that do not depend on neighbouring bytes. */
-function base64Of(bytes: Buffer): string[] {
+export function base64Of(bytes: Buffer): string[] {
   const cores = [0, 1, 2].map((shift) =>
     Buffer.concat([Buffer.alloc(shift), bytes])
       .toString("base64")
       .slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3)),
   );
   const whole = bytes.toString("base64");
-  return [...new Set([whole, whole.replaceAll("=", ""), ...cores])];
+  return [whole, whole.replaceAll("=", ""), ...cores];
 }
 
 /** Between its outer zero bytes, Latin-1 text is the same in both byte orders. */

@@ -1,10 +1,13 @@
 import { Redactor } from "./redactor.ts";
+import { redactUrlPaths } from "./url-paths.ts";
 
 export { REDACTED } from "./scanner.ts";
 
-const withoutSecrets = new Redactor();
+const exact = new Redactor();
+const strict = new Redactor([], "strict");
 
-/** Text with anything secret replaced. To use the same `secrets` often, keep a `Redactor`. */
-export function redactText(text: string, secrets: readonly string[] = []): string {
-  return (secrets.length === 0 ? withoutSecrets : new Redactor(secrets)).text(text);
-}
+/** Hides only what is a secret. For text that an agent or a person works with. */
+export const redactText = (text: string): string => exact.text(text);
+
+/** Also hides what might be a secret. For the audit log, webhooks, summaries and other stored text. */
+export const redactForRecord = (text: string): string => redactUrlPaths(strict.text(text));

@@ -5,16 +5,26 @@ import { REDACTED } from "./scanner.ts";
 /** Well short of the call stack, and far past any honest document. */
 const MAX_DEPTH = 500;
 
-/** A copy of a parsed JSON value with `redact` applied to its text and secret-like members hidden. */
-export function redactTree(root: unknown, redact: (text: string) => string): unknown {
+/**
+ * A copy of a parsed JSON value with `redact` applied to its text. A member with a secret-like key is hidden
+ * whole, unless `isSecret` says otherwise.
+ */
+export function redactTree(
+  root: unknown,
+  redact: (text: string) => string,
+  isSecret: (key: string, value: string) => boolean = () => true,
+): unknown {
   function visit(value: unknown, secretKey: string | undefined, depth: number): unknown {
     if (typeof value === "string") {
-      return secretKey === undefined || isHarmlessString(secretKey, value) ? redact(value) : REDACTED;
+      const isHidden =
+        secretKey !== undefined && !isHarmlessString(secretKey, value) && isSecret(secretKey, value);
+      return isHidden ? REDACTED : redact(value);
     }
     if (typeof value === "number" || typeof value === "bigint" || JSON.isRawJSON(value)) {
       const digits = JSON.isRawJSON(value) ? value.rawJSON : String(value);
-      const isSecret = secretKey !== undefined && isSecretNumber(secretKey, digits);
-      return isSecret || redact(digits) !== digits ? REDACTED : value;
+      const isHidden =
+        secretKey !== undefined && isSecretNumber(secretKey, digits) && isSecret(secretKey, digits);
+      return isHidden || redact(digits) !== digits ? REDACTED : value;
     }
     if (typeof value !== "object" || value === null || value instanceof Date) return value;
     if (depth > MAX_DEPTH)

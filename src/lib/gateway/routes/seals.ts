@@ -8,7 +8,7 @@ import { apiCallers } from "../../plane/routing/access.ts";
 import { anyone, type Route, routesOf } from "../../plane/routing/route.ts";
 import { type CredentialCheck, sealsApi } from "../../protocol/api/credentials.ts";
 import { authorityOf } from "../../protocol/model/host-and-port.ts";
-import { redactText } from "../../redact/text.ts";
+import { redactForRecord } from "../../redact/text.ts";
 import { classifyHttp } from "../../skills/match.ts";
 import type { CredentialRow } from "../../store/tables/credentials.ts";
 import type { Reader } from "../../store/transaction.ts";
@@ -84,7 +84,7 @@ export const sealRoutes = (gateway: Gateway): Route[] => [
         const routes = await routesUsing(tx, caller.workspace.id, credential, body.path);
         const entry = {
           credential: credential.id,
-          path: redactText(body.path.split("?", 1)[0] ?? ""),
+          path: redactForRecord(body.path.split("?", 1)[0] ?? ""),
           summary: `test credential ${credential.name}`,
         };
         tx.record("credential.test", { visible_to: caller.workspace.id, ...caller.actor, ...entry });

@@ -1,6 +1,6 @@
 import { unquoted } from "../../base/exact-json.ts";
 import type { GatedCall } from "../../protocol/kinds/approvals.ts";
-import { redactText } from "../../redact/text.ts";
+import { redactForRecord } from "../../redact/text.ts";
 import { redactTree } from "../../redact/value.ts";
 
 /** Short, redacted summaries of a call for lists and the audit log. Only its card shows all of it. */
@@ -13,7 +13,7 @@ const truncate = (text: string, most: number): string =>
 
 /** Redacts before it cuts, so that no half of a secret is left. */
 export const briefText = (text: string, most = MAX_VALUE_LENGTH): string =>
-  truncate(redactText(text.slice(0, 20 * most)), most);
+  truncate(redactForRecord(text.slice(0, 20 * most)), most);
 
 /** A number that a double would round stays text. */
 export function briefBoundFields({ bound }: GatedCall): Record<string, unknown> {

@@ -1,5 +1,5 @@
 import { Refusal } from "../../../base/errors.ts";
-import { redactText } from "../../../redact/text.ts";
+import { redactForRecord } from "../../../redact/text.ts";
 import type { SubjectRow } from "../../../store/tables/signing.ts";
 import type { Tx } from "../../../store/transaction.ts";
 import type { Caller } from "../../auth/caller.ts";
@@ -29,7 +29,7 @@ export async function denyRequest(
   if (state === "used")
     throw new Refusal("already_decided", "That call has already gone ahead. To stop the agent, freeze it.");
   // The agent will read it.
-  const reason = redactText(given.trim()) || null;
+  const reason = redactForRecord(given.trim()) || null;
   const answered_by = caller.actor.token ?? caller.person.name;
   await endAllowances(tx, { id: subject.id });
   await updateRequest(tx, subject.id, {

@@ -2,7 +2,7 @@ import { v7 as uuid } from "uuid";
 import { Refusal } from "../../../base/errors.ts";
 import type { FreezeRequest } from "../../../protocol/api/freezes.ts";
 import { DEFAULT_WORKSPACE, describeScope } from "../../../protocol/model/names.ts";
-import { redactText } from "../../../redact/text.ts";
+import { redactForRecord } from "../../../redact/text.ts";
 import type { FreezeRow } from "../../../store/tables/signing.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
 import type { Actor } from "../../auth/actor.ts";
@@ -78,7 +78,7 @@ export async function setFreeze(
   const { id, generation } = freeze;
   const { dedupe_key } = request;
   // "This key leaked: …" is a likely reason, and the audit log can never be edited.
-  const reason = request.reason && redactText(request.reason);
+  const reason = request.reason && redactForRecord(request.reason);
   const repeat =
     dedupe_key &&
     (await tx.db

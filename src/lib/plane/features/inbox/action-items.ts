@@ -3,7 +3,7 @@ import { Refusal } from "../../../base/errors.ts";
 import { iso } from "../../../base/time.ts";
 import type { ActionItem } from "../../../protocol/api/inbox.ts";
 import { shortId } from "../../../protocol/model/names.ts";
-import { redactText } from "../../../redact/text.ts";
+import { redactForRecord } from "../../../redact/text.ts";
 import { findById, type PageRequest, page } from "../../../store/lookup.ts";
 import type { ActionItemRow } from "../../../store/tables/admin-agent.ts";
 import type { AgentRow } from "../../../store/tables/agents.ts";
@@ -50,7 +50,7 @@ export async function raiseItem(
   actor: Actor,
   given: { title: string; detail: string },
 ) {
-  const [title, detail] = [redactText(given.title), redactText(given.detail)];
+  const [title, detail] = [redactForRecord(given.title), redactForRecord(given.detail)];
   const waiting = await tx.db
     .selectFrom("action_items")
     .select(["id", "title"])

@@ -1,6 +1,6 @@
 import { Refusal } from "../../../base/errors.ts";
 import { proposalsApi } from "../../../protocol/api/proposals.ts";
-import { redactText } from "../../../redact/text.ts";
+import { redactForRecord } from "../../../redact/text.ts";
 import { ownedBy, page, unindexed } from "../../../store/lookup.ts";
 import type { Feature } from "../../plane.ts";
 import { apiCallers } from "../../routing/access.ts";
@@ -70,7 +70,7 @@ export const proposals: Feature = {
       const before = await proposalFor(tx, call);
       const subject = await rejectSubject(plane, tx, before, caller);
       if (subject !== before) {
-        const reason = body.reason && redactText(body.reason);
+        const reason = body.reason && redactForRecord(body.reason);
         tx.record("proposal.rejected", { ...caller.actor, ...subjectAuditFields(subject), reason });
       }
       return viewSubject(plane, tx, subject);
