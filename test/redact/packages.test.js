@@ -8,7 +8,16 @@ const PACKAGES = join(ROOT, "node_modules");
 const TEXT_FILE = /\.(?:[cm]?[jt]s|json|md|ya?ml|toml|lock)$/;
 
 /** Every file in which something is hidden, and the sample secret that it holds. */
-const SAMPLE_SECRETS = {};
+const SAMPLE_SECRETS = {
+  "tsscmp/README.md": "a session token in hex",
+  "@noble/ciphers/README.md": "a password and a secret",
+  "secretlint-rule-preset-recommend/module/index.js": "vendors' keys",
+  "zod/src/v4/classic/tests/string.test.ts": "a password in a URL",
+  "zod/src/v4/mini/tests/string.test.ts": "a JWT",
+  "commands/CreateTokenCommand.d.ts": "AWS tokens",
+  "commands/AssumeRoleCommand.d.ts": "AWS keys",
+  "commands/AssumeRoleWithWebIdentityCommand.d.ts": "AWS keys",
+};
 
 test("nothing is hidden in the installed packages but their sample secrets", () => {
   const redactor = new Redactor();

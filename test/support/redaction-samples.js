@@ -28,7 +28,7 @@ export const KEYED = [
   JSON.stringify({ file: "name: a\npassword: §\ntoken: §\nport: 1" }),
   "grant_type=password&client_secret=§&scope=a",
   "https://a.test/?apiKey=§&page=2",
-  '{"url":"https://a.test/?a=1\\u0026token=§\\u0026b=2"}',
+  '{"url":"https://a.test/?a=1\\u0026access_token=§\\u0026b=2"}',
   "user%5Bpassword%5D=§&a=1",
   "Authorization: Basic §\r\nAccept: */*",
   "curl -H 'X-Api-Key: §' https://a.test",

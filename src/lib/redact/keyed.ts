@@ -4,7 +4,7 @@ import { isAuthority } from "../protocol/model/authorities.ts";
 import { isCodeOrProse, LONE_VALUE } from "./code.ts";
 import { isSecretKey, isSecretNumber, KEY_ENDINGS } from "./keys.ts";
 import { isLinkSignature } from "./links.ts";
-import { couldBeSecret, type Place } from "./plausible.ts";
+import { couldBeSecret, MAX_JUDGED_LENGTH, type Place } from "./plausible.ts";
 import { hideQuoted, QUOTE, readMember } from "./quoted.ts";
 import {
   ahead,
@@ -104,8 +104,6 @@ function readEnclosed({ stop, value }: Enclosure, text: string, at: number, last
   return length === undefined ? undefined : { from: at, to: at + length, marker: MARKER };
 }
 
-/** A longer value is judged by its start. */
-const MAX_JUDGED_LENGTH = 512;
 const LONGEST_ESCAPE = 24;
 const ENV_LINE = /(?:^|[\r\n"' ]|\\n)[A-Z][A-Z\d_]*=["']?$/;
 const KEY_ON_LINE = /(?:^|[\r\n"]|\\n)[ \t-]*[\w.-]+ *[:=] *$/;

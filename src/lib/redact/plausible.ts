@@ -26,6 +26,9 @@ const HANDLE_NAME =
   /(?:[cC]lient|[cC]hange|[lL]ock|[uU]pdate|[sS]equence|[cC]reation|[aA]ction|[pP]ublicKey|SubjectFrom\w+)Token$|^(?:change|lock|update|sequence|hashed)_token$/;
 const MIN_PASSWORD_LENGTH = 6;
 
+/** A longer value is judged by its start. */
+export const MAX_JUDGED_LENGTH = 512;
+
 /** What people choose: letters with a digit or a symbol, a PIN, or several words run together. */
 function looksLikePassword(value: string): boolean {
   if (/^\d+$/.test(value)) return value.length >= 4;
@@ -35,7 +38,7 @@ function looksLikePassword(value: string): boolean {
 }
 
 export function couldBeSecret(key: string, given: string, place: Place): boolean {
-  const value = given.replace(SCHEME, "");
+  const value = given.slice(0, MAX_JUDGED_LENGTH).replace(SCHEME, "");
   if (value.startsWith(MARKER) || value.startsWith(REDACTED)) return false;
   const name = plainName(key);
   if (HANDLE_NAME.test(key)) return false;

@@ -15,8 +15,9 @@ const REST_OF_PATH = dropping(String.raw`[\w/]+|\\/`);
 const BASE64_END = /[^\w+/=\\-]/;
 const REST_OF_BEARER = dropping(String.raw`[\w~+/=%|-]+|\\/|\\u00(?:2[bBfF]|3[dD])|\.(?=[\w-])`);
 
-/** Random enough: a long run with no break, or digits among both cases. Hyphenated words are neither. */
-const RANDOM = /^(?=[\w-]{16})(?:[\w-]{0,80}?[A-Za-z0-9]{16}|(?=[\w-]*\d)(?=[\w-]*[A-Z])[\w-]*[a-z])/;
+/** Random enough: a long run with no break, or both cases mixed. Hyphenated words are neither. */
+const RANDOM =
+  /^(?=[\w-]{16})(?:[\w-]{0,80}?[A-Za-z0-9]{16}|(?=[\w-]*\d)(?=[\w-]*[A-Z])[\w-]*[a-z]|(?:[a-z\d_-]*[A-Z][A-Z\d_-]*[a-z]){3})/;
 
 /** Reads what follows a prefix; `from` is where the prefix began. */
 type ShapeReader = (

@@ -21,7 +21,10 @@ test("rows that will be cut are never redacted", () => {
   const redactor = new Redactor();
   const read = vi.spyOn(redactor, "text");
   const result = { structuredContent: { rows: Array(100_000).fill("a row") } };
-  const cleaned = new Sanitizer(redactor, 1024).message({ jsonrpc: "2.0", id: 1, result }, "tools/call");
+  const cleaned = new Sanitizer(redactor, 1024).message(
+    { jsonrpc: "2.0", id: 1, result },
+    { method: "tools/call" },
+  );
   expect(cleaned.result._meta["outturn/more"]).toContain("there is more");
   expect(read.mock.calls.length).toBeLessThan(1000);
 });
@@ -48,7 +51,7 @@ test("a result of any shape is bounded, and no part of a secret is left where it
       Array.from({ length: 400 }, (_, key) => [`${key} ${secret}`, [value, text]]),
     );
     const result = { content: [{ type: "text", text }], structuredContent: wide };
-    const sent = writeJson(cleaner.message({ jsonrpc: "2.0", id: 1, result }, "tools/call"));
+    const sent = writeJson(cleaner.message({ jsonrpc: "2.0", id: 1, result }, { method: "tools/call" }));
     expect(sent).not.toContain("CAN");
     expect(sent).toContain("there is more");
     expect(sent.length).toBeLessThan(8 * 1024);

@@ -218,7 +218,10 @@ describe("what comes back", () => {
     expect(Buffer.from(content[1].resource.blob, "base64").toString()).toBe("key «redacted»");
     expect(structuredContent).toEqual({ ...result.structuredContent, password: "«redacted»" });
     const { error } = await answer({ reply: `"error":{"code":-5,"message":"bad ${SECRET}"}` });
-    expect(error).toEqual({ code: -5, message: "bad «redacted»" });
+    expect(error).toEqual({
+      code: -5,
+      message: expect.stringMatching(/^bad «redacted» Outturn: secrets .* were redacted/),
+    });
     expect(client.lines.join() + client.stderr).not.toContain(SECRET);
   });
 
@@ -235,6 +238,7 @@ describe("what comes back", () => {
     expect(result.content).toEqual([
       image(30_000),
       text(expect.stringMatching(/^é é .{1000,2048}«more not shown»$/)),
+      text(expect.stringContaining("were redacted")),
       text(expect.stringContaining("there is more")),
     ]);
     expect(result.structuredContent.rows.length).toBeLessThan(1000);

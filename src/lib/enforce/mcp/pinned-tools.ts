@@ -56,14 +56,17 @@ export class PinnedTools {
     return { ...page, tools: [...tools] };
   }
 
-  /** Resolves if the call may be sent to the server now. */
-  async authorize({ params = {} }: Message, wait: WaitOptions): Promise<void> {
+  /** Resolves, to the tool's output schema if it has one, when the call may be sent to the server. */
+  async authorize({ params = {} }: Message, wait: WaitOptions): Promise<JsonObject | undefined> {
     const call = this.#read(params);
+    let definition: JsonObject | undefined;
     // The plane is asked after the listing, so that a freeze during a slow one still stops the call.
-    await this.#gate.authorize(
-      async () => ({ ...call, pin: { skill: this.#skill, hash: await this.#currentHash(params) } }),
-      wait,
-    );
+    await this.#gate.authorize(async () => {
+      definition = await this.#currentDefinition(params);
+      const hash = (definition && this.#hashOf(definition)) ?? UNLISTED_HASH;
+      return { ...call, pin: { skill: this.#skill, hash } };
+    }, wait);
+    return isObject(definition?.outputSchema) ? definition.outputSchema : undefined;
   }
 
   #read(params: JsonObject): ToolCallToCheck {
@@ -83,11 +86,11 @@ export class PinnedTools {
   }
 
   /** The tools are listed again each time, since a server need not say that one has changed. */
-  async #currentHash({ name, _meta }: JsonObject): Promise<string> {
+  async #currentDefinition({ name, _meta }: JsonObject): Promise<JsonObject | undefined> {
     const { progressToken: _token, ...meta } = objectIn(_meta);
     const listed = await this.#internal.listTools(Object.keys(meta).length > 0 ? meta : undefined);
     const named = listed.filter((tool) => objectIn(tool).name === name);
-    return (named.length === 1 && this.#hashOf(named[0] as object)) || UNLISTED_HASH;
+    return named.length === 1 ? objectIn(named[0]) : undefined;
   }
 
   #hashOf(definition: object): string | undefined {

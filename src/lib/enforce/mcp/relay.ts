@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { Refusal } from "../../base/errors.ts";
+import type { JsonObject } from "../../base/json-values.ts";
 import type { Line } from "../../files/lines.ts";
 import { note } from "../../terminal/terminal.ts";
 import { blockedMessage } from "../blocked-message.ts";
@@ -25,6 +26,7 @@ interface PendingRequest {
   cancel: AbortController;
   progress: WaitingProgress;
   isForwarded: boolean;
+  outputSchema?: JsonObject | undefined;
 }
 
 const toClient = (message: Message): void => void process.stdout.write(`${writeJson(message)}\n`);
@@ -129,21 +131,24 @@ export class Relay {
     else this.#check(pending).then(forward, (error) => this.#close(pending, refusalReply(request, error)));
   }
 
-  #check({ request, cancel, progress }: PendingRequest): Promise<unknown> {
+  async #check(pending: PendingRequest): Promise<void> {
+    const { request, cancel, progress } = pending;
     const { skill, waitMs } = this.#options;
     const onWaiting = (approval: string) => progress.start(approval);
     const wait = { waitMs, signal: cancel.signal, stopWaiting: this.#draining.signal, onWaiting };
-    return request.method === "tools/call"
-      ? this.#tools.authorize(request, wait)
-      : this.#gate.authorize(() => describeMethod(skill, request), wait);
+    if (request.method === "tools/call") pending.outputSchema = await this.#tools.authorize(request, wait);
+    else await this.#gate.authorize(() => describeMethod(skill, request), wait);
   }
 
   #reply(reply: Message): void {
     const pending = this.#pending.get(writeJson(reply.id));
     if (!pending?.isForwarded) return;
-    const { request } = pending;
+    const { request, outputSchema } = pending;
     const answer = (result: Message["result"]) =>
-      this.#close(pending, this.#sanitizer.message({ ...reply, result }, request.method));
+      this.#close(
+        pending,
+        this.#sanitizer.message({ ...reply, result }, { method: request.method, outputSchema }),
+      );
     if (reply.result && request.method === "tools/call") this.#tools.noteResult(request, reply.result);
     if (!reply.result || request.method !== "tools/list") answer(reply.result);
     else

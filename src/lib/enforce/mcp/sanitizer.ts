@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import { isObject, type JsonObject, objectIn, textOf } from "../../base/json-values.ts";
 import type { Redactor } from "../../redact/redactor.ts";
 import type { Message } from "./messages.ts";
+import { fitToSchema } from "./output-schema.ts";
 import { mediaKey, type Truncated, truncate, truncationNotice } from "./truncate.ts";
 
 /** The client sends these back as they are, and shows them to no model. */
@@ -18,6 +20,32 @@ const mapValues = (object: JsonObject, map: (value: unknown, key: string) => unk
 const isEmptiedMedia = (block: unknown): boolean =>
   [objectIn(block), objectIn(objectIn(block).resource)].some((node) => node[mediaKey(node) ?? ""] === "");
 
+/** The request that a reply answers. */
+export interface Answered {
+  method?: string | undefined;
+  outputSchema?: JsonObject | undefined;
+}
+
+interface Piece extends Truncated {
+  wasRedacted: boolean;
+  standIns: string[];
+  /** Its structured content could not be made to fit the schema. */
+  isWithheld: boolean;
+}
+
+const MAX_STAND_INS_NAMED = 10;
+
+/** It does not quote the marker, so that an agent can pass the notice on in a write. */
+function redactionNotice({ standIns, isWithheld }: Piece): string {
+  const notice = "Outturn: secrets in this result were redacted. Do not write a redacted value back.";
+  if (isWithheld)
+    return `${notice} The call ran. Its structured content is left out, because it no longer fits the tool's schema.`;
+  if (standIns.length === 0) return notice;
+  const named = standIns.slice(0, MAX_STAND_INS_NAMED).join(", ");
+  const more = standIns.length > MAX_STAND_INS_NAMED ? " and others" : "";
+  return `${notice} To fit the tool's schema, these values are stand-ins or are left out: ${named}${more}.`;
+}
+
 /** Redacts and truncates a server's messages. Redaction comes first, so that no cut leaves half a secret. */
 export class Sanitizer {
   readonly #redactor: Redactor;
@@ -28,41 +56,68 @@ export class Sanitizer {
     this.#bytes = bytes;
   }
 
-  /** `requestMethod` is the method that a reply answers. */
-  message({ id, method, params, result, error }: Message, requestMethod?: string): Message {
+  message({ id, method, params, result, error }: Message, answered: Answered = {}): Message {
     if (method !== undefined) return { jsonrpc: "2.0", id, method, params: params && this.#part(params) };
-    if (result) return { jsonrpc: "2.0", id, result: this.#part(result, isListing(requestMethod)) };
+    if (result) return { jsonrpc: "2.0", id, result: this.#part(result, answered) };
     const { code, message, data } = objectIn(error);
     const { _meta, ...cleaned } = this.#part({ code, message, data });
-    if (_meta) cleaned.message = `${textOf(cleaned.message)} ${truncationNotice(this.#bytes)}`;
+    if (_meta) cleaned.message = [textOf(cleaned.message), ...Object.values(_meta)].join(" ");
     return { jsonrpc: "2.0", id, error: cleaned };
   }
 
-  #part(part: JsonObject, isWhole = false): JsonObject {
+  #part(part: JsonObject, { method, outputSchema }: Answered = {}): JsonObject {
     const opaque = Object.entries(part).filter(([key]) => OPAQUE.has(key));
     const { progressToken } = objectIn(part._meta);
-    const { content, structuredContent, ...rest } = part;
+    const { content, structuredContent, ...others } = part;
+    const rest = Object.fromEntries(Object.entries(others).filter(([key]) => !OPAQUE.has(key)));
+    const limit = isListing(method) ? undefined : this.#bytes;
     // A result often repeats its content as structured content, so each has its own size limit.
-    const pieces = [rest, { content }, { structuredContent }].map((piece) =>
-      isWhole ? { value: this.#redact(piece), wasCut: false } : this.#fit(piece),
-    );
+    const structured = this.#piece({ structuredContent }, limit, outputSchema);
+    const pieces = [this.#piece(rest, limit), this.#piece({ content }, limit), structured];
+
+    const notices: Record<string, string> = {};
+    if (pieces.some(({ wasRedacted }) => wasRedacted))
+      notices["outturn/redacted"] = redactionNotice(structured);
+    if (pieces.some(({ wasCut }) => wasCut)) notices["outturn/more"] = truncationNotice(this.#bytes);
+    if (Object.keys(notices).length === 0) return part;
+
     const cleaned = Object.assign({}, ...pieces.map(({ value }) => value), Object.fromEntries(opaque));
-    if (progressToken !== undefined) cleaned._meta = { ...cleaned._meta, progressToken };
-    if (!pieces.some(({ wasCut }) => wasCut)) return cleaned;
-    const text = truncationNotice(this.#bytes);
-    if (Array.isArray(cleaned.content))
+    // A client takes a result with no structured content only as an error.
+    if (structured.isWithheld) cleaned.isError = true;
+    if (Array.isArray(cleaned.content) || structured.wasRedacted)
       cleaned.content = [
-        ...cleaned.content.filter((one: unknown) => !isEmptiedMedia(one)),
-        { type: "text", text },
+        ...[cleaned.content ?? []].flat().filter((one: unknown) => !isEmptiedMedia(one)),
+        ...Object.values(notices).map((text) => ({ type: "text", text })),
       ];
-    return { ...cleaned, _meta: { ...cleaned._meta, "outturn/more": text } };
+    if (progressToken !== undefined) cleaned._meta = { ...cleaned._meta, progressToken };
+    return { ...cleaned, _meta: { ...cleaned._meta, ...notices } };
   }
 
   /** Items far past the limit are dropped first, so that no time or memory goes into redacting them. */
-  #fit(piece: JsonObject): Truncated {
-    const trimmed = truncate(piece, REDACTION_SLACK_FACTOR * this.#bytes, { keepsStringsWhole: true });
-    const { value, wasCut } = truncate(this.#redact(trimmed.value), this.#bytes);
-    return { value, wasCut: wasCut || trimmed.wasCut };
+  #piece(piece: JsonObject, limit: number | undefined, outputSchema?: JsonObject): Piece {
+    const cut = (value: unknown, factor: number, options = {}): Truncated =>
+      limit === undefined ? { value, wasCut: false } : truncate(value, factor * limit, options);
+    const trimmed = cut(piece, REDACTION_SLACK_FACTOR, { keepsStringsWhole: true });
+    const redacted = objectIn(this.#redact(trimmed.value));
+    let standIns: string[] = [];
+    let isWithheld = false;
+    if (outputSchema && !isDeepStrictEqual(redacted, trimmed.value)) {
+      // The client has the schema as it was after redaction.
+      const schema = objectIn(this.#redactor.value(outputSchema));
+      const fitted = fitToSchema(
+        schema,
+        objectIn(trimmed.value).structuredContent,
+        redacted.structuredContent,
+      );
+      [redacted.structuredContent, standIns, isWithheld] = [
+        fitted.value,
+        fitted.standIns,
+        fitted.value === undefined,
+      ];
+    }
+    const wasRedacted = !isDeepStrictEqual(redacted, trimmed.value);
+    const { value, wasCut } = cut(redacted, 1);
+    return { value, wasCut: wasCut || trimmed.wasCut, wasRedacted, standIns, isWithheld };
   }
 
   /** Base64 is redacted as the bytes that it stands for: as text it would hide a secret, or be spoiled. */

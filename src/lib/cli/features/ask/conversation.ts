@@ -4,7 +4,7 @@ import type { ApiClient } from "../../../client/api-client.ts";
 import { Lease } from "../../../enforce/lease.ts";
 import type { Message } from "../../../protocol/api/admin-agent.ts";
 import type { SubjectSummary } from "../../../protocol/api/proposals.ts";
-import { redactForRecord } from "../../../redact/text.ts";
+import { redactStrictly } from "../../../redact/text.ts";
 import { defuseLinks, ModelText } from "../../../terminal/model-text.ts";
 import { note, printToStderr, stderrSurface, stdoutSurface } from "../../../terminal/terminal.ts";
 import { toolLine } from "./transcript-text.ts";
@@ -47,7 +47,7 @@ export class Conversation {
 
   /** By the time that this resolves the agent is gone and its session over, so no card can meet its text. */
   async ask(question: string, { quietly = false } = {}): Promise<Answer> {
-    const content = redactForRecord(question);
+    const content = redactStrictly(question);
     if (content !== question)
       note("Part of that looks like a secret, so the model gets «redacted» in its place.");
     const lease = await Lease.startManagement(this.#api);
@@ -68,7 +68,7 @@ export class Conversation {
     const said = this.messages
       .slice(asked)
       .filter(({ role, content }) => role === "assistant" && content.trim());
-    const reply = defuseLinks(redactForRecord(said.map(({ content }) => content.trim()).join("\n\n")));
+    const reply = defuseLinks(redactStrictly(said.map(({ content }) => content.trim()).join("\n\n")));
     return { session, reply, proposals: items, failure };
   }
 

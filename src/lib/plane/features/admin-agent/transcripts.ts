@@ -5,7 +5,7 @@ import { iso } from "../../../base/time.ts";
 import type { Message, TranscriptSummary } from "../../../protocol/api/admin-agent.ts";
 import { shortId } from "../../../protocol/model/names.ts";
 import type { Reasoning } from "../../../protocol/model/reasoning.ts";
-import { redactForRecord } from "../../../redact/text.ts";
+import { redactStrictly } from "../../../redact/text.ts";
 import { redactTree } from "../../../redact/value.ts";
 import { findById } from "../../../store/lookup.ts";
 import type { TranscriptRow } from "../../../store/tables/admin-agent.ts";
@@ -66,10 +66,10 @@ export async function messagesOf(reader: Reader, { id }: TranscriptRow): Promise
 
 const redacted = (message: Message): Message => ({
   ...message,
-  content: redactForRecord(message.content),
+  content: redactStrictly(message.content),
   ...(message.role === "assistant" && {
-    calls: message.calls.map((call) => ({ ...call, arguments: redactForRecord(call.arguments) })),
-    ...(message.reasoning && { reasoning: redactTree(message.reasoning, redactForRecord) as Reasoning }),
+    calls: message.calls.map((call) => ({ ...call, arguments: redactStrictly(call.arguments) })),
+    ...(message.reasoning && { reasoning: redactTree(message.reasoning, redactStrictly) as Reasoning }),
   }),
 });
 
@@ -90,7 +90,7 @@ const record = (
 export async function startTranscript(tx: Tx, caller: Caller, messages: Message[]): Promise<TranscriptRow> {
   if (caller.use !== "login")
     throw new Refusal("forbidden", "The admin agent runs only for a person who is logged in.");
-  const opening = redactForRecord(messages[0]?.content ?? "").replace(/[\s\0]+/g, " ");
+  const opening = redactStrictly(messages[0]?.content ?? "").replace(/[\s\0]+/g, " ");
   const row: TranscriptRow = {
     id: uuid(),
     workspace_id: caller.workspace.id,
