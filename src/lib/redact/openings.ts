@@ -32,3 +32,28 @@ const patternOf = (steps: Steps): string =>
 
 const longestOf = (steps: Steps): number =>
   steps.reduce((sum, step) => sum + Math.max(...step.map((spelling) => spelling.length)), 0);
+
+const HEAD_LENGTH = 3;
+const SLOTS = 0x10000;
+
+/** `head` holds the last bytes that were read, of which the last three count. */
+const slotOf = (head: number): number => Math.imul(head << 8, 0x9e3779b1) >>> 16;
+
+/**
+ * The same for many fixed prefixes, each of three bytes or more. A regex would try them all at every byte,
+ * which takes several times as long as looking up the last three bytes in a table.
+ */
+export function findPrefixes(prefixes: readonly string[]): Rule["find"] {
+  const heads = new Uint8Array(SLOTS);
+  for (const prefix of prefixes) heads[slotOf(Buffer.from(prefix).readUIntBE(0, HEAD_LENGTH))] = 1;
+
+  return (text, from, last) => {
+    let head = 0;
+    for (let at = from; at < text.length; at++) {
+      head = (head << 8) | text.charCodeAt(at);
+      if (heads[slotOf(head)] === 1 && at - from >= HEAD_LENGTH - 1) return at - HEAD_LENGTH + 1;
+    }
+    const unfinished = Math.max(from, text.length - HEAD_LENGTH + 1);
+    return last || unfinished >= text.length ? -1 : unfinished;
+  };
+}

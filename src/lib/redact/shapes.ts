@@ -2,7 +2,7 @@
 import { TOKEN_START } from "../protocol/model/names.ts";
 import { isCursorKey } from "./keys.ts";
 import { isLinkSignature } from "./links.ts";
-import { findOpenings, literal } from "./openings.ts";
+import { findPrefixes, literal } from "./openings.ts";
 import { couldBeSecret } from "./plausible.ts";
 import { ahead, behind, dropping, hideFrom, type Reader, type Rule, WAIT } from "./scanner.ts";
 
@@ -132,11 +132,12 @@ const readShape =
     PREFIX.lastIndex = at;
     const prefix = PREFIX.exec(text)?.[0];
     if (prefix !== undefined) return READERS.get(prefix)?.(text, at + prefix.length, last, at, isExact);
-    const rest = text.slice(at, at + REACH);
-    return !last && PREFIXES.some((known) => known.startsWith(rest)) ? WAIT : undefined;
+    if (last || at + REACH <= text.length) return undefined;
+    const rest = text.slice(at);
+    return PREFIXES.some((known) => known.startsWith(rest)) ? WAIT : undefined;
   };
 
-const find: Rule["find"] = findOpenings([[PREFIXES]]);
+const find: Rule["find"] = findPrefixes(PREFIXES);
 
 export const shapeRules = {
   strict: { find, read: readShape(false) },
