@@ -23,8 +23,8 @@ test("R2 a host that echoes the attached secret cut short gives up none of it", 
 });
 
 test("R3 a token in a URL's path is in neither the audit log nor a webhook", async () => {
-  const webhook = await addWebhook(plane, { name: "chat", events: ["approvals"] });
-  const { call, turn, upstream, host } = await plane.addService();
+  const webhook = await addWebhook(plane, { name: "chat", events: ["approvals", "freezes"] });
+  const { agent, call, turn, upstream, host } = await plane.addService();
   const files = { "SKILL.md": `---\nname: hooks\nhosts: [${host}]\n---\n` };
   await plane.ops.change("skill.publish", { files, turn_writes_on: true });
   const random = "k8Rw2xQz7LmP0vTn4HsB9dYc";
@@ -44,8 +44,9 @@ test("R3 a token in a URL's path is in neither the audit log nor a webhook", asy
   // The gateway sends no call that holds the agent's token.
   expect(upstream.calls).toHaveLength(3);
 
-  const recorded = (await entriesOf(plane)).filter(({ path }) => path !== undefined);
+  const recorded = (await entriesOf(plane)).filter(({ agent: name, path }) => name === agent.name && path);
   expect(new Set(recorded.map(({ path }) => path))).toEqual(new Set(paths.map(([, hidden]) => hidden)));
+  await plane.ops.json(["freeze", "--agent", agent.name, "--reason", `It called ${paths.at(-1)[0]}`]);
   await eventually(() => expect(JSON.stringify(webhook.bodies())).toContain(`/api/webhooks/42/${R}`));
   const everything = JSON.stringify([await entriesOf(plane), webhook.bodies()]);
   for (const secret of [random, signature]) expect(everything).not.toContain(secret);

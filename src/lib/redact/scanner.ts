@@ -50,7 +50,8 @@ export class Scanner {
   }
 
   push(chunk: string, last: boolean): string {
-    const text = this.#kept + chunk;
+    // Joined, not added: V8 reads the characters of a flat string twice as fast.
+    const text = this.#kept === "" ? chunk : [this.#kept, chunk].join("");
     let at = this.#resumeAt;
     let copied = at;
     let output = "";
