@@ -154,11 +154,17 @@ test("a document as people save it gives the same draft, and a tag or host narro
 });
 
 test.each([
-  ["Swagger 2", 'swagger: "2.0"', "Convert it"],
+  ["Swagger 1", 'swagger: "1.2"', "not a Swagger 2.0"],
   ["a document with no host", DOCUMENT.replace(/servers.*/, ""), "--host"],
   ["text that is not YAML", "{a: [", "not valid JSON or YAML"],
 ])("%s is refused, and nothing is written", async (_what, input, advice) => {
   const out = join(scratchFolder(), "pets");
   const { status, stderr } = await importInto(out, "-", [], { input });
   expect([status, stderr, existsSync(out)]).toEqual([2, expect.stringContaining(advice), false]);
+});
+
+test("a Swagger 2 document imports", async () => {
+  const input = 'swagger: "2.0"\nhost: pets.internal\npaths: {/pets: {get: {}, post: {}}}';
+  const { json } = await importInto(join(scratchFolder(), "pets"), "-", [], { input });
+  expect(json).toMatchObject({ reads: 1, writes: 1, warnings: [] });
 });

@@ -64,6 +64,12 @@ describe("HTTP calls", () => {
     expect(outcomeOf(books, "GET /?_method=PUT", { "x-http-method": "POST" })).toBe("ambiguous_request");
   });
 
+  test("a name that starts with a dot reaches its own gate, but a bare format ending is refused", () => {
+    const skill = parseSkill(filesOf({ all: gate("DELETE /labels"), one: gate("DELETE /labels/{name}") }));
+    expect(outcomeOf(skill, "DELETE /labels/.NET")).toBe("one");
+    expect(outcomeOf(skill, "DELETE /labels/.json")).toBe("ambiguous_request");
+  });
+
   test("a parameter of several segments can stand in the middle of a path", () => {
     const skill = parseSkill(filesOf({ protect: gate("PUT /branches/{name...}/protection") }));
     const path = "/branches/a/protection/b/protection";

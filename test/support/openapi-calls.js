@@ -82,7 +82,11 @@ export function* writesOf(document) {
         for (const type of types) {
           const value = sample(content[type].schema);
           const body = type.includes("json") ? JSON.stringify(value) : encode(Object.entries(value));
-          yield { ...call, headers: { "content-type": type }, body };
+          yield {
+            ...call,
+            headers: { "content-type": type, "content-length": Buffer.byteLength(body) },
+            body,
+          };
         }
       }
     }

@@ -42,10 +42,17 @@ function foldPattern(segments: Segment[]): Segment[] {
   });
 }
 
-/** The reading, and the same with `.json` or any other ending taken off. */
-function withoutEndings(reading: string[]): string[][] {
-  const pieces = reading.at(-1)?.split(".", MAX_ENDINGS) ?? [];
-  const stems = pieces.slice(1).map((_, index) => pieces.slice(0, index + 1).join("."));
+/**
+ * The reading, and the same with `.json` or any other ending taken off. Where a gate already takes the
+ * path, a last segment such as `.NET` or `.github` is a name, and not an ending with nothing before it.
+ */
+function withoutEndings(reading: string[], isGated: boolean): string[][] {
+  const last = reading.at(-1) ?? "";
+  const pieces = last.split(".", MAX_ENDINGS);
+  const stems = pieces
+    .slice(1)
+    .map((_, index) => pieces.slice(0, index + 1).join("."))
+    .filter((stem) => stem !== "" || !isGated || FORMAT_ENDING.test(last));
   return [reading, ...stems.map((stem) => (stem === "" ? reading.slice(0, -1) : reading.with(-1, stem)))];
 }
 
@@ -57,7 +64,8 @@ export function matchHttp(skill: Skill, method: string, path: RequestPath): Matc
   for (const { value, taken } of hits) {
     for (const twin of value.twins) if (!reached.has(twin)) reached.set(twin, taken);
   }
-  for (const reading of path.readings.flatMap(withoutEndings)) {
+  const isGated = hits.some(({ value }) => value.gate !== null);
+  for (const reading of path.readings.flatMap((one) => withoutEndings(one, isGated))) {
     const missed = folded.find(method, reading).find(({ value }) => !reached.has(value));
     if (missed === undefined) continue;
     throw new Refusal(
