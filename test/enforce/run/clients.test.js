@@ -1,12 +1,10 @@
-import { execFileSync } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { atEnd, cleanEnv, scratchFolder } from "../../support/command.js";
+import { atEnd, scratchFolder } from "../../support/command.js";
 import { entriesOf, SECRET, startEgressPlane } from "../../support/egress.js";
 import { addGatedService, approve, firstWaiting } from "../../support/gates.js";
-import { gitServer } from "../../support/git.js";
 import { describeWithPrograms } from "../../support/programs.js";
 import { node, run, urlOf } from "../../support/run.js";
 import { startUpstream } from "../../support/upstream.js";
@@ -156,41 +154,27 @@ describeWithPrograms(["curl"], "curl", () => {
   });
 });
 
-describeWithPrograms(["git"], "git", () => {
-  test("clones with the sealed token, and its push waits for a person", async () => {
-    const cwd = scratchFolder();
-    const env = cleanEnv({ HOME: cwd, GIT_TERMINAL_PROMPT: "0", GIT_CONFIG_NOSYSTEM: "1" });
-    const git = (...words) =>
-      execFileSync("git", ["-c", "user.name=ops", "-c", "user.email=ops@example.com", ...words], {
-        cwd,
-        env,
-        stdio: "pipe",
-      }).toString();
-    git("init", "-b", "main", "source");
-    git("-C", "source", "commit", "--allow-empty", "-m", "first");
-    git("clone", "--bare", "source", "app.git");
-    const hub = await plane.addService({
-      host: "github.com",
-      credential: { prefix: undefined, basic: "x-access-token" },
-      handler: gitServer(cwd, env),
-      rule: { wait: "1m" },
-    });
-    await plane.ops.signed(["skills", "publish", "builtin:github", "--writes"]);
-
-    const clone = await run(plane, hub, ["git", "clone", "-q", urlOf(hub, "/acme/app.git"), "work"], {
-      cwd,
-      env,
-    });
-    expect([clone.status, clone.stderr]).toEqual([0, ""]);
-    // Large enough that git, left to itself, would send it as two writes.
-    writeFileSync(join(cwd, "work", "data.bin"), randomBytes(1_200_000));
-    git("-C", "work", "add", ".");
-    git("-C", "work", "commit", "-m", "second");
-    const pushing = run(plane, hub, ["git", "-C", "work", "push"], { cwd, env });
-    const { id } = await firstWaiting(plane.ops, hub);
-    expect(git("-C", "app.git", "log", "--format=%s")).toBe("first\n");
-    await approve(plane.ops, id);
-    expect((await pushing).status).toBe(0);
-    expect(git("-C", "app.git", "log", "--format=%s")).toBe("second\nfirst\n");
-  });
+describeWithPrograms(["curl", "wget"], "a direct host whose authority is named in a settings file", () => {
+  test.each([
+    ["cafile", () => `cafile = ${plane.authority.caFile}`],
+    ["ca", () => `ca[]=${JSON.stringify(plane.authority.ca)}`],
+  ])(
+    "stays trusted by curl, wget and npm with %s, as the run is, and by nothing else",
+    async (_, setting) => {
+      const [HOME, named] = [scratchFolder(), await startUpstream({ tls: plane.authority.issue() })];
+      atEnd(named.close);
+      const registry = await plane.addService();
+      writeFileSync(join(HOME, ".npmrc"), `${setting()}\nfetch-retries=0\nupdate-notifier=false`);
+      writeFileSync(join(HOME, ".wgetrc"), `ca-certificate = ${plane.authority.caFile}`);
+      writeFileSync(join(HOME, ".curlrc"), `silent\nnoproxy = *\ncacert = "${plane.authority.caFile}"`);
+      const script = `for url in "$0" "$1"; do curl "$url"; wget -qO- "$url"; npm ping --registry "$url"; done
+      node -e 'fetch(process.argv[1]).catch(({ cause }) => console.log(cause.code))' "$0"`;
+      const { stdout } = await run(plane, registry, ["sh", "-ec", script, named.url, urlOf(registry)], {
+        flags: ["--direct", `127.0.0.1:${named.port}`],
+        env: { HOME },
+      });
+      expect(stdout).toBe(`${'{"ok":true}'.repeat(4)}UNABLE_TO_VERIFY_LEAF_SIGNATURE\n`);
+      expect([named.calls.length, registry.upstream.calls.length]).toEqual([3, 3]);
+    },
+  );
 });

@@ -24,6 +24,24 @@ export interface CertificateAuthority {
   contextFor(host: string): Promise<SecureContext>;
 }
 
+export interface ClientIdentity {
+  /** In PEM. */
+  certificate: string;
+  key: KeyObject;
+}
+
+/** What a client shows the proxy in place of its password. It is self-signed, so nothing else accepts it. */
+export async function createClientIdentity(): Promise<ClientIdentity> {
+  const keys = await newKeys(true);
+  const certificate = await x509.X509CertificateGenerator.createSelfSigned({
+    name: "CN=outturn run client",
+    keys,
+    signingAlgorithm: ALGORITHM,
+    ...validity(),
+  });
+  return { certificate: certificate.toString("pem"), key: KeyObject.from(keys.privateKey) };
+}
+
 /** A certificate authority for one run. Its key never leaves this process's memory. */
 export async function createCertificateAuthority(): Promise<CertificateAuthority> {
   const [caKeys, leafKeys] = await Promise.all([newKeys(false), newKeys(true)]);
@@ -59,7 +77,8 @@ export async function createCertificateAuthority(): Promise<CertificateAuthority
           await x509.AuthorityKeyIdentifierExtension.create(caKeys.publicKey),
         ],
       });
-      return createSecureContext({ key, cert: leaf.toString("pem") });
+      // OpenSSL resumes no session that asks for a client certificate without a `sessionIdContext`.
+      return createSecureContext({ key, cert: leaf.toString("pem"), sessionIdContext: "outturn run" });
     },
   });
   return {

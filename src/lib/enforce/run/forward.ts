@@ -4,7 +4,7 @@ import type { Refusal } from "../../base/errors.ts";
 import { REFUSAL_HEADER } from "../../protocol/api/headers.ts";
 import { PROBLEM_TYPE, problemOf } from "../../protocol/api/problem.ts";
 
-const NOT_SENT = /^(host|expect|proxy-.*|outturn-tunnel)$/i;
+const NOT_SENT = /^(host|proxy-.*|outturn-tunnel)$/i;
 const NOT_RELAYED = /^(connection|keep-alive|transfer-encoding)$/i;
 
 const without = (unwanted: RegExp, raw: string[]): string[] =>
@@ -35,6 +35,8 @@ export function forwardRequest(
       // After an early refusal, the rest of an upload is read and dropped.
       request.unpipe(outgoing).resume();
     });
+    // The client is asked for its body only once the other side wants it.
+    if (request.headers.expect) outgoing.once("continue", () => response.writeContinue());
     request.pipe(outgoing);
     if (response.destroyed) hangUp();
   });
@@ -42,7 +44,7 @@ export function forwardRequest(
 
 /** If the reply is truncated, the client's is too. Pass `body` if it has already been read. */
 export function forwardReply(reply: IncomingMessage, response: ServerResponse, body?: Buffer): void {
-  response.writeHead(reply.statusCode ?? 502, without(NOT_RELAYED, reply.rawHeaders));
+  response.writeHead(reply.statusCode ?? 502, reply.statusMessage, without(NOT_RELAYED, reply.rawHeaders));
   if (body) return void response.end(body);
   if (!reply.headers["content-length"]) response.flushHeaders();
   pipeline(reply, response, () => {});

@@ -1,6 +1,6 @@
-import { randomBytes, timingSafeEqual } from "node:crypto";
+import { randomBytes, timingSafeEqual, X509Certificate } from "node:crypto";
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { TLSSocket } from "node:tls";
@@ -35,8 +35,19 @@ function targetOf(url: string, tunnel: HostPort | undefined): Target & { isPlain
   throw new Refusal("invalid_input", "Send a path through a tunnel, or a whole URL to the proxy.");
 }
 
-/** The HTTP proxy of one run. It opens the command's tunnels, so that the gateway can judge each call. */
-export async function startProxy(authority: CertificateAuthority, direct: DirectHosts, toGateway: Forwarder) {
+export interface ProxyOptions {
+  authority: CertificateAuthority;
+  /** In PEM. */
+  clientCertificate: string;
+  direct: DirectHosts;
+  toGateway: Forwarder;
+}
+
+/**
+ * The HTTP proxy of one run. It opens the command's tunnels, so that the gateway can judge each call.
+ * No setting makes Java send a proxy's password, so a second port takes the run's client certificate instead.
+ */
+export async function startProxy({ authority, clientCertificate, direct, toGateway }: ProxyOptions) {
   // Loopback is open to every account on the machine, and a call through here has the agent's rights.
   const user = `outturn:${randomBytes(24).toString("hex")}`;
   const expected = Buffer.from(user);
@@ -44,6 +55,10 @@ export async function startProxy(authority: CertificateAuthority, direct: Direct
     const given = Buffer.from(headers["proxy-authorization"]?.replace(/^Basic +/i, "") ?? "", "base64");
     return given.length === expected.length && timingSafeEqual(given, expected);
   };
+  // The handshake has proved that the client holds the certificate's key.
+  const hasCertificate = (socket: TLSSocket) =>
+    socket.getPeerX509Certificate()?.raw.equals(new X509Certificate(clientCertificate).raw);
+  /** Holds only tunnels whose client has shown the password or the certificate. */
   const tunnels = new WeakMap<Duplex, HostPort>();
   const toHost = directForwarder(direct);
 
@@ -55,12 +70,14 @@ export async function startProxy(authority: CertificateAuthority, direct: Direct
     await (target.isPlain && direct.has(target) ? toHost : toGateway)(target, request, response);
   }
 
-  async function open(request: IncomingMessage, client: Duplex): Promise<void> {
-    if (!hasPassword(request)) {
+  async function open(request: IncomingMessage, client: Duplex, takesCertificate: boolean): Promise<void> {
+    const address = parseAddress(request.url ?? "");
+    const needsCertificate = !hasPassword(request);
+    // A direct host's tunnel is not decrypted, so no certificate could be checked in it.
+    if (needsCertificate && (!takesCertificate || !address || direct.has(address))) {
       const challenge = `Proxy-Authenticate: ${CHALLENGE}\r\n`;
       return void client.resume().end(closingResponse("407 Proxy Authentication Required", challenge));
     }
-    const address = parseAddress(request.url ?? "");
     if (!address) return void client.resume().end(closingResponse("400 Bad Request"));
     if (direct.has(address)) {
       const host = await direct.connect(address);
@@ -69,33 +86,49 @@ export async function startProxy(authority: CertificateAuthority, direct: Direct
     }
     const secureContext = await authority.contextFor(address.host);
     client.write(ESTABLISHED);
-    // Node's fetch tunnels plain HTTP too.
+    const accept = (inner: Duplex) => {
+      tunnels.set(inner, address);
+      passwordServer.emit("connection", inner);
+      inner.resume();
+    };
+    const secured = { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] };
     client.once("data", (first: Buffer) => {
       client.pause().unshift(first);
-      const secured = { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] };
-      const inner = first[0] === TLS_HANDSHAKE ? new TLSSocket(client, secured) : client;
-      tunnels.set(inner, address);
-      server.emit("connection", inner);
-      inner.resume();
+      // Node's fetch tunnels plain HTTP too.
+      if (!needsCertificate)
+        return accept(first[0] === TLS_HANDSHAKE ? new TLSSocket(client, secured) : client);
+      const inner = new TLSSocket(client, { ...secured, requestCert: true });
+      inner.on("error", () => inner.destroy());
+      inner.once("secure", () => (hasCertificate(inner) ? accept(inner) : inner.destroy()));
     });
   }
 
-  // The gateway sets the time limits on uploads and on waits for an approval.
-  const server = createServer({ requestTimeout: 0, keepAliveTimeout: 5 * MINUTE }, (request, response) =>
-    serve(request, response).catch((error) => sendRefusal(response, asRefusal(error))),
-  );
-  server.on("connect", (request, client, head) => {
-    client.on("error", () => client.destroy()).unshift(head);
-    open(request, client).catch(() => client.resume().end(closingResponse("502 Bad Gateway")));
-  });
   const sockets = new Set<Socket>();
-  server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  async function listen({ takesCertificate }: { takesCertificate: boolean }): Promise<Server> {
+    const onRequest = (request: IncomingMessage, response: ServerResponse) =>
+      serve(request, response).catch((error) => sendRefusal(response, asRefusal(error)));
+    // The gateway sets the time limits on uploads and on waits for an approval.
+    const server = createServer({ requestTimeout: 0, keepAliveTimeout: 5 * MINUTE }, onRequest);
+    server.on("checkContinue", onRequest);
+    server.on("connect", (request, client, head) => {
+      client.on("error", () => client.destroy()).unshift(head);
+      open(request, client, takesCertificate).catch(() =>
+        client.resume().end(closingResponse("502 Bad Gateway")),
+      );
+    });
+    server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    return server;
+  }
+  const passwordServer = await listen({ takesCertificate: false });
+  const certificateServer = await listen({ takesCertificate: true });
 
   return {
-    url: `http://${user}@127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `http://${user}@127.0.0.1:${(passwordServer.address() as AddressInfo).port}`,
+    certificatePort: (certificateServer.address() as AddressInfo).port,
     close() {
-      server.close();
+      passwordServer.close();
+      certificateServer.close();
       for (const socket of sockets) socket.destroy();
     },
   };

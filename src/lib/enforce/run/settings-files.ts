@@ -1,0 +1,88 @@
+// The settings files of curl, npm and wget. The run overrides the authorities that they name, so it reads
+// those first: a direct host may need them.
+import { readFileSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { certificatesIfAny } from "../../net/trust.ts";
+
+const CA_FILE = /^\s*(?:cafile|ca[-_]?certificate|(?:--)?cacert)[ \t=:]+["']?(.*[^\s"'])/gim;
+const INLINE_CA = /^\s*ca(?:\[\])?\s*=\s*["']?(-----BEGIN.*-----)/gm;
+
+function readIfAny(file: string): string {
+  try {
+    return readFileSync(file, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+export const readWgetrc = (): string => readIfAny(process.env.WGETRC || join(homedir(), ".wgetrc"));
+
+/** The first that curl would find. */
+export function readCurlrc(): string {
+  const { CURL_HOME, XDG_CONFIG_HOME } = process.env;
+  const files = [
+    CURL_HOME && join(CURL_HOME, ".curlrc"),
+    XDG_CONFIG_HOME && join(XDG_CONFIG_HOME, "curlrc"),
+    join(homedir(), ".curlrc"),
+    join(homedir(), ".config", "curlrc"),
+  ];
+  return files.map((file) => file && readIfAny(file)).find(Boolean) ?? "";
+}
+
+/** The user's and the project's. */
+export function readNpmrc(): string {
+  const { npm_config_userconfig, NPM_CONFIG_USERCONFIG } = process.env;
+  const own = npm_config_userconfig || NPM_CONFIG_USERCONFIG || join(homedir(), ".npmrc");
+  return [own, ".npmrc"].map(readIfAny).join("\n");
+}
+
+/** The certificates that a settings file holds or names. */
+export const certificatesIn = (settings: string): string[] => [
+  ...settings
+    .matchAll(CA_FILE)
+    .flatMap(([, file = ""]) => certificatesIfAny(file.replace(/^~(?=\/)/, homedir))),
+  ...settings.matchAll(INLINE_CA).map(([, pem = ""]) => pem.replaceAll("\\n", "\n")),
+];
+
+interface Overrides {
+  bundle: string;
+  proxyUrl: string;
+  noProxy: string;
+}
+
+/** Writes the user's settings followed by the run's, which win, and gives the folder for CURL_HOME. */
+export function writeCurlrc(folder: string, own: string, run: Overrides): string {
+  const { origin, username, password } = new URL(run.proxyUrl);
+  const values = {
+    cacert: run.bundle,
+    proxy: origin,
+    "proxy-user": `${username}:${password}`,
+    noproxy: run.noProxy,
+  };
+  const settings = Object.entries(values).map(([name, value]) => `${name} = ${JSON.stringify(value)}`);
+  writeFileSync(join(folder, ".curlrc"), `${own}\n${settings.join("\n")}\n`, { mode: 0o600 });
+  return folder;
+}
+
+/**
+ * wget with GnuTLS reads no variable for authorities. This writes the user's settings followed by the run's,
+ * which win, and gives the file's path.
+ */
+export function writeWgetrc(folder: string, own: string, run: Overrides): string {
+  const { origin, username, password } = new URL(run.proxyUrl);
+  const settings = [
+    `ca_certificate = ${run.bundle}`,
+    "use_proxy = on",
+    `http_proxy = ${origin}`,
+    `https_proxy = ${origin}`,
+    `proxy_user = ${username}`,
+    `proxy_password = ${password}`,
+    // An empty value clears the list, and any other adds to it.
+    "no_proxy =",
+    `no_proxy = ${run.noProxy}`,
+  ];
+  const file = join(folder, "wgetrc");
+  writeFileSync(file, `${own}\n${settings.join("\n")}\n`, { mode: 0o600 });
+  return file;
+}
