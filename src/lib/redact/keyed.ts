@@ -6,6 +6,7 @@ import { isSecretKey, isSecretNumber, KEY_ENDINGS } from "./keys.ts";
 import { isLinkSignature } from "./links.ts";
 import { couldBeSecret, MAX_JUDGED_LENGTH, type Place } from "./plausible.ts";
 import { hideQuoted, QUOTE, readMember } from "./quoted.ts";
+import { looksJumbled } from "./randomness.ts";
 import {
   ahead,
   behind,
@@ -56,6 +57,9 @@ const read: Reader = (text, at, last) => {
   if (sign === ">") return /[<:]$/.test(lead) ? readEnclosed(ELEMENT_TEXT, text, at + 1, last) : undefined;
   if (sign === ":" && keyQuote !== undefined) return readMember(key, keyQuote, text, at + 1, last);
 
+  const jumbled = readJumbled(text, at + 1, last);
+  if (jumbled !== undefined) return jumbled;
+
   const view = ahead(text, at + 1, last, LINE_END);
   if (view === WAIT) return WAIT;
   // A comparison, not an assignment.
@@ -68,6 +72,19 @@ const read: Reader = (text, at, last) => {
   if (sign === ":" && (space !== "" || (gap === "" && /[:/]$/.test(lead)))) return undefined;
   return hideUnquoted(key, lead, space + sign + gap, rest, start);
 };
+
+/** A generated password that fills the rest of its line. Its symbols would pass for code. */
+function readJumbled(text: string, at: number, last: boolean): Reading {
+  if (!KEY_ON_LINE.test(behind(text, at))) return undefined;
+  const line = ahead(text, at, last, /[\r\n"'\\]/);
+  if (line === WAIT) return WAIT;
+  const [, gap = "", word = ""] = /^( *)([^ \r\n"'\\]+)[\r\n\\]?$/.exec(line) ?? [];
+  const from = at + gap.length;
+  // An ampersand and a name make it a form, not a line of settings.
+  return looksJumbled(word) && !/&\w{2,}=/.test(word)
+    ? { from, to: from + word.length, marker: MARKER }
+    : undefined;
+}
 
 function hideUnquoted(key: string, lead: string, separator: string, value: string, at: number): Reading {
   const scheme = SCHEME.exec(value)?.[0] ?? "";
@@ -114,7 +131,7 @@ const TRAILING_COMMENT = /[ \t]+(?:#.*)?$/;
 function placeOf(key: string, before: string, value: string): Place {
   if (key === URL_PASSWORD_KEY || ENV_LINE.test(before)) return "setting";
   if (OPENS_STRING.test(before)) return "string";
-  return KEY_ON_LINE.test(before) && LONE_VALUE.test(value) ? "line" : "code";
+  return KEY_ON_LINE.test(before) && (LONE_VALUE.test(value) || looksJumbled(value)) ? "line" : "code";
 }
 
 /** Lets `propose` hide a value, and each later one of its list, only if that value could be a secret. */

@@ -1,6 +1,6 @@
 // Whether a value under a secret's name could be a secret, and not a version, a word, a placeholder or code.
 import { isPasswordKey, plainName } from "./keys.ts";
-import { looksRandom } from "./randomness.ts";
+import { looksJumbled, looksRandom } from "./randomness.ts";
 import { MARKER, REDACTED } from "./scanner.ts";
 
 /**
@@ -12,9 +12,11 @@ export type Place = "setting" | "string" | "line" | "code";
 const SCHEME = /^(?:bearer|basic|token|digest|negotiate|ntlm|bot|apikey|aws4-hmac-sha256) +/i;
 const VERSION =
   /^(?:[~^<>=v]*\d+(?:\.[\dx*]+){1,3}(?:[-+(_,|a-z].*)?|[~^<>=]+\d+|(?:npm|workspace|catalog|file|link|github):.*)$/;
-const REFERENCE = /^(?:[a-z][\w+.-]*:\\?\/\\?\/|arn:|#\/|urn:|0x[0-9a-fA-F]{40}$)/;
+const REFERENCE = /^(?:[a-z][\w+.-]*:\\?\/\\?\/|arn:|#\/|urn:|0x(?:[0-9a-fA-F]{40}$|[0-9a-fA-F]{1,8}\b))/;
 const TEMPLATE =
   /\$\{[\w.:[-]|\{\{[ .\w]|^\$\(|#\{\w|^[$%@:]\{?[A-Za-z_]+%?$|^\$[A-Z_\d]+$|\{[\w.]*\}|^<.*>$|^\[.*\]$|%\(\w+\)|^%[sdr]|\.\.\.|\*{3}|x{6}|X{6}/;
+/** A regex, or variables joined by punctuation. */
+const PATTERN = /\[(?:a-z|A-Z|0-9)|\(\?[=:!]|^\$[a-z_]+\W\$[a-z_]+$/;
 const PLACEHOLDER_WORD = /your|example|sample|dummy|placeholder|change_?-?(?:me|it)|replace|redacted/i;
 const STOCK_WORD =
   /pass|secret|token|^(?:postgres(?:ql)?|mysql|mariadb|redis|mongo(?:db)?|rabbitmq|default|testing|foobar)$/i;
@@ -49,7 +51,9 @@ export function couldBeSecret(key: string, given: string, place: Place): boolean
     .replace(ESCAPES, " ")
     .trim()
     .split(/[ \t\r\n]+/);
-  if (VERSION.test(word) || REFERENCE.test(word) || TEMPLATE.test(word)) return false;
+  if (VERSION.test(word) || REFERENCE.test(word)) return false;
+  if (place !== "code" && more.length === 0 && looksJumbled(word)) return true;
+  if (TEMPLATE.test(word) || PATTERN.test(word)) return false;
   if (place === "code" && STATEMENT.test(word)) return false;
   if ((place === "code" || place === "line") && isVariable(word, key)) return false;
   if (looksRandom(word)) return true;
@@ -60,6 +64,7 @@ export function couldBeSecret(key: string, given: string, place: Place): boolean
     const isWord = isChosen && word.length >= MIN_PASSWORD_LENGTH && !STOCK_WORD.test(word);
     return isWord || looksLikePassword(word);
   }
+  if (place === "code" && !isPasswordKey(key)) return false;
   // Under `secret`, words joined by hyphens name a secret that is kept somewhere else.
   if (!isChosen || (!isPasswordKey(key) && /^[a-z\d]+(?:[-./_][a-z\d]+)+$/.test(word))) return false;
   return looksLikePassword(word);

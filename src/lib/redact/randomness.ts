@@ -28,3 +28,16 @@ export const looksRandom = (text: string): boolean =>
   UUID.test(text) ||
   randomRuns(text).length > 0 ||
   (/^(?=.*[a-z][A-Z])(?=.*\d)[\w+/=-]{16,}$/.test(text) && isRandomRun(text.replace(/[_+/=-]/g, "")));
+
+const CHARACTER_CLASS = /[a-z]+|[A-Z]+|\d+|[^A-Za-z\d]/g;
+/** A call, a template or a regex also has many symbols. */
+const NOTATION =
+  /^[\w$.]{3,}[([].*[)\]][,;]?$|^[\w$.]{3,}[([{]+$|\$\{\w+[}:.[-]|^\$[{(]|^\{\{|^\{.*\},?$|^<.*>$|\$\w+\W+\$\w+$|\[(?:a-z|A-Z|0-9)|\(\?[=:!]|\w\(\)/;
+
+/** What a password manager generates: letters, digits and symbols with no order. */
+export function looksJumbled(word: string): boolean {
+  if (!/^[!-~]{10,}$/.test(word) || !/[!@#$%^&*+?~;()[\]{}<>]/.test(word) || NOTATION.test(word))
+    return false;
+  const kinds = [/[a-z]/, /[A-Z]/, /\d/].filter((kind) => kind.test(word));
+  return kinds.length >= 2 && (word.match(CHARACTER_CLASS) ?? []).length >= 0.55 * word.length;
+}
