@@ -32,12 +32,14 @@ export const looksRandom = (text: string): boolean =>
 const CHARACTER_CLASS = /[a-z]+|[A-Z]+|\d+|[^A-Za-z\d]/g;
 /** A call, a template or a regex also has many symbols. */
 const NOTATION =
-  /^[\w$.]{3,}[([].*[)\]][,;]?$|^[\w$.]{3,}[([{]+$|\$\{\w+[}:.[-]|^\$[{(]|^\{\{|^\{.*\},?$|^<.*>$|\$\w+\W+\$\w+$|\[(?:a-z|A-Z|0-9)|\(\?[=:!]|\w\(\)/;
+  /^[\w$.]{3,}[([].*[)\]][,;]?$|^[\w$.]{3,}[([{]+$|\$\{\w+[}:.[-]|^\$[{(]|^\{\{|^\{.*\},?$|^<.*>$|\$\w+\W+\$\w+$|\[(?:a-z|A-Z|0-9)|\(\?[=:!]|\w\(\)|;$/;
+const READABLE = /[A-Z]?[a-z]{3,}/g;
 
 /** What a password manager generates: letters, digits and symbols with no order. */
 export function looksJumbled(word: string): boolean {
   if (!/^[!-~]{10,}$/.test(word) || !/[!@#$%^&*+?~;()[\]{}<>]/.test(word) || NOTATION.test(word))
     return false;
+  if ((word.match(READABLE) ?? []).join("").length >= 0.45 * word.length) return false;
   const kinds = [/[a-z]/, /[A-Z]/, /\d/].filter((kind) => kind.test(word));
   return kinds.length >= 2 && (word.match(CHARACTER_CLASS) ?? []).length >= 0.55 * word.length;
 }

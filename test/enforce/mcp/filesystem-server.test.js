@@ -14,7 +14,8 @@ beforeAll(async () => {
   plane = await startPlane();
 });
 
-test("the SDK's client drives server-filesystem: a read passes, a write waits and happens once, a freeze stops both", async () => {
+/** The SDK's client on server-filesystem behind the proxy, with a skill and an agent that are both `name`. */
+async function serveFiles(name) {
   const { ops } = plane;
   const folder = realpathSync(scratchFolder());
   const server = [
@@ -27,24 +28,34 @@ test("the SDK's client drives server-filesystem: a read passes, a write waits an
     "import",
     "mcp",
     "--name",
-    "files",
+    name,
     "--out",
-    "files",
+    name,
     "--json",
     "--",
     ...server,
   ]);
-  expect(drafted.json).toMatchObject({ name: "files", writes: 4 });
-  await ops.signed(["skills", "publish", "./files", "--writes"]);
-  const agent = await ops.signed(["agents", "add", "coder"]);
+  expect(drafted.json).toMatchObject({ name, writes: 4 });
+  await ops.signed(["skills", "publish", `./${name}`, "--writes"]);
+  const agent = await ops.signed(["agents", "add", name]);
 
   const client = new Client({ name: "test", version: "1" });
-  const args = [BIN, "mcp", "proxy", "--agent", "coder", "--skill", "files", "--", ...server];
+  const args = [BIN, "mcp", "proxy", "--agent", name, "--skill", name, "--", ...server];
   const env = { OUTTURN_HOME: ops.home };
   await client.connect(new StdioClientTransport({ command: process.execPath, args, env, stderr: "ignore" }));
   atEnd(() => client.close());
   expect((await client.listTools()).tools).toHaveLength(drafted.json.operations);
+  const readBack = (file, text) => {
+    const path = join(folder, file);
+    writeFileSync(path, text);
+    return client.callTool({ name: "read_text_file", arguments: { path } });
+  };
+  return { client, folder, agent, readBack };
+}
 
+test("the SDK's client drives server-filesystem: a read passes, a write waits and happens once, a freeze stops both", async () => {
+  const { ops } = plane;
+  const { client, folder, agent } = await serveFiles("coder");
   const [old, fresh] = [join(folder, "old.txt"), join(folder, "new.txt")];
   const read = () => client.callTool({ name: "read_text_file", arguments: { path: old } });
   const write = () =>
@@ -71,6 +82,36 @@ test("the SDK's client drives server-filesystem: a read passes, a write waits an
   await ops.json(["freeze", "--agent", "coder"]);
   expect([await again, await read(), await write()].map(verdictOf)).toEqual(Array(3).fill("frozen"));
   expect(existsSync(fresh)).toBe(false);
+});
+
+test("manifests and lockfiles arrive unchanged", async () => {
+  const { readBack } = await serveFiles("reader");
+  const files = {
+    "package.json": JSON.stringify({ dependencies: { cookie: "^1.0.0", jsonwebtoken: "^9.0.2" } }, null, 2),
+    "Cargo.toml": '[dependencies]\ncookie = "0.18"\njsonwebtoken = "9"\n',
+    "pnpm-lock.yaml": "snapshots:\n  express@5.1.0:\n    dependencies:\n      cookie: 0.7.1\n",
+    "express.json": readFileSync(join(ROOT, "node_modules/express/package.json"), "utf8"),
+  };
+  for (const [file, text] of Object.entries(files))
+    expect(await readBack(file, text)).toEqual({
+      content: [{ type: "text", text }],
+      structuredContent: { content: text },
+    });
+});
+
+const SETTINGS = "db:\n  password: Summer2026!\n  port: 5432\n";
+
+test("R1 a file that is read with its password hidden cannot be written back, and keeps the password", async () => {
+  const { client, folder, readBack } = await serveFiles("editor");
+  const path = join(folder, "settings.yaml");
+  const [{ text }, notice] = (await readBack("settings.yaml", SETTINGS)).content;
+  expect(text).toBe(SETTINGS.replace("Summer2026!", "«redacted»"));
+  expect(notice.text).toContain("were redacted");
+
+  const content = text.replace("5432", "5433");
+  const written = await client.callTool({ name: "write_file", arguments: { path, content } });
+  expect(verdictOf(written)).toBe("redacted_value");
+  expect(readFileSync(path, "utf8")).toBe(SETTINGS);
 });
 
 const importFrom = (server, flags = []) =>
