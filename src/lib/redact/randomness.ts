@@ -32,7 +32,7 @@ export const looksRandom = (text: string): boolean =>
 const CHARACTER_CLASS = /[a-z]+|[A-Z]+|\d+|[^A-Za-z\d]/g;
 /** A call, a template or a regex also has many symbols. */
 const NOTATION =
-  /^[\w$.]{3,}[([].*[)\]][,;]?$|^[\w$.]{3,}[([{]+$|\$\{\w+[}:.[-]|^\$[{(]|^\{\{|^\{.*\},?$|^<.*>$|\$\w+\W+\$\w+$|\[(?:a-z|A-Z|0-9)|\(\?[=:!]|\w\(\)|;$/;
+  /^[\w$.]{3,}[([].*[)\]][,;]?$|^[\w$.]{3,}[([{]+$|\$\{\w+[}:.[-]|^\$[{(]|^\{\{|^\{.*\},?$|^<.*>$|\$\w+\W+\$\w+$|\[(?:a-z|A-Z|0-9)|\(\?[=:!]|\w\(\)|;$|\w\[-?\d*\]\./;
 const READABLE = /[A-Z]?[a-z]{3,}/g;
 
 /** What a password manager generates: letters, digits and symbols with no order. */
