@@ -179,7 +179,7 @@ test("a request that a long queue pushes off the list is not said to be over", a
   await desk.refresh();
   feed.queue = { items: [] };
   await desk.refresh();
-  expect(desk.card).toMatchObject({ request: { id }, over: undefined });
+  expect(desk.card).toMatchObject({ request: { id }, closedReason: undefined });
   await deny(ops, id);
   await desk.refresh();
   expect(desk.card.closedReason).toBe("ops has denied this request.");

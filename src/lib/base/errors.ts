@@ -5,6 +5,7 @@ const HTTP_STATUS = {
   invalid_bundle: 400,
   ambiguous_request: 400,
   unknown_effect: 400,
+  redacted_value: 400,
 
   not_logged_in: 401,
   invalid_token: 401,
@@ -42,6 +43,7 @@ const HTTP_STATUS = {
   quorum_unreachable: 409,
 
   too_large: 413,
+  upgrade_refused: 426,
   approval_required: 428,
   too_many: 429,
 

@@ -2,6 +2,7 @@ import { Refusal } from "./errors.ts";
 
 const KiB = 1024;
 const MiB = 1024 * KiB;
+const GiB = 1024 * MiB;
 
 /** Size limits. Input over one of them is refused at once, with a message that names the limit. */
 export const LIMITS = {
@@ -14,6 +15,8 @@ export const LIMITS = {
   jsonDepth: 64,
   secretBytes: 64 * KiB,
   gatedBodyBytes: 8 * MiB,
+  inspectedBodyBytes: 64 * MiB,
+  spooledBodyBytes: 2 * GiB,
   gatedValues: 50_000,
   toolNameLength: 256,
   mcpMessageBytes: 32 * MiB,
@@ -30,8 +33,10 @@ export const LIMITS = {
   pageMax: 1000,
 } as const;
 
-export const formatBytes = (bytes: number): string =>
-  bytes >= MiB ? `${Math.floor(bytes / MiB)} MiB` : `${Math.floor(bytes / KiB)} KiB`;
+export function formatBytes(bytes: number): string {
+  if (bytes >= GiB && bytes % GiB === 0) return `${bytes / GiB} GiB`;
+  return bytes >= MiB ? `${Math.floor(bytes / MiB)} MiB` : `${Math.floor(bytes / KiB)} KiB`;
+}
 
 export const tooLarge = (source: string, maxBytes: number): Refusal =>
   new Refusal("too_large", `${source} is over the limit of ${formatBytes(maxBytes)}.`);

@@ -17,7 +17,7 @@ export function agentTokenOf(headers: IncomingHttpHeaders): string | undefined {
   const usual = bearerOf(headers) ?? headers["x-api-key"]?.toString();
   if (usual?.startsWith(TOKEN_START)) return usual;
   for (const [name, value] of Object.entries(headers)) {
-    const token = isCredentialHeader(name) ? tokenIn(String(value)) : undefined;
+    const token = isCredentialHeader(name, String(value)) ? tokenIn(String(value)) : undefined;
     if (token) return token;
   }
   return usual;

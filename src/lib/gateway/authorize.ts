@@ -39,10 +39,15 @@ export function authorizeCall(
     const presented = await requireTurn(tx, claims);
     attempt.session = presented.actor.session;
     const confirmation = call.controls[CONFIRMATION_HEADER];
-    const allowed = await decide(tx, presented, call, { plane, parsed: prepared.write, confirmation });
+    const allowed = await decide(tx, presented, call, {
+      plane,
+      parsed: prepared.write,
+      confirmation,
+      hasDisconnected: call.hasDisconnected,
+    });
     const route = allowed.route ?? allowed.model;
     const attachment = route ? gateway.attachments.cached(route, prepared.credential) : NOTHING_ATTACHED;
-    const outgoing = outgoingCall(call, allowed, prepared);
+    const outgoing = allowed.model ? prepared.chat && callToModel(call, allowed.model, prepared.chat) : call;
     // The rule, the credential or the model changed after the call was prepared.
     if (!attachment || !outgoing) throw new Retry();
 
@@ -59,14 +64,4 @@ export function authorizeCall(
   return decideOrWait(plane, { timeoutMs: ms, hasDisconnected: call.hasDisconnected }, () =>
     plane.store.write(decideAndRecord, prepare),
   );
-}
-
-/** A write is sent from the bytes that were judged. A read's body is streamed. */
-function outgoingCall(
-  call: GatewayCall,
-  { model }: Allowed,
-  { chat, body }: Prepared,
-): GatewayCall | undefined {
-  if (model) return chat && callToModel(call, model, chat);
-  return body && call.body ? { ...call, body: body.bytes } : call;
 }

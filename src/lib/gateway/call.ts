@@ -5,8 +5,10 @@ import { isCredentialHeader, ownCredential } from "../plane/features/egress/own-
 import { parseHostAndPort } from "../protocol/model/host-and-port.ts";
 import { containsToken } from "../protocol/model/names.ts";
 import { tokenIn } from "./agent-token.ts";
+import type { Cookies } from "./cookies.ts";
 import { endToEnd } from "./hop-by-hop.ts";
 import type { MemoryShare } from "./request-bodies.ts";
+import type { SpoolFile } from "./spool.ts";
 
 /** A request as it reached the gateway, however it came: under `/to/`, or through a tunnel. */
 export interface IncomingCall {
@@ -22,7 +24,9 @@ export interface IncomingCall {
 
 /** What an agent asks the gateway to send. */
 export interface GatewayCall extends HttpCall {
-  body: IncomingMessage | Buffer | undefined;
+  body: IncomingMessage | Buffer | SpoolFile | undefined;
+  /** It is sent on only when the reply will not be searched, and is no part of what an approval binds. */
+  acceptEncoding: string | undefined;
   /** Headers that speak to the gateway and are not sent on: `prefer`, and any that start with `outturn-`. */
   controls: Record<string, string>;
   /** Its share of the memory for bodies, in case its body has to be buffered. */
@@ -42,28 +46,34 @@ const invalid = (message: string) => new Refusal("invalid_input", message);
 export function parseCall(
   { token, authority, target, request }: IncomingCall,
   memory: MemoryShare,
+  cookies: Cookies,
 ): GatewayCall {
   const { method = "GET", headers: given, socket } = request;
   const place = parseHostAndPort(authority);
   if (!place)
     throw new Refusal("egress_denied", "That is not a valid host. Call /to/HOST/PATH or /to/HOST:PORT/PATH.");
-  if (given.upgrade !== undefined) {
-    throw invalid(
-      "The gateway cannot check an upgraded connection, such as a WebSocket. Send no Upgrade header.",
-    );
-  }
+  // Any other upgrade is only an offer, and is dropped with the hop-by-hop headers.
+  if (given.upgrade !== undefined && /websocket/i.test(given.upgrade))
+    throw new Refusal("upgrade_refused", "The gateway cannot check a WebSocket. Use plain HTTP requests.");
   // The reply to TRACE would echo the request, credential included.
   if (method === "TRACE") throw invalid("The gateway does not forward TRACE requests.");
   const hasBody = given["transfer-encoding"] !== undefined || Number(given["content-length"] ?? 0) > 0;
-  if (hasBody && (method === "GET" || method === "HEAD")) throw invalid(`A ${method} cannot have a body.`);
   if (containsToken(target)) throw invalid("The URL holds an Outturn token, which the host must not see.");
+  const { headers, controls } = sortHeaders(request, token);
+  const cookie = headers.cookie ? cookies.forHost([headers.cookie].flat().join("; "), place.host) : undefined;
+  if (cookie?.header) headers.cookie = cookie.header;
+  else if (cookie) delete headers.cookie;
   return {
     type: "http",
     ...place,
     method,
     path: target.split("?", 1)[0] ?? "",
     target,
-    ...sortHeaders(request, token),
+    headers,
+    controls,
+    acceptEncoding: given["accept-encoding"],
+    hasKnownCookies: !cookie || cookie.isKnown,
+    hasBody,
     body: hasBody ? request : undefined,
     memory,
     hasDisconnected: () => socket.destroyed,
@@ -95,7 +105,7 @@ function sortHeaders(
       );
     if (carried !== undefined) continue;
     // No rule can pass on a credential that is meant for this hop, such as `Proxy-Authorization`.
-    if (!travels(name) && isCredentialHeader(name)) throw ownCredential(name);
+    if (!travels(name) && isCredentialHeader(name, value)) throw ownCredential(name);
     if (!travels(name) || DROPPED.test(name)) continue;
     const earlier = headers[name];
     headers[name] = earlier === undefined ? value : [earlier, value].flat();
@@ -110,3 +120,10 @@ const withoutWait = (prefer: string): string =>
     .filter((preference) => !/^\s*wait\s*=/i.test(preference))
     .join(",")
     .trim();
+
+/**
+ * Before a large push git sends an empty one, to see whether it needs to log in. That changes nothing, and
+ * would use up an approval, so the gateway answers it. Four bytes have no room for a command.
+ */
+export const isGitProbe = ({ method, path, headers }: GatewayCall): boolean =>
+  method === "POST" && headers["content-length"] === "4" && path.endsWith("/git-receive-pack");

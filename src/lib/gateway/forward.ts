@@ -8,7 +8,10 @@ import type { EgressRoute } from "../plane/features/egress/route.ts";
 import { withOtherArrivals } from "../scheduling/pause.ts";
 import type { Attachment } from "./attachments.ts";
 import type { AuthorizedCall } from "./authorize.ts";
-import { relay, send } from "./relay.ts";
+import { rewriteLinks } from "./links.ts";
+import { Relay } from "./relay.ts";
+import { ReplyHead } from "./reply-head.ts";
+import { send } from "./send.ts";
 import type { Gateway } from "./serve-call.ts";
 
 /** Stores a credential's last use for `credentials list`, at most once a minute. The audit log has every use. */
@@ -33,6 +36,10 @@ export async function forward(
   response: ServerResponse,
   base?: string,
 ): Promise<void> {
+  const isNarrow = allowed.redact === "attached";
+  const redactor = isNarrow ? attachment.redactor.attachedOnly() : attachment.redactor;
+  const hasCredential = attachment.credentials.length > 0;
+  const isSearched = hasCredential || !isNarrow;
   let pending: PendingRequest | undefined;
   let ended: Error | undefined;
   const end = (reason: Error) => {
@@ -52,12 +59,18 @@ export async function forward(
   try {
     // A write's approval is used, so it goes on even if the agent hangs up, until its status is recorded.
     if (kind === "read") listen();
-    const noting = storeLastUse(gateway, attachment);
+    const storingLastUse = storeLastUse(gateway, attachment);
     if (ended) throw ended;
-    pending = send(gateway.outbound, destination, call, attachment);
+    pending = send(
+      gateway.outbound,
+      destination,
+      call,
+      attachment,
+      isSearched ? undefined : call.acceptEncoding,
+    );
     const reply = await pending.started;
     await withOtherArrivals();
-    if (noting) await noting;
+    if (storingLastUse) await storingLastUse;
     if (reply.status === 401) gateway.attachments.noteRejected(attachment);
     // An ordinary read has one entry, written before its status was known.
     if (kind === "write" || reply.status >= 400) {
@@ -68,7 +81,14 @@ export async function forward(
     }
     if (kind === "write") listen();
     if (ended) throw ended;
-    await relay(reply, response, { method: call.method, destination, redactor: attachment.redactor, base });
+    const head = new ReplyHead(reply, redactor, (lines) =>
+      gateway.cookies.forAgent(lines, destination.host, hasCredential),
+    );
+    if (base !== undefined) rewriteLinks(head.headers, destination, base);
+    const options = { call, head, redactor, isNarrow, cutsRange: hasCredential, memory: gateway.replies };
+    await new Relay(reply, response, options).run();
+    // A range may end before the reply does.
+    reply.discard();
   } catch (error) {
     const cause = error instanceof Refusal ? error : (ended ?? (error as Error));
     end(cause);

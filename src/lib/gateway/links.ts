@@ -10,7 +10,9 @@ export function rewriteLinks(
   destination: Destination,
   base: string,
 ): void {
-  const { location, link } = headers;
+  const { location, link, "set-cookie": cookies } = headers;
+  if (cookies !== undefined)
+    headers["set-cookie"] = [cookies].flat().map((line) => rewriteCookie(line, base));
   if (location === undefined && link === undefined) return;
   const own = originOf(destination);
   const through = (reference: string): string => {
@@ -22,4 +24,15 @@ export function rewriteLinks(
   if (link !== undefined) {
     headers.link = [link].flat().map((one) => one.replace(/<([^<>]*)>/g, (_, url) => `<${through(url)}>`));
   }
+}
+
+/** Makes a cookie apply under `base`, where the agent's client sees the host, and to no other host there. */
+function rewriteCookie(line: string, base: string): string {
+  const { pathname, protocol } = new URL(base);
+  const [pair, ...attributes] = line.split(";");
+  const kept = attributes
+    .filter((attribute) => !/^\s*domain\s*=/i.test(attribute))
+    .filter((attribute) => protocol === "https:" || !/^\s*secure\s*$/i.test(attribute))
+    .map((attribute) => attribute.replace(/^(\s*path\s*=\s*)(?=\/)/i, (start) => start + pathname));
+  return [pair, ...kept].join(";");
 }

@@ -1,4 +1,4 @@
-import type { ServerResponse } from "node:http";
+import { IncomingMessage, type ServerResponse } from "node:http";
 import type { Dispatcher } from "undici";
 import { Refusal } from "../base/errors.ts";
 import { MANAGE_TOKEN_LABEL } from "../crypto/seal.ts";
@@ -32,7 +32,7 @@ export async function forwardToApi(
       method,
       path: target,
       headers: { authorization: `Bearer ${manageToken}`, "content-type": "application/json", ...length },
-      body: body ?? null,
+      body: body instanceof IncomingMessage ? body : null,
     })
     .catch(() => {
       throw new Refusal("unavailable", "The gateway cannot reach the plane's API. Try again shortly.");

@@ -69,11 +69,11 @@ const chat = z.strictObject({
 
 export type Chat = z.output<typeof chat>;
 
-export async function parseChat(body: BodySource): Promise<Chat> {
+export async function parseChat(body: BodySource & { data: Buffer }): Promise<Chat> {
   // The bytes are parsed as they came, so a compressed body does not count as JSON.
   if ((await runTask("formatOfSource", { ...body, encoding: undefined })) !== "json")
     throw new Refusal("invalid_input", "Send the model's request as JSON.");
-  const { data, error } = chat.safeParse(JSON.parse(new TextDecoder().decode(body.bytes)));
+  const { data, error } = chat.safeParse(JSON.parse(new TextDecoder().decode(body.data)));
   if (data) return data;
   const [issue] = error.issues;
   const place = [

@@ -1,80 +1,208 @@
 import type { ServerResponse } from "node:http";
-import { pipeline } from "node:stream/promises";
-import { codingsOf, decodeBody } from "../net/decode.ts";
-import type { Outbound } from "../net/outbound.ts";
-import type { PendingRequest, Reply, ReplyHeaders } from "../net/reply.ts";
-import type { Destination } from "../net/vet.ts";
-import { redactingTransform } from "../redact/body.ts";
+import { Readable } from "node:stream";
+import { finished, pipeline } from "node:stream/promises";
+import { Refusal } from "../base/errors.ts";
+import { SECOND } from "../base/time.ts";
+import { canDecode, codingsOf, decodeBody, hasLargeWindow } from "../net/decode.ts";
+import type { Reply } from "../net/reply.ts";
+import { REDACTED_HEADER } from "../protocol/api/headers.ts";
+import { type BodyKind, type BodyRedactor, kindOf } from "../redact/body.ts";
 import type { Redactor } from "../redact/redactor.ts";
-import type { Attachment } from "./attachments.ts";
+import { waitInLine } from "../scheduling/pause.ts";
 import type { GatewayCall } from "./call.ts";
-import { endToEnd } from "./hop-by-hop.ts";
-import { rewriteLinks } from "./links.ts";
+import { applyRange, type Span } from "./range.ts";
+import type { ReplyHead } from "./reply-head.ts";
+import type { ReplyMemory } from "./reply-memory.ts";
 
-/** Sends a call that has been allowed. */
-export function send(
-  outbound: Outbound,
-  { host, port, tls, internal }: Destination,
-  { method, target, headers, body }: Pick<GatewayCall, "method" | "target" | "headers" | "body">,
-  attachment: Attachment,
-): PendingRequest {
-  const sent: GatewayCall["headers"] = { ...headers, "accept-encoding": "identity", ...attachment.headers };
-  // Slices of a reply could each hold too little of the secret to be found.
-  if (attachment.credentials.length > 0)
-    for (const name of RANGE_HEADERS) if (name in sent) delete sent[name];
-  if (Buffer.isBuffer(body)) sent["content-length"] = String(body.length);
-  return outbound.start({ method, path: target, headers: sent, body, host, port, tls, internal });
-}
-
-const RANGE_HEADERS = ["range", "if-range", "request-range", "x-ms-range"];
-
-/** Reply headers that describe bytes which redaction may change, bypass the gateway, or are the gateway's own. */
-const NOT_RELAYED =
-  /^(content-(length|encoding|md5|digest)|(repr-)?digest|alt-svc|strict-transport-security|outturn-.*)$/;
-
-function relayedHeaders(headers: ReplyHeaders, redactor: Redactor): Record<string, string | string[]> {
-  const travels = endToEnd(headers.connection);
-  const kept: ReplyHeaders = {};
-  for (const name in headers) if (travels(name) && !NOT_RELAYED.test(name)) kept[name] = headers[name];
-  return redactor.headers(kept);
-}
+type Chunks = AsyncIterable<Buffer> | Iterable<Buffer>;
 
 export interface RelayOptions {
-  method: string;
-  destination: Destination;
+  call: GatewayCall;
+  head: ReplyHead;
   redactor: Redactor;
-  /** See `Arrival`. */
-  base?: string | undefined;
+  /** Whether only the attached secret is sought. */
+  isNarrow: boolean;
+  /** Whether the call's `Range` was kept from the host, and is answered here. */
+  cutsRange: boolean;
+  memory: ReplyMemory;
 }
 
-/** Hands a reply to the agent, decoded and redacted, in constant memory. */
-export async function relay(reply: Reply, response: ServerResponse, how: RelayOptions): Promise<void> {
-  const { status, headers: given } = reply;
-  const headers = relayedHeaders(given, how.redactor);
-  if (how.base !== undefined) rewriteLinks(headers, how.destination, how.base);
-  // A transfer coding other than chunking would hide the secret as well as a content coding does.
-  const codings = [...codingsOf(given["content-encoding"]), ...codingsOf(given["transfer-encoding"])].filter(
-    (coding) => coding !== "chunked",
-  );
+/** How long a reply is held, so that it can be searched whole before its headers are sent. */
+const HOLD_MS = { finite: 5 * SECOND, open: 50 };
 
-  if (how.method === "HEAD" || status === 204 || status === 304) {
-    reply.discard();
-    const length = given["content-length"];
-    if (how.method === "HEAD" && codings.length === 0 && length) {
-      const shown = how.redactor.text(String(length));
-      if (/^\d+$/.test(shown)) headers["content-length"] = shown;
+/** A reader that takes nothing for this long gives up its place among the large decoders. */
+const STALL_MS = 20 * SECOND;
+
+const SLICE_BYTES = 128 * 1024;
+
+function* slicesOf(bytes: Buffer): Generator<Buffer> {
+  for (let at = 0; at < bytes.length; at += SLICE_BYTES) yield bytes.subarray(at, at + SLICE_BYTES);
+}
+
+/** If the source fails, what the redactor has held back is never sent. */
+async function* redacted(chunks: Chunks, redactor: BodyRedactor): AsyncGenerator<Buffer> {
+  for await (const chunk of chunks) {
+    const output = redactor.push(chunk);
+    if (output.length > 0) yield output;
+    // A body that is already here would otherwise keep the thread until its end.
+    if (chunk.length >= SLICE_BYTES / 2) await waitInLine();
+  }
+  yield redactor.end();
+}
+
+async function holdsSecret(chunks: Chunks, redactor: BodyRedactor): Promise<boolean> {
+  for await (const _chunk of redacted(chunks, redactor)) if (redactor.altered) break;
+  return redactor.altered;
+}
+
+/**
+ * Hands a reply to the agent. One in which nothing is hidden arrives as the host sent it, so a reply is
+ * searched whole first if it comes soon enough and fits. Any other is searched as it streams.
+ */
+export class Relay {
+  readonly #reply: Reply;
+  readonly #response: ServerResponse;
+  readonly #options: RelayOptions;
+  readonly #head: ReplyHead;
+  readonly #type: string | undefined;
+  readonly #kind: BodyKind;
+  readonly #codings: string[];
+  /** A transfer coding is for one hop, so such a body is always decoded. */
+  readonly #hasTransferCoding: boolean;
+
+  constructor(reply: Reply, response: ServerResponse, options: RelayOptions) {
+    [this.#reply, this.#response, this.#options, this.#head] = [reply, response, options, options.head];
+    this.#type = reply.headers["content-type"]?.toString();
+    this.#kind = options.isNarrow ? "binary" : kindOf(this.#type);
+    const transfer = codingsOf(reply.headers["transfer-encoding"]);
+    const content = codingsOf(reply.headers["content-encoding"]);
+    this.#codings = [...(options.redactor.hasSecrets || canDecode(content) ? content : []), ...transfer];
+    this.#hasTransferCoding = transfer.length > 0;
+  }
+
+  async run(): Promise<void> {
+    const reply = this.#reply;
+    const { call, redactor, memory } = this.#options;
+    if (call.method === "HEAD" || reply.status === 204 || reply.status === 304) {
+      reply.discard();
+      return void this.#head.writeTo(this.#response).end();
     }
-    return void response.writeHead(status, headers).end();
+    const whole = reply.whole();
+    if (this.#kind === "binary" && !redactor.hasSecrets && !this.#hasTransferCoding)
+      return whole ? this.#sendWhole(whole) : this.#sendStream(reply.body);
+    if (whole && this.#codings.length === 0) return this.#sendSmall(whole);
+    if (whole) return this.#sendHeld(whole);
+    if (/^text\/event-stream/i.test(this.#type ?? "")) return this.#sendUnfinished(Buffer.alloc(0));
+
+    const { "content-length": length, etag, "last-modified": modified } = reply.headers;
+    const held = await memory.hold(reply.body, (length ?? etag ?? modified) ? HOLD_MS.finite : HOLD_MS.open);
+    try {
+      await (held.isWhole ? this.#sendHeld(held.bytes) : this.#sendUnfinished(held.bytes));
+      await finished(this.#response);
+    } finally {
+      held.release();
+    }
   }
 
-  const redacting = how.redactor.body(given["content-type"]?.toString());
-  const whole = codings.length === 0 ? reply.whole() : undefined;
-  if (whole) {
-    const body = redacting.end(whole);
-    headers["content-length"] = String(body.length);
-    return void response.writeHead(status, headers).end(body);
+  #bodyRedactor(): BodyRedactor {
+    return this.#options.redactor.body(this.#type);
   }
-  const body = decodeBody(reply.body, codings);
-  response.writeHead(status, headers).flushHeaders();
-  await pipeline(body, redactingTransform(redacting), response);
+
+  #sendSmall(body: Buffer): void {
+    const redactor = this.#bodyRedactor();
+    const output = redactor.end(body);
+    if (redactor.altered) this.#head.markBodyAltered();
+    this.#sendWhole(output);
+  }
+
+  #sendWhole(body: Buffer): void {
+    const { call, cutsRange } = this.#options;
+    this.#head.headers["content-length"] = String(body.length);
+    const span = cutsRange ? applyRange(this.#head, call, body.length) : undefined;
+    this.#head.writeTo(this.#response).end(span ? body.subarray(span.start, span.end) : body);
+  }
+
+  #sendStream(chunks: Chunks): Promise<void> {
+    this.#head.writeTo(this.#response).flushHeaders();
+    return pipeline(chunks, this.#response);
+  }
+
+  /** The body has all arrived. If it is compressed, it is kept that way and decoded only in passing. */
+  async #sendHeld(body: Buffer): Promise<void> {
+    if (this.#codings.length === 0) {
+      const redactor = this.#bodyRedactor();
+      const output = await Array.fromAsync(redacted(slicesOf(body), redactor));
+      if (redactor.altered) this.#head.markBodyAltered();
+      return this.#sendWhole(redactor.altered ? Buffer.concat(output) : body);
+    }
+    // A gzip header has room for text that is no part of the decoded body.
+    const isAltered =
+      (await holdsSecret(slicesOf(body), this.#options.redactor.attachedOnly().body())) ||
+      (await this.#decoding(slicesOf(body), (chunks) => holdsSecret(chunks, this.#bodyRedactor())));
+    if (!isAltered && !this.#hasTransferCoding) return this.#sendWhole(body);
+    if (isAltered) this.#head.markBodyAltered();
+    return this.#sendRedacting(slicesOf(body));
+  }
+
+  /** The body is too long or too slow to hold, and `start` is what has come so far. */
+  #sendUnfinished(start: Buffer): Promise<void> {
+    const { body } = this.#reply;
+    const chunks = (async function* () {
+      yield* slicesOf(start);
+      yield* body;
+    })();
+    const isEncoded = this.#codings.length > 0;
+    // An archive served with its own compression as the coding.
+    if (isEncoded && this.#kind !== "text" && !this.#options.redactor.hasSecrets && !this.#hasTransferCoding)
+      return this.#sendStream(chunks);
+    const isBinary = this.#kind === "binary" || (this.#kind === "unknown" && start.includes(0));
+    const length = Number(this.#head.headers["content-length"]);
+    return isBinary && !isEncoded && length >= 0
+      ? this.#sendExact(chunks, length)
+      : this.#sendRedacting(chunks);
+  }
+
+  /** Keeps a download's length and validators. A marker would only corrupt it, so a secret ends it. */
+  #sendExact(chunks: Chunks, length: number): Promise<void> {
+    const { call, cutsRange } = this.#options;
+    const span: Span = cutsRange ? applyRange(this.#head, call, length) : { start: 0, end: length };
+    const redactor = this.#bodyRedactor();
+    return this.#sendStream(
+      (async function* () {
+        let at = 0;
+        for await (const chunk of redacted(chunks, redactor)) {
+          if (redactor.altered)
+            throw new Refusal("upstream_failed", "The download holds a secret, and was cut.");
+          if (at + chunk.length > span.start)
+            yield chunk.subarray(Math.max(0, span.start - at), span.end - at);
+          at += chunk.length;
+          if (at >= span.end && span.end < length) return;
+        }
+      })(),
+    );
+  }
+
+  /** Sends the body decoded and redacted. Whether anything was hidden is known only at its end. */
+  #sendRedacting(encoded: Chunks): Promise<void> {
+    const [response, redactor] = [this.#response, this.#bodyRedactor()];
+    this.#head.dropValidators();
+    if (this.#options.cutsRange) delete this.#head.headers["accept-ranges"];
+    return this.#decoding(encoded, (chunks) =>
+      this.#sendStream(
+        (async function* () {
+          yield* redacted(chunks, redactor);
+          if (redactor.altered) response.addTrailers({ [REDACTED_HEADER]: "body" });
+        })(),
+      ),
+    );
+  }
+
+  #decoding<Result>(encoded: Chunks, use: (chunks: Chunks) => Promise<Result>): Promise<Result> {
+    if (this.#codings.length === 0) return use(encoded);
+    const decode = () => use(decodeBody(Readable.from(encoded, { objectMode: false }), this.#codings));
+    if (!this.#codings.some(hasLargeWindow)) return decode();
+    const response = this.#response;
+    response.setTimeout(STALL_MS, () => response.writableNeedDrain && response.destroy());
+    return this.#options.memory.withLargeDecoder(decode);
+  }
 }

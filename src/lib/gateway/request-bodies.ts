@@ -25,6 +25,8 @@ export interface BodyLimit {
   refusal(): Refusal;
 }
 
+export const endedEarly = () => new Refusal("invalid_input", "The body ended early. Send it again.");
+
 const outOfMemory = () =>
   new Refusal(
     "too_many",
@@ -96,8 +98,7 @@ export async function readBody(
   } catch (error) {
     // Discard the rest, so that the connection can still carry the refusal.
     request.unpipe().resume();
-    if (!(error instanceof Refusal))
-      throw new Refusal("invalid_input", "The body ended early. Send it again.");
+    if (!(error instanceof Refusal)) throw endedEarly();
     throw error.code === "too_large" ? limit.refusal() : error;
   }
 }

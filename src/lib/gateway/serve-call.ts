@@ -14,12 +14,15 @@ import { problemForAgent } from "./agent-problem.ts";
 import { agentTokenOf } from "./agent-token.ts";
 import type { Attachments } from "./attachments.ts";
 import { authorizeCall } from "./authorize.ts";
-import { type IncomingCall, parseCall } from "./call.ts";
+import { type GatewayCall, type IncomingCall, isGitProbe, parseCall } from "./call.ts";
+import type { Cookies } from "./cookies.ts";
 import { forward } from "./forward.ts";
 import { forwardToApi, openManageToken } from "./manage-route.ts";
 import type { OpenCalls } from "./open-calls.ts";
-import type { BodyMemory, MemoryShare } from "./request-bodies.ts";
+import type { ReplyMemory } from "./reply-memory.ts";
+import type { BodyMemory } from "./request-bodies.ts";
 import type { SealKeyring } from "./seal-keyring.ts";
+import { type Spool, SpoolFile } from "./spool.ts";
 
 export interface Gateway {
   plane: Plane;
@@ -28,6 +31,9 @@ export interface Gateway {
   outbound: Outbound;
   openCalls: OpenCalls;
   bodies: BodyMemory;
+  replies: ReplyMemory;
+  spool: Spool;
+  cookies: Cookies;
   /** The plane's own API, for the manage route. */
   api: Dispatcher;
   logError(error: unknown): void;
@@ -66,14 +72,16 @@ export async function serveCall(
 ): Promise<void> {
   const { plane } = gateway;
   let attempt: AuditFields | undefined;
-  let memory: MemoryShare | undefined;
+  let call: GatewayCall | undefined;
   try {
     await withOtherArrivals();
     const claims = await plane.tokens.verify(arrival.token);
     attempt = { ...auditFieldsOf(claims), ...describe(arrival) };
     requireAudience(claims, "outturn:gateway");
-    memory = gateway.bodies.shareFor(claims);
-    const authorized = await authorizeCall(gateway, claims, parseCall(arrival, memory), attempt);
+    call = parseCall(arrival, gateway.bodies.shareFor(claims), gateway.cookies);
+    if (isGitProbe(call))
+      return void response.setHeader("content-type", "application/x-git-receive-pack-result").end();
+    const authorized = await authorizeCall(gateway, claims, call, attempt);
     const route = authorized.allowed.route ?? authorized.allowed.model;
     if (route) return await forward(gateway, authorized, route, response, arrival.base);
     await forwardToApi(
@@ -88,7 +96,8 @@ export async function serveCall(
     if (attempt) await recordRefusal(plane, "call.refused", attempt, refusal);
     refuse(response, refusal);
   } finally {
-    memory?.release();
+    call?.memory.release();
+    if (call?.body instanceof SpoolFile) await call.body.close();
   }
 }
 

@@ -1,5 +1,12 @@
 import { pipeline, Readable, type Transform } from "node:stream";
-import { createBrotliDecompress, createGunzip, createInflate, createInflateRaw } from "node:zlib";
+import {
+  constants,
+  createBrotliDecompress,
+  createGunzip,
+  createInflate,
+  createInflateRaw,
+  createZstdDecompress,
+} from "node:zlib";
 import { Refusal, systemCodeOf } from "../base/errors.ts";
 import { formatBytes } from "../base/limits.ts";
 
@@ -17,12 +24,24 @@ const DECODERS = new Map<string, Decoder>([
   ["gzip", () => createGunzip(OPTIONS)],
   ["x-gzip", () => createGunzip(OPTIONS)],
   ["br", () => createBrotliDecompress(OPTIONS)],
+  // RFC 9659 limits the window to 8 MiB.
+  ["zstd", () => createZstdDecompress({ ...OPTIONS, params: { [constants.ZSTD_d_windowLogMax]: 23 } })],
   // Some servers leave out the zlib wrapper, whose first byte ends in 8.
   [
     "deflate",
     (first) => (first.readUInt8(0) % 16 === 8 ? createInflate(OPTIONS) : createInflateRaw(OPTIONS)),
   ],
 ]);
+
+/** Labels that servers put in `Content-Encoding` for a body that is not compressed. */
+const NO_CODING =
+  /^(identity|none|binary|[78]bit|(aws-)?chunked|utf-?8|(us-)?ascii|iso-8859-\d+|latin-?1|windows-125\d)$/;
+
+export const canDecode = (codings: string[]): boolean =>
+  codings.length <= MAX_CODINGS && codings.every((coding) => DECODERS.has(coding));
+
+/** Whether a decoder keeps megabytes of memory, however small its input. */
+export const hasLargeWindow = (coding: string): boolean => coding === "br" || coding === "zstd";
 
 /** The codings that a `Content-Encoding` header lists. None means that the body can be read as it is. */
 export function codingsOf(header: string | readonly string[] | undefined): string[] {
@@ -31,7 +50,7 @@ export function codingsOf(header: string | readonly string[] | undefined): strin
       ?.toString()
       .toLowerCase()
       .match(/[^\s,]+/g) ?? [];
-  return names.filter((name) => name !== "identity");
+  return names.filter((name) => !NO_CODING.test(name));
 }
 
 /**
@@ -45,12 +64,12 @@ export function decodeBody(
   const codings = codingsOf(contentEncoding);
   if (codings.length === 0) return body;
   const decoders = codings.flatMap((coding) => DECODERS.get(coding) ?? []);
-  if (decoders.length < codings.length || decoders.length > MAX_CODINGS) {
+  if (!canDecode(codings)) {
     body.destroy();
     // The header is not quoted: the upstream wrote it, and it may hold the secret.
     throw new Refusal(
       "upstream_failed",
-      `The reply's content coding cannot be checked for secrets. Only gzip, deflate and br can, ${MAX_CODINGS} deep at most.`,
+      `The reply's content coding cannot be checked for secrets. Only gzip, deflate, br and zstd can, ${MAX_CODINGS} deep at most.`,
     );
   }
 

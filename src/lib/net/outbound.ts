@@ -79,6 +79,8 @@ export class Outbound {
     const pool = new Pool(originOf(destination), {
       // The connector speaks only HTTP/1.1. Hoping for HTTP/2, undici would queue calls behind one handshake.
       allowH2: false,
+      // As much as curl takes.
+      maxHeaderSize: 300 * 1024,
       headersTimeout: this.#timeouts.headersMs,
       bodyTimeout: this.#timeouts.idleMs,
       connect: (_options, done) =>

@@ -10,6 +10,7 @@ export type ReplyHeaders = Record<string, string | string[] | undefined>;
 /** Take the body in one way: `whole()` if it has one, else `body`, `bytes()` or `discard()`. */
 export interface Reply {
   readonly status: number;
+  readonly statusText: string | undefined;
   readonly headers: ReplyHeaders;
   /** The body if all of it has arrived, as a small one has. This way no stream is ever made. */
   whole(): Buffer | undefined;
@@ -32,6 +33,7 @@ const BUFFERED_BYTES = 64 * 1024;
 /** Receives one call from undici's lowest interface. */
 export class ReplyHandler implements PendingRequest, Reply, Dispatcher.DispatchHandler {
   status = 0;
+  statusText: string | undefined;
   headers: ReplyHeaders = {};
   readonly started: Promise<Reply>;
 
@@ -104,8 +106,14 @@ export class ReplyHandler implements PendingRequest, Reply, Dispatcher.DispatchH
     if (this.#failure) controller.abort(this.#failure);
   }
 
-  onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: ReplyHeaders): void {
+  onResponseStart(
+    _controller: Dispatcher.DispatchController,
+    status: number,
+    headers: ReplyHeaders,
+    statusText?: string,
+  ): void {
     if (status < 200) return;
+    this.statusText = statusText;
     this.status = status;
     this.headers = headers;
     this.#resolve(this);

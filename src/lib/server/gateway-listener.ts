@@ -1,7 +1,9 @@
 import type { Server } from "node:http";
 import { agentTokenOf } from "../gateway/agent-token.ts";
 import { Attachments } from "../gateway/attachments.ts";
+import { Cookies } from "../gateway/cookies.ts";
 import { OpenCalls } from "../gateway/open-calls.ts";
+import { ReplyMemory } from "../gateway/reply-memory.ts";
 import { BodyMemory } from "../gateway/request-bodies.ts";
 import { sealRoutes } from "../gateway/routes/seals.ts";
 import { type Gateway, incomingCallOf, serveCall } from "../gateway/serve-call.ts";
@@ -20,7 +22,7 @@ interface GatewayListenerOptions extends NetworkOptions {
 
 export function gatewayListener(
   plane: Plane,
-  { keyring, outbound, api }: Pick<Gateway, "keyring" | "outbound" | "api">,
+  { keyring, outbound, api, spool }: Pick<Gateway, "keyring" | "outbound" | "api" | "spool">,
   { routes, ...network }: GatewayListenerOptions,
 ): Server {
   const gateway: Gateway = {
@@ -30,6 +32,9 @@ export function gatewayListener(
     attachments: new Attachments(keyring, outbound),
     openCalls: new OpenCalls(plane.store),
     bodies: new BodyMemory(),
+    replies: new ReplyMemory(),
+    spool,
+    cookies: new Cookies(plane.identity.privateKey),
     api,
     logError,
   };

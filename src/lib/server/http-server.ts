@@ -11,7 +11,9 @@ export interface NetworkOptions {
   proxies?: string[] | undefined;
 }
 
-const TIMEOUTS = {
+const LIMITS = {
+  // As much as curl sends. Long queries and cookies pass Node's 16 KiB.
+  maxHeaderSize: 100 * 1024,
   headersTimeout: 15 * SECOND,
   connectionsCheckingInterval: 5 * SECOND,
   // Longer than a load balancer's usual minute, so that it is the one to hang up.
@@ -56,8 +58,8 @@ function oneAtATime(handler: RequestListener): RequestListener {
 export function createHttpServer({ tls, proxies }: NetworkOptions, given: RequestListener): Server {
   const handler = oneAtATime(given);
   const server: Server = tls
-    ? createTlsServer({ ...TIMEOUTS, ...tls, handshakeTimeout: TIMEOUTS.headersTimeout }, handler)
-    : createServer(TIMEOUTS, handler);
+    ? createTlsServer({ ...LIMITS, ...tls, handshakeTimeout: LIMITS.headersTimeout }, handler)
+    : createServer(LIMITS, handler);
   if (!proxies) return server;
   const admits = admitsPeer(proxies);
   return server.prependListener("connection", (socket: Socket) => {

@@ -2,6 +2,7 @@ import type { KeyObject } from "node:crypto";
 import type { Server } from "node:http";
 import { resolve } from "node:path";
 import { Pool } from "undici";
+import { MINUTE } from "../base/time.ts";
 import { publicKeyOf } from "../crypto/ssh-keys.ts";
 import {
   localUrlOf,
@@ -14,6 +15,7 @@ import {
 import { readServerTls, trustOnly } from "../files/plane-tls.ts";
 import { bearerOf } from "../gateway/agent-token.ts";
 import { SealKeyring } from "../gateway/seal-keyring.ts";
+import { Spool } from "../gateway/spool.ts";
 import { WebhookSender } from "../gateway/webhooks/sender.ts";
 import { Outbound, type OutboundOptions } from "../net/outbound.ts";
 import { trustedCertificates } from "../net/trust.ts";
@@ -46,8 +48,12 @@ export interface RunningPlane {
 /** How long a request that is under way may hold up a shutdown. */
 const GRACE_MS = 3000;
 
-/** Agents must not be able to use up the descriptors that a freeze needs. */
-const MAX_GATEWAY_CONNECTIONS = 8192;
+const GATEWAY_LIMITS = {
+  // Agents must not be able to use up the descriptors that a freeze needs.
+  maxConnections: 8192,
+  // A large upload takes longer than Node's five minutes.
+  requestTimeout: 30 * MINUTE,
+};
 
 export function createPlaneContext(
   store: Store,
@@ -102,7 +108,7 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
   const open = (server: Server, role: Role) => {
     listeners.push(server);
     metrics.timeRequests(server, role);
-    if (role === "gateway") server.maxConnections = MAX_GATEWAY_CONNECTIONS;
+    if (role === "gateway") Object.assign(server, GATEWAY_LIMITS);
     return listen(server, config.listen, role === "api" ? config.port : config.gateway_port);
   };
   const wayToApi = () =>
@@ -123,6 +129,7 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
         keyring: new SealKeyring(() => readSealKeys(folder)),
         outbound: new Outbound({ ...outbound, ownPorts: () => [config.port, config.gateway_port] }),
         api: wayToApi(),
+        spool: new Spool(folder, plane.store.reserve.bytes),
       };
       const webhooks = new WebhookSender(plane.store, delivery, logError);
       closers.push(

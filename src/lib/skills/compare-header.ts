@@ -28,7 +28,15 @@ export function headerChanges(before: Skill | undefined, after: Skill | undefine
       ...(before && after ? shellToolNotes(before, after) : []),
     ],
     credential: credentialNotes(before?.credential ?? null, after?.credential ?? null, widens),
+    redact: redactionNotes(before, after),
   });
+}
+
+function redactionNotes(before: Skill | undefined, after: Skill | undefined): SafetyNote[] {
+  if (after === undefined || before?.redact === after.redact) return [];
+  return after.redact
+    ? [loosens("redaction narrowed: replies are searched only for the attached secret")]
+    : [tightens("redaction widened: replies are searched for every kind of secret")];
 }
 
 const isHttp = (pattern: Pattern) => pattern.kind === "http";

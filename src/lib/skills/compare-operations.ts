@@ -31,7 +31,11 @@ const gatedOf = (side: Side | undefined): Gated | undefined =>
 
 function edits(before: Side | undefined, after: Side | undefined, isFirstVersion: boolean): Edits {
   const [oldGate, newGate] = [gatedOf(before), gatedOf(after)];
-  const read = [...readsAdded(before, after), ...readsRemoved(before, after)];
+  const read = [
+    ...readsAdded(before, after),
+    ...readsRemoved(before, after),
+    ...conditionNotes(before, after),
+  ];
   const scope = scopeNotes(before?.operation, after?.operation);
   const pin = pinNotes(before?.operation, after?.operation);
   if (before === undefined) {
@@ -72,6 +76,16 @@ function readsRemoved(before: Side | undefined, after: Side | undefined): Safety
   return [
     ...(nowWrites.length > 0 ? [tightens(`no longer a read: ${describeReads(nowWrites, before)}`)] : []),
     ...(escapesScope ? [loosens(`scope ${scope} no longer needed: ${describeReads(removed, before)}`)] : []),
+  ];
+}
+
+function conditionNotes(before: Side | undefined, after: Side | undefined): SafetyNote[] {
+  if (!before?.operation.reads.length || !after?.operation.reads.length) return [];
+  const [old = [], next = []] = [before.operation.unless, after.operation.unless];
+  const { name } = after.operation;
+  return [
+    ...without(next, old).map((entry) => tightens(`condition added: ${name} is a write with ${entry}`)),
+    ...without(old, next).map((entry) => loosens(`condition removed: ${name} is a read even with ${entry}`)),
   ];
 }
 

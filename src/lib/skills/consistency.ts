@@ -17,6 +17,11 @@ export function checkOperation(operation: Operation, complain: ReportProblem): v
       complain(["pin"], "is the hash of one tool's definition; name exactly one tool, with no *");
     }
   }
+  if (
+    operation.unless &&
+    (operation.reads.length === 0 || operation.reads.some(({ kind }) => kind !== "http"))
+  )
+    complain(["unless"], "tests the body of an HTTP read; give read only patterns such as POST /search");
   if (gate === null) return;
   if ((gate.covers === null) !== (gate.identified_by === null)) {
     complain(["approval"], "has only one of covers and identified_by; give both or neither");

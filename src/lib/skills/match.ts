@@ -31,6 +31,9 @@ export interface HttpCall {
   /** As it will be sent, not decoded, with or without its query. */
   path: string;
   headers?: Record<string, string | string[] | undefined>;
+  hasBody?: boolean;
+  /** Set if the body makes the call a write, with the method that the body names, if it names one. */
+  hiddenWrite?: { method?: string } | undefined;
 }
 
 function classify(matches: Match[], wouldBeRead: boolean): Classification {
@@ -43,7 +46,7 @@ function classify(matches: Match[], wouldBeRead: boolean): Classification {
 }
 
 /** The methods that a server might act on in place of the real one. */
-function methodOverrides({ path, headers = {} }: HttpCall): string[] {
+function methodOverrides({ path, headers = {}, hiddenWrite }: HttpCall): string[] {
   const query = path.includes("?") ? path.slice(path.indexOf("?") + 1).replaceAll(";", "&") : "";
   const methods = new Set<string>();
   const add = (list: string) => {
@@ -52,6 +55,7 @@ function methodOverrides({ path, headers = {} }: HttpCall): string[] {
   for (const name of Object.keys(headers))
     if (OVERRIDE_HEADER.test(name)) [headers[name] ?? []].flat().forEach(add);
   for (const [name, value] of new URLSearchParams(query)) if (overridesMethod(name)) add(value);
+  if (hiddenWrite?.method) add(hiddenWrite.method);
   return [...methods];
 }
 
@@ -72,7 +76,8 @@ export function classifyHttp(skill: Skill | undefined, call: HttpCall): Classifi
   const matches = skill ? [method, ...overrides].flatMap((one) => matchHttp(skill, one, path)) : [];
   // Under another reading the path could be a write that nobody declared.
   const isDeclaredRead = matches.length > 0 && path.readings.length === 1;
-  return classify(matches, overrides.length === 0 && (isSafeMethod(method) || isDeclaredRead));
+  const isPlainRead = isSafeMethod(method) && !call.hasBody;
+  return classify(matches, overrides.length === 0 && !call.hiddenWrite && (isPlainRead || isDeclaredRead));
 }
 
 /** Whether every server would take the call for the same method and path. */

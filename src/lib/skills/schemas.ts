@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { canonicalHost, MANAGE_HOST } from "../protocol/model/hosts.ts";
 import { HEADER_NAME, NAME, SCOPE } from "../protocol/model/names.ts";
+import { CONDITION } from "./conditions.ts";
 import { parsePattern, TOOL_GLOB } from "./pattern.ts";
 import { quote } from "./problems.ts";
 import { RISKS } from "./skill.ts";
@@ -39,6 +40,7 @@ function reject(context: z.RefinementCtx, value: string, problem: string): never
 
 const identifier = text(IDENTIFIER, "a name of 1 to 128 letters, digits and _ . : / -");
 const field = text(FIELD, "a field's name of 1 to 128 letters, digits and _ . : - $ @ [ ]");
+const condition = text(CONDITION, "a condition, such as conversation or tools[].type!=function");
 const tool = text(TOOL_GLOB, 'a tool\'s name, such as Bash or "mcp__billing__*"');
 
 const pattern = z.string(expecting("a pattern, such as POST /charges")).transform((value, context) => {
@@ -109,11 +111,13 @@ export const skillSchema = z.object({
   tools: setOf(tool),
   shell_tools: setOf(tool),
   credential: credential.optional(),
+  redact: z.literal("attached", expecting("attached, or be left out")).exactOptional(),
 });
 
 export const operationSchema = z.object({
   operation: identifier,
   read: oneOrMore(pattern).default(() => []),
+  unless: oneOrMore(condition).exactOptional(),
   scope: orNull(text(SCOPE, "a scope, such as billing:write")),
   target: orNull(field),
   reversible: z.boolean(expecting("true or false")).default(false),

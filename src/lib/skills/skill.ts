@@ -49,6 +49,8 @@ export interface Operation {
   name: string;
   file: string;
   reads: Pattern[];
+  /** Conditions on the body that make one of its reads a write. */
+  unless?: string[];
   gate: Gate | null;
   scope: string | null;
   target: string | null;
@@ -74,6 +76,8 @@ export interface Skill {
   /** The tools whose `command` argument the `shell` patterns apply to. */
   shell_tools: string[];
   credential: SkillCredential | null;
+  /** Set if replies are searched only for the attached secret. */
+  redact?: "attached";
   operations: Operation[];
 }
 

@@ -12,7 +12,7 @@ import { redactForRecord } from "../../redact/text.ts";
 import { classifyHttp } from "../../skills/match.ts";
 import type { CredentialRow } from "../../store/tables/credentials.ts";
 import type { Reader } from "../../store/transaction.ts";
-import { send } from "../relay.ts";
+import { send } from "../send.ts";
 import type { Gateway } from "../serve-call.ts";
 
 const { reads, ownTransactions } = routesOf(sealsApi);

@@ -5,7 +5,7 @@ import type { Claims } from "../../plane/auth/token-signer.ts";
 import type { PresentedCredentials } from "../../plane/decision/agent-caller.ts";
 import { decide, grantIdsOf, preview } from "../../plane/decision/decide.ts";
 import { prepareTurn, requireTurn } from "../../plane/decision/implicit-turn.ts";
-import { decideOrWait, hungUp, preferredWait } from "../../plane/decision/waiting.ts";
+import { decideOrWait, preferredWait } from "../../plane/decision/waiting.ts";
 import { type ParsedWrite, parseWrite } from "../../plane/decision/write-gate.ts";
 import { skillForTool } from "../../plane/features/skills/active-skills.ts";
 import { isPinned } from "../../plane/features/skills/pins.ts";
@@ -81,13 +81,12 @@ export const toolRoutes = [
       const expected = await preview(reader, await prepareCaller(reader, request, check), call);
       if (!expected?.gated) return;
       parsed = await parseWrite(expected.gated, { check: body }, parsed);
-      if (hasDisconnected()) throw hungUp();
     };
 
     const decideAndRecord = async (tx: Tx) => {
       const presented = await requireTurn(tx, caller, check.session);
       attempt.session = presented.actor.session;
-      const allowed = await decide(tx, presented, call, { plane, parsed, confirmation });
+      const allowed = await decide(tx, presented, call, { plane, parsed, confirmation, hasDisconnected });
       const { write, exemption } = allowed;
       const kind = exemption ?? (write ? ("write" as const) : ("read" as const));
       const entry = {

@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import { Refusal } from "../../base/errors.ts";
 import { DEFAULT_PORTS, type HostAndPort } from "../../protocol/model/host-and-port.ts";
 import { classifyHttp, classifyTool } from "../../skills/match.ts";
+import { Retry } from "../../store/retry.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { type ModelRoute, modelRouteFor } from "../features/admin-agent/model-route.ts";
 import { attachedHeaderOf } from "../features/credentials/credentials.ts";
@@ -9,6 +11,7 @@ import { type RuleRoute, routeFor } from "../features/egress/route.ts";
 import { type Grant, storeGrantUse } from "../features/grants/grants.ts";
 import { skillForHost, skillForTool } from "../features/skills/active-skills.ts";
 import { isPinned, type Pin, pinnedName, toolChanged } from "../features/skills/pins.ts";
+import { canOverrideMethod, type HiddenWrite } from "../gates/inspect-read.ts";
 import { type AgentCaller, authenticateAgent, type PresentedCredentials } from "./agent-caller.ts";
 import { isModelCall, requireManageCall } from "./management-rule.ts";
 import { type DelegatedAction, requireDelegated, requireScopes, scopesNeededBy } from "./scope.ts";
@@ -30,6 +33,11 @@ export interface HttpCall extends HostAndPort {
   target: string;
   /** Those that will be sent on, by lower-case name. The agent's token is not among them. */
   headers: Record<string, string | string[]>;
+  hasBody: boolean;
+  /** Whether its cookies are all harmless ones, or ones that this host set through the gateway. */
+  hasKnownCookies: boolean;
+  /** What was found in the body of a read, and under which conditions. */
+  inspection?: { unless: string[]; hiddenWrite: HiddenWrite | undefined };
 }
 
 export interface ToolCall {
@@ -55,6 +63,10 @@ export interface Evaluation extends AgentCaller {
   grants?: Grant[];
   /** For a call to a host. A management turn's call has none. */
   route?: RuleRoute;
+  /** For a call to a host whose skill narrows redaction. */
+  redact?: "attached" | undefined;
+  /** For a read whose body has yet to be inspected: the conditions that would make it a write. */
+  toInspect?: string[];
   /** For a management turn's call to its model. */
   model?: ModelRoute;
   /** For a write, whose skill has writes turned on. */
@@ -81,6 +93,8 @@ export async function decide(
   input?: WriteInput,
 ): Promise<Allowed> {
   const allowed: Allowed = await evaluate(tx, presented, act);
+  // The skill changed after the call was prepared.
+  if (allowed.toInspect) throw new Retry();
   if (allowed.gated) allowed.write = await approveWrite(tx, allowed, allowed.gated, input);
   for (const grant of allowed.grants ?? []) await storeGrantUse(tx, grant);
   return allowed;
@@ -139,17 +153,32 @@ async function evaluateTool(reader: Reader, caller: AgentCaller, call: ToolCall)
 }
 
 async function evaluateHttp(reader: Reader, caller: AgentCaller, call: HttpCall): Promise<Evaluation> {
-  const { method, path, target, headers } = call;
+  const { method, path, target, headers, hasBody, inspection } = call;
   const route = await routeFor(reader, caller.agent, call);
   const { rule, credentials } = route;
-  if (rule.own_auth === "refused") refuseOwnCredentials(headers, attachedHeaderOf(credentials));
+  if (rule.own_auth === "refused")
+    refuseOwnCredentials(headers, attachedHeaderOf(credentials), call.hasKnownCookies);
 
   const activeSkill = await skillForHost(reader, caller.workspace.id, call.host);
-  const classified = classifyHttp(activeSkill?.skill, { method, path: target, headers });
+  const hiddenWrite = inspection?.hiddenWrite;
+  const classified = classifyHttp(activeSkill?.skill, {
+    method,
+    path: target,
+    headers,
+    hasBody,
+    hiddenWrite,
+  });
   const granted = await requireScopes(reader, caller, scopesNeededBy(classified));
-  if (classified.kind === "read") return { ...caller, ...granted, route };
+  const evaluation = { ...caller, ...granted, route, redact: activeSkill?.skill.redact };
+  if (classified.kind === "read") {
+    if (!hasBody) return evaluation;
+    const unless = classified.operations.flatMap((operation) => operation.unless ?? []);
+    const mayHideWrite = unless.length > 0 || canOverrideMethod(headers["content-type"]?.toString());
+    const isInspected = inspection !== undefined && isDeepStrictEqual(inspection.unless, unless);
+    return mayHideWrite && !isInspected ? { ...evaluation, toInspect: unless } : evaluation;
+  }
   if (!activeSkill) throw noSkillFor(call.host);
-  requireWritesOn(caller, activeSkill);
+  requireWritesOn(caller, activeSkill, hiddenWrite?.reason);
   const credential = credentials.at(-1);
   const to = {
     method,
@@ -159,10 +188,5 @@ async function evaluateHttp(reader: Reader, caller: AgentCaller, call: HttpCall)
     headers,
     credential: credential ? { id: credential.id, name: credential.name } : null,
   };
-  return {
-    ...caller,
-    ...granted,
-    route,
-    gated: { skill: activeSkill.row, gates: classified.gates, to },
-  };
+  return { ...evaluation, gated: { skill: activeSkill.row, gates: classified.gates, to, hiddenWrite } };
 }

@@ -7,18 +7,22 @@ import type { Tx } from "../../store/transaction.ts";
 import { leaveHandover, takeHandover } from "../features/approvals/handover.ts";
 import type { ActiveSkill } from "../features/skills/active-skills.ts";
 import { briefBoundFields } from "../gates/brief.ts";
+import type { HiddenWrite } from "../gates/inspect-read.ts";
 import type { Source } from "../gates/source.ts";
 import type { Destination, Write } from "../gates/write.ts";
 import type { Plane } from "../plane.ts";
 import { runTask } from "../worker/run-task.ts";
 import type { AgentCaller } from "./agent-caller.ts";
 import { requireApproval } from "./approval.ts";
+import { hungUp } from "./waiting.ts";
 
 /** A call that turned out to be a write, and the gates that it matched. */
 export interface GatedWrite {
   skill: ActiveSkill["row"];
   gates: Classification["gates"];
   to: Destination;
+  /** For a declared read that its body makes a write. */
+  hiddenWrite?: HiddenWrite | undefined;
   /** For a call that the hook and then the MCP proxy may both ask about, so that one approval serves both. */
   handover?: "leave" | "take" | undefined;
 }
@@ -36,6 +40,7 @@ export interface WriteInput {
   parsed: ParsedWrite | undefined;
   /** A headless token or a chat echo. */
   confirmation: string | undefined;
+  hasDisconnected(): boolean;
 }
 
 /** What the audit entry of an allowed write says about it. */
@@ -52,11 +57,11 @@ export const noSkillFor = (what: string): Refusal =>
     `No skill governs ${what}, so this call counts as a write that nobody can approve. A person can publish one with \`outturn skills publish\`.`,
   );
 
-export function requireWritesOn({ workspace }: AgentCaller, { row }: ActiveSkill): void {
+export function requireWritesOn({ workspace }: AgentCaller, { row }: ActiveSkill, reason?: string): void {
   if (row.writes !== "off") return;
   throw new Refusal(
     "writes_disabled",
-    `That call is a write, and writes are off for skill ${row.name}. A person can turn them on with ` +
+    `That call is a write${reason ? ` because ${reason}` : ""}, and writes are off for skill ${row.name}. A person can turn them on with ` +
       `\`outturn skills writes ${row.name} on${workspaceFlag(workspace.name)}\`.`,
   );
 }
@@ -71,13 +76,14 @@ export async function parseWrite(
 ): Promise<ParsedWrite> {
   const key = keyOf(gated);
   if (earlier?.key === key) return earlier;
-  const { skill, gates, to } = gated;
+  const { skill, gates, to, hiddenWrite } = gated;
   const write = await runTask(
     "describeSource",
     source,
     { name: skill.name, version: skill.version },
     gates,
     to,
+    hiddenWrite,
   );
   return { key, write };
 }
@@ -93,6 +99,8 @@ export async function approveWrite(
   if (!input || !session) throw new Error("A write came with no turn or no way to read it");
   // The skill or the rule changed after the body was parsed.
   if (input.parsed?.key !== keyOf(gated)) throw new Retry();
+  // A caller that has gone must not use up an approval.
+  if (input.hasDisconnected()) throw hungUp();
   const { write } = input.parsed;
   const { skill, handover } = gated;
   const requester = { ...caller, session };

@@ -26,24 +26,29 @@ export interface WholeBody {
 
 const JSON_TYPE = /^[\w.+-]+\/([\w.+-]+\+)?json$/;
 const MULTIPART = /^(multipart\/[\w-]+); *boundary=(?:([\w'+.-]{1,70})|"([\w'()+,./:=?-]{1,70})")$/i;
-const MAX_PARTS = 1000;
+export const MAX_PARTS = 1000;
 
 const digestOf = (bytes: Buffer): WholeBody => ({ bytes: bytes.length, sha256: sha256Hex(bytes) });
 
 const isText = (bytes: Buffer): boolean => isUtf8(bytes) && !bytes.includes(0);
 
-const bytesOf = (bytes: Buffer): Bytes =>
+export const bytesOf = (bytes: Buffer): Bytes =>
   isText(bytes) ? { format: "text", text: bytes.toString() } : { format: "binary", ...digestOf(bytes) };
 
 const opaque = (bytes: Buffer): Content => ({ format: "opaque", body: bytesOf(bytes) });
 
 const binary = (whole: WholeBody): Content => ({ format: "opaque", body: { format: "binary", ...whole } });
 
+export function boundaryOf(contentType: string): string | undefined {
+  const [, , bare, quoted] = MULTIPART.exec(contentType) ?? [];
+  return bare ?? quoted;
+}
+
 /** The parts without their boundary, which a client picks anew for each attempt. */
 function readMultipart(bytes: Buffer, contentType: string): Body | undefined {
-  const [, , bare, quoted] = MULTIPART.exec(contentType) ?? [];
-  if ((bare ?? quoted) === undefined) return undefined;
-  const [first, ...pieces] = bytes.toString("latin1").split(`--${bare ?? quoted}`, MAX_PARTS);
+  const boundary = boundaryOf(contentType);
+  if (boundary === undefined) return undefined;
+  const [first, ...pieces] = bytes.toString("latin1").split(`--${boundary}`, MAX_PARTS);
   if (first !== "" || !/^--(\r\n)?$/.test(pieces.pop() ?? "") || pieces.length >= MAX_PARTS - 2)
     return undefined;
   const parts = [];

@@ -77,6 +77,8 @@ export function describeWrite(
   matched: Classification["gates"],
   to: Destination,
   content: Content,
+  /** Whether the gates were matched for a method that the body names as well. */
+  isOverrideKnown = false,
 ): Write {
   const gates = matched.map(({ gate }) => gate);
   const binds = [...new Set(gates.flatMap((gate) => gate.binds))];
@@ -97,14 +99,16 @@ export function describeWrite(
   refuseRepeats(form, read);
   refuseUncertain([...ambiguousNames(query, "The query"), ...uncertainInBody], read);
   const bodyNames = json instanceof Map ? [...json.keys()] : form.map(({ name }) => name);
-  if (http && [...bodyNames, ...uncertainInBody].some(overridesMethod))
+  if (http && !isOverrideKnown && [...bodyNames, ...uncertainInBody].some(overridesMethod))
     throw ambiguous("The body overrides the method", "Send the real method.");
 
   const places = { params: matched.map(({ params }) => params), pairs: [...query, ...form], json };
   const fields = new FieldReader(places, named, new Set(gates.flatMap((gate) => gate.numbers)));
   const headers = boundHeaders(http?.headers ?? {}, content, free);
   const isWithinGates =
-    gates.length > 0 && (!http || isUnambiguous({ ...http, path: `${http.path}?${http.query}` }));
+    gates.length > 0 &&
+    !isOverrideKnown &&
+    (!http || isUnambiguous({ ...http, path: `${http.path}?${http.query}` }));
   /** A body that cannot be read might name another target, unless the path has settled it. */
   const keyOf = (field: string | null): string | null => {
     const value = field === null ? null : fields.read(field);

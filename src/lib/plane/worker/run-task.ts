@@ -20,12 +20,13 @@ function isLargerThan(root: unknown, maxBytes: number): boolean {
   return exceeds(root);
 }
 
-/** A compressed body may be a thousand times larger than it looks. */
-const isCompressed = (source: Source): boolean =>
-  "bytes" in source && (source.encoding !== undefined || /git-receive-pack/i.test(source.type ?? ""));
+/** A body in a file is read with blocking calls, and a compressed one may be a thousand times its size. */
+const isSlowToRead = (source: Source): boolean =>
+  "data" in source &&
+  ("fd" in source.data || source.encoding !== undefined || /git-receive-pack/i.test(source.type ?? ""));
 
 const needsWorker = ({ name, args }: Task): boolean =>
-  (name === "describeSource" && isCompressed(args[0] as Source)) ||
+  ((name === "describeSource" || name === "inspectRead") && isSlowToRead(args[0] as Source)) ||
   isLargerThan(args, name === "hashOf" ? WORKER_HASH_BYTES : WORKER_PARSE_BYTES);
 
 /** Runs a task before a transaction: at once, in line or in the worker, by the size of its input. */

@@ -2,10 +2,11 @@ import { hashOf } from "../../base/canonical.ts";
 import { Refusal } from "../../base/errors.ts";
 import { compareSkills } from "../../skills/compare.ts";
 import { parseSkill } from "../../skills/parse.ts";
+import { inspectRead } from "../gates/inspect-read.ts";
 import { describeSource, formatOfSource } from "../gates/source.ts";
 
 /** The functions that can run in the worker thread. Each takes and returns plain data. */
-export const TASKS = { parseSkill, compareSkills, formatOfSource, describeSource, hashOf };
+export const TASKS = { parseSkill, compareSkills, formatOfSource, describeSource, inspectRead, hashOf };
 
 export type TaskName = keyof typeof TASKS;
 export type TaskArguments<Name extends TaskName> = Parameters<(typeof TASKS)[Name]>;

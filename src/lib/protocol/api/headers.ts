@@ -12,3 +12,6 @@ export const CONFIRMATION_HEADER = "outturn-confirmation";
 
 /** The turn token of a call that `outturn run` took out of a tunnel, whose other headers are its client's. */
 export const TUNNEL_HEADER = "outturn-tunnel";
+
+/** On a reply that the gateway altered: `headers`, `body` or both. A long stream has it as a trailer. */
+export const REDACTED_HEADER = "outturn-redacted";

@@ -65,7 +65,7 @@ test.each(FILTERS)(
     expect(await list(filter)).toEqual(expected);
     if (plane.database) return;
     const reader = plane.store.reader();
-    const person = { id: "x", standing: { holds: () => true } };
+    const person = { id: "x", access: { holds: () => true } };
     const caller = { use: "login", person, workspace: plane.workspace };
     const queries = await queriesFor(reader, caller, filter, {
       first: 1,

@@ -95,7 +95,7 @@ test("usage counts each agent and gate, and points out the gate that is always a
   ]);
   const { stdout } = await ops.run(["usage"], WIDE);
   expect(stdout).toMatch(/create_charge +1 █████ +7 █████ +3 +0 +14 s +2 s\n.*create_refund +0 +5 ███▋/);
-  expect(stdout).toMatch(/Always approved unchanged\n.*create_refund: 5 yeses and no denial/);
+  expect(stdout).toMatch(/Always approved unchanged\n.*create_refund: 5 approvals and no denial/);
   expect((await ops.call("GET /v1/usage", { query: { agent: "admin" } })).agents).toEqual([]);
 });
 

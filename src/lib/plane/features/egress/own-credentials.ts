@@ -1,8 +1,16 @@
 import { Refusal } from "../../../base/errors.ts";
 import { isSecretKey } from "../../../redact/keys.ts";
 
-/** A name that is redacted on the way in holds a credential on the way out. */
-export const isCredentialHeader = isSecretKey;
+/** Tokens that guard a form, hold a lock or mark a place. None of them says who is calling. */
+const NOT_FOR_LOGIN = /[cx]srf|verification|(lock|lease|client|consistency|change|version)[-_]?token$/i;
+
+const HAS_AUTH_SCHEME = /^(bearer|basic|token) +[\w.~+/=-]{8,}$/i;
+
+/** Whether a header says who is calling, by its name or by the form of its value. */
+export function isCredentialHeader(name: string, value: string): boolean {
+  if (HAS_AUTH_SCHEME.test(value)) return true;
+  return isSecretKey(name) && !NOT_FOR_LOGIN.test(name) && !/^(|true|false)$/i.test(value);
+}
 
 export const ownCredential = (header: string): Refusal =>
   new Refusal(
@@ -14,9 +22,15 @@ export const ownCredential = (header: string): Refusal =>
  * Only the gateway attaches credentials: with one of its own, an agent could put what it has read into
  * an account that is not yours. `attached` is the header that the gateway will set.
  */
-export function refuseOwnCredentials(headers: object, attached?: string): void {
-  // Some servers read _ as -.
-  const same = (name: string) => name.replaceAll("_", "-") === attached?.replaceAll("_", "-");
-  const name = Object.keys(headers).find((each) => isCredentialHeader(each) || same(each));
-  if (name !== undefined) throw ownCredential(name);
+export function refuseOwnCredentials(
+  headers: Record<string, string | string[]>,
+  attached?: string,
+  hasKnownCookies = false,
+): void {
+  for (const name in headers) {
+    // Some servers read _ as -.
+    const isAttached = name.replaceAll("_", "-") === attached?.replaceAll("_", "-");
+    const isOwn = name === "cookie" ? !hasKnownCookies : isCredentialHeader(name, String(headers[name]));
+    if (isAttached || isOwn) throw ownCredential(name);
+  }
 }

@@ -1,0 +1,71 @@
+import { isUtf8 } from "node:buffer";
+import { unquoted } from "../../base/exact-json.ts";
+import { walkJson } from "../../base/json-walk.ts";
+import { formatBytes, LIMITS } from "../../base/limits.ts";
+import { parseCondition } from "../../skills/conditions.ts";
+import { overridesMethod } from "../../skills/match.ts";
+import { tryDecompress } from "./decompress.ts";
+import { type BodySource, bytesIn, sizeOf } from "./source.ts";
+
+/** Why a call that its skill declares a read is a write after all. */
+export interface HiddenWrite {
+  /** It completes "That call is a write because". */
+  reason: string;
+  /** The method that a server might act on in place of the real one. */
+  method?: string;
+}
+
+/** Whether a server might look for a method in a body of this type. */
+export const canOverrideMethod = (contentType = ""): boolean =>
+  /^\s*$|json|form|multipart/i.test(contentType);
+
+const MULTIPART_FIELD = /name\*?=\s*"?(?:utf-8'')?([^"\r\n;]{1,64})(?:.{0,256}?\r?\n\r?\n(\w{1,16}))?/gis;
+
+const override = (method: string): HiddenWrite => ({ reason: "its body overrides the method", method });
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function inspectJson(text: string, unless: string[]): HiddenWrite | undefined {
+  const conditions = unless.map((entry) => ({ entry, ...parseCondition(entry) }));
+  const byPath = Map.groupBy(conditions, ({ path }) => path);
+  const depth = Math.max(1, ...conditions.map(({ path }) => path.split(".").length));
+  let found: HiddenWrite | undefined;
+  walkJson(text, depth, (path, json) => {
+    const name = path.join(".");
+    if (path.length === 1 && overridesMethod(name)) found = override(unquoted(json));
+    const met = byPath.get(name)?.find((condition) => condition.holdsFor(json));
+    if (met) found ??= { reason: `its body meets the skill's condition ${met.entry}` };
+  });
+  return found;
+}
+
+function inspectForm(text: string, contentType: string): HiddenWrite | undefined {
+  const fields: IteratorObject<readonly [string, string]> = /multipart/i.test(contentType)
+    ? text.matchAll(MULTIPART_FIELD).map(([, name = "", value = ""]) => [name, value] as const)
+    : text.matchAll(/([^&;=]+)=?([^&;]*)/g).map(([pair]) => [...new URLSearchParams(pair)][0] ?? ["", ""]);
+  const field = fields.find(([name]) => overridesMethod(name));
+  return field && override(field[1]);
+}
+
+/** Looks in a read's body for a method override, and for the conditions in its operation's `unless`. */
+export function inspectRead(source: BodySource, unless: string[]): HiddenWrite | undefined {
+  const most = LIMITS.inspectedBodyBytes;
+  if (sizeOf(source) === 0) return undefined;
+  const bytes = sizeOf(source) <= most ? tryDecompress(bytesIn(source), source.encoding, most) : undefined;
+  if (!bytes) return { reason: `its body cannot be decoded, or is over ${formatBytes(most)}` };
+  const { type = "" } = source;
+  const text = new TextDecoder().decode(bytes);
+  const holdsJson = isUtf8(bytes) && isJson(text);
+  const isOtherCharset = /charset\*?\s*=\s*"?(?!"|utf-?8|us-ascii|iso-8859-1)/i.test(type);
+  if (unless.length > 0 && (isOtherCharset || !holdsJson)) return { reason: "its body is not JSON in UTF-8" };
+  // `curl -d` labels JSON a form, and servers differ on which they believe.
+  const asForm = /json/i.test(type) ? undefined : inspectForm(text, type);
+  return asForm ?? (holdsJson ? inspectJson(text, unless) : undefined);
+}
