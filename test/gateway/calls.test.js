@@ -43,7 +43,7 @@ test("a read arrives as it was written, with the credential in place of the agen
     "accept-encoding": "zstd",
   };
   const reply = await call("/a%2Fb/c?q=%20x&q=2", { headers });
-  expect(reply).toMatchObject({ status: 200, text: '{"ok":true}', headers: { "content-length": "11" } });
+  expect(reply).toMatchObject({ status: 206, text: '{"ok', headers: { "content-range": "bytes 0-3/11" } });
   expect(upstream.calls[0]).toMatchObject({ method: "GET", path: "/a%2Fb/c?q=%20x&q=2", servername: host });
   expect(upstream.calls[0].headers).toEqual({
     host: `${host}:${upstream.port}`,
@@ -93,7 +93,7 @@ test("the token is taken from wherever a client puts its key, and never sent on"
 test("M3 a credential of the agent's own is refused, unless the rule passes it through", async () => {
   const strict = await plane.addService({ credential: { header: "x-books", prefix: undefined } });
   const names = [
-    ...["cookie", "x-api-key", "x-auth-token", "x-books", "x_books", "proxy-authorization"],
+    ...["x-api-key", "x-auth-token", "x-books", "x_books", "proxy-authorization"],
     ...["x-api-token", "x-vault-token", "x-auth-key", "ocp-apim-subscription-key"],
   ];
   const { turn_token: second } = await plane.startTurn(strict.agent);
@@ -101,13 +101,22 @@ test("M3 a credential of the agent's own is refused, unless the rule passes it t
     ...names.map((name) => ({ [name]: "mine" })),
     ...["x-api-key", "x-note", "proxy-authorization"].map((name) => ({ [name]: second })),
     { connection: "x-api-key", "x-api-key": "mine" },
+    { cookie: "session=mine" },
+    { cookie: "lb=node7; s=0f3a9c1d77e2b845" },
+    { "x-identity": "Bearer 0f3a9c1d77e2b845" },
   ]) {
     expect(await codeOf(strict.call("/", { headers })), Object.keys(headers)[0]).toBe(
       "credential_header_refused",
     );
   }
   expect(strict.upstream.calls).toEqual([]);
-  const ordinary = { "idempotency-key": "1", "x-next-page-token": "2", "x-amz-client-request-token": "3" };
+  const ordinary = {
+    "x-csrf-token": "4",
+    "lock-token": "<5>",
+    "idempotency-key": "1",
+    "x-next-page-token": "2",
+    "x-amz-client-request-token": "3",
+  };
   await strict.call("/", { headers: ordinary });
   expect(strict.upstream.calls[0].headers).toMatchObject(ordinary);
 
@@ -207,7 +216,7 @@ test("an upstream that fails gives a refusal, or a reply that is plainly broken 
   await service.upstream.close();
   const outgoing = request(`${plane.gatewayUrl}${service.prefix}/search`, {
     method: "POST",
-    headers: { "x-api-key": service.turn.turn_token },
+    headers: { "x-api-key": service.turn.turn_token, "content-type": "text/plain" },
   });
   outgoing.write("an upload that is still going on");
   const [reply] = await once(outgoing, "response");

@@ -39,19 +39,20 @@ describe.skipIf(!hasGit)("real git with the github skill (skipped without git)",
     await git(".", "clone", "--bare", "source", "app.git");
   });
 
-  test("a clone is a read, with the token in a header or as the password, and a push waits for a yes", async () => {
+  test("a clone is a read, with the token in a header or as the password, and a 12 MB push takes one approval", async () => {
     const [remote, token] = [`${service.rule.base_url}/acme/app.git`, service.turn.turn_token];
     await git(".", "-c", `http.extraHeader=Authorization: Bearer ${token}`, "clone", remote, "one");
     await git(".", "-c", "protocol.version=0", "clone", remote.replace("//", `//x:${token}@`), "two");
     for (const clone of ["one", "two"])
       expect(readFileSync(join(root, clone, "data.bin")).equals(content)).toBe(true);
 
-    await commit("two", "new.bin", randomBytes(1_200_000));
-    const push = () => git("two", "-c", "http.postBuffer=8388608", "push");
+    await commit("two", "new.bin", randomBytes(12_000_000));
+    const push = () => git("two", "push");
     const headOf = async (folder) => (await git(folder, "rev-parse", "main")).stdout;
     await expect(push()).rejects.toThrow("428");
     expect(await headOf("app.git")).toBe(await headOf("source"));
     const { items } = await plane.ops.call("GET /v1/approvals");
+    expect(items).toHaveLength(1);
     await approve(plane.ops, items[0].id);
     await push();
     expect(await headOf("app.git")).toBe(await headOf("two"));

@@ -361,15 +361,12 @@ describe("G4 an echoed secret is redacted", () => {
   });
 });
 
-test("G5 no Upgrade, no body on GET, and one skill for a host", async () => {
+test("G5 one skill for a host, and no call that the gateway could not check", async () => {
   const { call, upstream, host } = await plane.addService();
-  for (const options of [
-    { headers: { connection: "upgrade", upgrade: "websocket" } },
-    { body: "x", headers: { "content-length": 1 } },
-    { body: "x", headers: { "transfer-encoding": "chunked" } },
-    { method: "TRACE" },
-  ])
-    expect(await codeOf(call("/", options))).toBe("invalid_input");
+  expect(await call("/", { headers: { connection: "upgrade", upgrade: "websocket" } })).toMatchObject({
+    status: 426,
+  });
+  expect(await codeOf(call("/", { method: "TRACE" }))).toBe("invalid_input");
   expect(await codeOf(call("/", { headers: { "x-original-url": "/admin" } }))).toBe("ambiguous_request");
   expect(upstream.calls).toEqual([]);
   expect(await codeOf(call("/", { headers: { "content-length": 0 } }))).toBe("allowed");

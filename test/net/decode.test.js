@@ -28,7 +28,7 @@ test("an empty body stays empty", async () => {
   expect(await text(decodeBody(Readable.from([]), "gzip, br"))).toBe("");
 });
 
-test.each(["zstd", "gzip, planted", "constructor", "gzip,gzip,gzip,gzip"])("refuses %s", (coding) => {
+test.each(["compress", "gzip, planted", "constructor", "gzip,gzip,gzip,gzip"])("refuses %s", (coding) => {
   const body = new PassThrough();
   expect(() => decodeBody(body, coding)).toThrow(/^The reply's content coding cannot be checked/);
   expect(body.destroyed).toBe(true);
