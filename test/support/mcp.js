@@ -58,10 +58,11 @@ export function notesServer(first) {
 let count = 0;
 
 /** A mock server with an agent and a published skill of its own, both called `name`. */
-export async function addNotes(plane, { writes = true, ...plan } = {}) {
+export async function addNotes(plane, { writes = true, redact, ...plan } = {}) {
   count += 1;
   const name = `notes${count}`;
   const { files } = draftFromMcpTools(plan.tools ?? [READ_NOTE, WRITE_NOTE], { name });
+  if (redact) files["SKILL.md"] = files["SKILL.md"].replace("---\n", `---\nredact: ${redact}\n`);
   await plane.ops.change("skill.publish", { files, turn_writes_on: writes });
   const notes = { ...notesServer(plan), name, agent: await plane.addAgent(name) };
   notes.words = (flags = [], command = notes.command) => [

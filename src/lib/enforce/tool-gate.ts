@@ -21,6 +21,8 @@ export interface ToolCallToCheck extends Pick<ToolCheck, "tool" | "via" | "pin" 
   confirmation?: string | undefined;
 }
 
+export type AllowedCall = Pick<ReplyOf<"POST /turn/check">, "redact">;
+
 export interface WaitOptions {
   waitMs: number;
   /** Aborts the call. */
@@ -59,14 +61,14 @@ export class ToolGate {
   async authorize(
     describe: () => ToolCallToCheck | Promise<ToolCallToCheck>,
     wait: WaitOptions,
-  ): Promise<void> {
+  ): Promise<AllowedCall> {
     const { signal, stopWaiting } = wait;
     const deadline = uptimeMs() + wait.waitMs;
     for (;;) {
       try {
-        await this.#check(await describe(), signal);
+        const allowed = await this.#check(await describe(), signal);
         signal?.throwIfAborted();
-        return;
+        return allowed;
       } catch (error) {
         const id = error instanceof Refusal && error.code === "approval_required" && error.details.approval;
         const seconds = Math.round((deadline - uptimeMs()) / SECOND);
@@ -113,9 +115,12 @@ export class ToolGate {
     }
     const body = `${JSON.stringify({ ...this.#caller, ...call }).slice(0, -1)},"arguments":${given}}`;
     const headers: Record<string, string> = confirmation ? { [CONFIRMATION_HEADER]: confirmation } : {};
-    const { allowed, kind, session } = await this.#request("POST /turn/check", { body, headers }, [signal]);
+    const { allowed, kind, session, redact } = await this.#request("POST /turn/check", { body, headers }, [
+      signal,
+    ]);
     if (allowed !== true || typeof kind !== "string") throw this.#noDecision();
     this.#sessionId = session;
+    return { redact };
   }
 
   async #request<Key extends keyof Api>(

@@ -99,6 +99,21 @@ test("manifests and lockfiles arrive unchanged", async () => {
     });
 });
 
+const SETTINGS = "db:\n  password: Summer2026!\n  port: 5432\n";
+
+test("R1 a file that is read with its password hidden cannot be written back, and keeps the password", async () => {
+  const { client, folder, readBack } = await serveFiles("editor");
+  const path = join(folder, "settings.yaml");
+  const [{ text }, notice] = (await readBack("settings.yaml", SETTINGS)).content;
+  expect(text).toBe(SETTINGS.replace("Summer2026!", "«redacted»"));
+  expect(notice.text).toContain("were redacted");
+
+  const content = text.replace("5432", "5433");
+  const written = await client.callTool({ name: "write_file", arguments: { path, content } });
+  expect(verdictOf(written)).toBe("redacted_value");
+  expect(readFileSync(path, "utf8")).toBe(SETTINGS);
+});
+
 const importFrom = (server, flags = []) =>
   plane.ops.run([
     "skills",

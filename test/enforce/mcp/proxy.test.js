@@ -225,6 +225,17 @@ describe("what comes back", () => {
     expect(client.lines.join() + client.stderr).not.toContain(SECRET);
   });
 
+  test("has only the proxy's own secrets hidden if the skill says `redact: attached`", async () => {
+    const said = (secret) => `password=hunter2 ${secret}`;
+    const loose = await addNotes(plane, {
+      redact: "attached",
+      reply: resultOf({ content: [text(said(SECRET))] }),
+    });
+    const flags = ["--env-file", join(notes.folder, "notes.env")];
+    const { content } = await loose.connect({ flags }).call("read_note", {});
+    expect(content[0]).toEqual(text(said("«redacted»")));
+  });
+
   test("is bounded, and says that there is more", async () => {
     const long = `${"é ".repeat(680)}${SECRET} ${"word ".repeat(5000)}`;
     const image = (bytes) => ({

@@ -5,7 +5,7 @@ import { quoteName } from "../../base/exact-json.ts";
 import { isObject, type JsonObject, objectIn, textOf } from "../../base/json-values.ts";
 import { MINUTE } from "../../base/time.ts";
 import { note } from "../../terminal/terminal.ts";
-import type { ToolCallToCheck, ToolGate, WaitOptions } from "../tool-gate.ts";
+import type { AllowedCall, ToolCallToCheck, ToolGate, WaitOptions } from "../tool-gate.ts";
 import { type InternalRequests, identifyTool } from "./internal-requests.ts";
 import { writeJson } from "./json.ts";
 import { type Message, refuseUnknownKeys } from "./messages.ts";
@@ -17,6 +17,10 @@ const UNLISTED_HASH = "0".repeat(64);
 
 const continuationOf = ({ name, arguments: given }: JsonObject, state: unknown): string =>
   sha256Hex(writeJson([name, given ?? {}, state]));
+
+export interface ResultRules extends AllowedCall {
+  outputSchema?: JsonObject | undefined;
+}
 
 /** Filters a server's tools by its skill, and has the plane authorize each call. */
 export class PinnedTools {
@@ -56,17 +60,17 @@ export class PinnedTools {
     return { ...page, tools: [...tools] };
   }
 
-  /** Resolves, to the tool's output schema if it has one, when the call may be sent to the server. */
-  async authorize({ params = {} }: Message, wait: WaitOptions): Promise<JsonObject | undefined> {
+  /** Resolves if the call may be sent to the server now, to how its result must be treated. */
+  async authorize({ params = {} }: Message, wait: WaitOptions): Promise<ResultRules> {
     const call = this.#read(params);
     let definition: JsonObject | undefined;
     // The plane is asked after the listing, so that a freeze during a slow one still stops the call.
-    await this.#gate.authorize(async () => {
+    const { redact } = await this.#gate.authorize(async () => {
       definition = await this.#currentDefinition(params);
       const hash = (definition && this.#hashOf(definition)) ?? UNLISTED_HASH;
       return { ...call, pin: { skill: this.#skill, hash } };
     }, wait);
-    return isObject(definition?.outputSchema) ? definition.outputSchema : undefined;
+    return { redact, outputSchema: isObject(definition?.outputSchema) ? definition.outputSchema : undefined };
   }
 
   #read(params: JsonObject): ToolCallToCheck {

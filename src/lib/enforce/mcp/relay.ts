@@ -1,6 +1,5 @@
 import { setMaxListeners } from "node:events";
 import { Refusal } from "../../base/errors.ts";
-import type { JsonObject } from "../../base/json-values.ts";
 import type { Line } from "../../files/lines.ts";
 import { note } from "../../terminal/terminal.ts";
 import { blockedMessage } from "../blocked-message.ts";
@@ -9,7 +8,7 @@ import { InternalRequests } from "./internal-requests.ts";
 import { writeJson } from "./json.ts";
 import { errorReply, idIn, type Message, readMessage, refusalReply } from "./messages.ts";
 import { describeMethod, isUnchecked } from "./methods.ts";
-import { PinnedTools } from "./pinned-tools.ts";
+import { PinnedTools, type ResultRules } from "./pinned-tools.ts";
 import { PROGRESS, WaitingProgress } from "./progress.ts";
 import { Sanitizer } from "./sanitizer.ts";
 import type { ServerProcess } from "./server-process.ts";
@@ -26,7 +25,8 @@ interface PendingRequest {
   cancel: AbortController;
   progress: WaitingProgress;
   isForwarded: boolean;
-  outputSchema?: JsonObject | undefined;
+  /** Known once the plane has allowed the request. */
+  rules?: ResultRules;
 }
 
 const toClient = (message: Message): void => void process.stdout.write(`${writeJson(message)}\n`);
@@ -39,6 +39,7 @@ export class Relay {
   readonly #internal: InternalRequests;
   readonly #tools: PinnedTools;
   readonly #sanitizer: Sanitizer;
+  readonly #attachedOnlySanitizer: Sanitizer;
   readonly #pending = new Map<string, PendingRequest>();
   readonly #draining = new AbortController();
   #onIdle: (() => void) | undefined;
@@ -50,6 +51,7 @@ export class Relay {
     this.#internal = new InternalRequests(server);
     this.#tools = new PinnedTools(options.skill, this.#internal, gate);
     this.#sanitizer = new Sanitizer(server.redactor, options.resultBytes);
+    this.#attachedOnlySanitizer = new Sanitizer(server.redactor.attachedOnly(), options.resultBytes);
     setMaxListeners(0, this.#draining.signal);
   }
 
@@ -136,19 +138,18 @@ export class Relay {
     const { skill, waitMs } = this.#options;
     const onWaiting = (approval: string) => progress.start(approval);
     const wait = { waitMs, signal: cancel.signal, stopWaiting: this.#draining.signal, onWaiting };
-    if (request.method === "tools/call") pending.outputSchema = await this.#tools.authorize(request, wait);
-    else await this.#gate.authorize(() => describeMethod(skill, request), wait);
+    pending.rules = await (request.method === "tools/call"
+      ? this.#tools.authorize(request, wait)
+      : this.#gate.authorize(() => describeMethod(skill, request), wait));
   }
 
   #reply(reply: Message): void {
     const pending = this.#pending.get(writeJson(reply.id));
     if (!pending?.isForwarded) return;
-    const { request, outputSchema } = pending;
+    const { request, rules: { redact, outputSchema } = {} } = pending;
+    const sanitizer = redact === "attached" ? this.#attachedOnlySanitizer : this.#sanitizer;
     const answer = (result: Message["result"]) =>
-      this.#close(
-        pending,
-        this.#sanitizer.message({ ...reply, result }, { method: request.method, outputSchema }),
-      );
+      this.#close(pending, sanitizer.message({ ...reply, result }, { method: request.method, outputSchema }));
     if (reply.result && request.method === "tools/call") this.#tools.noteResult(request, reply.result);
     if (!reply.result || request.method !== "tools/list") answer(reply.result);
     else

@@ -103,6 +103,7 @@ export const toolRoutes = [
         kind,
         approval: write?.approval,
         session: presented.actor.session,
+        redact: allowed.redact,
       };
     };
     const ms = () => preferredWait(headers) ?? 0;

@@ -144,12 +144,13 @@ async function evaluateTool(reader: Reader, caller: AgentCaller, call: ToolCall)
   const tool = boundForProxy ?? call.tool;
   const classified = classifyTool(activeSkill.skill, tool, call.arguments);
   const granted = await requireScopes(reader, caller, scopesNeededBy(classified));
-  if (classified.kind === "read") return { ...caller, ...granted };
+  const evaluation = { ...caller, ...granted, redact: activeSkill.skill.redact };
+  if (classified.kind === "read") return evaluation;
   requireWritesOn(caller, activeSkill);
-  if (pin && call.continues) return { ...caller, ...granted, exemption: "continued" };
+  if (pin && call.continues) return { ...evaluation, exemption: "continued" };
   const handover = boundForProxy ? "leave" : pin && "take";
   const gated: GatedWrite = { skill: activeSkill.row, gates: classified.gates, to: { tool }, handover };
-  return { ...caller, ...granted, gated };
+  return { ...evaluation, gated };
 }
 
 async function evaluateHttp(reader: Reader, caller: AgentCaller, call: HttpCall): Promise<Evaluation> {

@@ -44,6 +44,10 @@ export const toolChecksApi = {
       kind: z.enum(["read", "write", "ungoverned", "continued"]),
       approval: approvalReference.optional(),
       session: z.string().optional(),
+      redact: z
+        .literal("attached")
+        .optional()
+        .describe("The tool's skill asks that only attached secrets be hidden"),
     }),
   },
   "POST /turn/tools": {
