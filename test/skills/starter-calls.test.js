@@ -81,3 +81,98 @@ describe("a policy on the github skill", () => {
     expect(await fateOf(send("2022-11-28"))).toBe("passes");
   });
 });
+
+describe("the model skills", () => {
+  const services = {};
+  beforeAll(async () => {
+    for (const name of ["anthropic", "openai"]) services[name] = await serve(name);
+  });
+
+  const url = "https://files.example.com/a";
+  const data = "data:image/png;base64,AAAA";
+  const user = (...content) => [{ role: "user", content }];
+  const linkedImage = { type: "image", source: { type: "url", url } };
+  const mcp = { type: "mcp", server_label: "crm", server_url: url };
+  // Words that are conditions elsewhere mean nothing in a tool's schema or arguments.
+  const lookalike = { type: "mcp", mcp_servers: [url], conversation: "c", source: { url } };
+  const [MESSAGES, RESPONSES, CHAT] = ["messages?beta=true", "responses", "chat/completions"];
+  const serviceFor = (route) => services[route.startsWith("messages") ? "anthropic" : "openai"];
+
+  test.each([
+    [
+      MESSAGES,
+      {
+        tools: [{ name: "Bash", input_schema: lookalike }, { type: "text_editor_20250728" }],
+        mcp_servers: [],
+        context_management: { edits: [{ type: "clear_thinking_20251015" }] },
+        messages: user(
+          { type: "tool_use", input: lookalike },
+          { type: "tool_result", content: [{ type: "image", source: { type: "base64", data: "AAAA" } }] },
+        ),
+      },
+    ],
+    ["messages/count_tokens", { messages: [{ role: "user", content: url }] }],
+    [
+      RESPONSES,
+      {
+        store: false,
+        tools: [
+          { type: "function", name: "shell", parameters: lookalike },
+          { type: "web_search", external_web_access: false },
+          { type: "custom", name: "apply_patch" },
+        ],
+        input: user({ type: "input_image", image_url: data }),
+      },
+    ],
+    [RESPONSES, { input: "Go on.", previous_response_id: "resp_1", conversation: null }],
+    ["responses/compact", { input: "Hello." }],
+    [CHAT, { tools: [{ type: "function" }], messages: user({ image_url: { url: data } }) }],
+    ["embeddings", { input: [url] }],
+  ])("R4 an ordinary call to %s is a read (%#)", async (route, body) => {
+    const service = serviceFor(route);
+    expect(await fateOf(service.post(`/v1/${route}`, body))).toBe("passes");
+    expect(JSON.parse(service.upstream.calls.at(-1).body)).toEqual(body);
+  });
+
+  test.each([
+    [MESSAGES, { mcp_servers: [{ type: "url", url }] }],
+    [MESSAGES, { tools: [{ name: "Bash" }, { type: "web_fetch_20250910" }] }],
+    [MESSAGES, { tools: [{ type: "code_execution_20250825" }] }],
+    [MESSAGES, { tools: [{ type: "not_invented_yet" }] }],
+    [MESSAGES, { messages: user({ tool: { definition: { type: "web_search_20250305" } } }) }],
+    [MESSAGES, { messages: user(linkedImage) }],
+    [MESSAGES, { messages: user({ type: "tool_result", content: [linkedImage] }) }],
+    [MESSAGES, { container: "container_1" }],
+    [MESSAGES, { thread: { type: "create" } }],
+    ["messages/count_tokens", { mcp_servers: [{ type: "url", url }] }],
+    [RESPONSES, { tools: [mcp] }],
+    [RESPONSES, { tools: [{ type: "web_search" }] }],
+    [RESPONSES, { tools: [{ type: "web_search", external_web_access: true }] }],
+    [RESPONSES, { tools: [{ type: "web_search" }, { type: "function", external_web_access: false }] }],
+    [RESPONSES, { tools: [{ type: "web_search" }], "tools.external_web_access": false }],
+    [RESPONSES, { tools: [{ type: "shell", environment: { type: "container_auto" } }] }],
+    [RESPONSES, { input: [{ type: "additional_tools", tools: [mcp] }] }],
+    [RESPONSES, { input: [{ type: "configuration_update", tools: { add: [{ definition: mcp }] } }] }],
+    [RESPONSES, { input: user({ type: "input_file", file_url: url }) }],
+    [RESPONSES, { conversation: "conv_1" }],
+    [RESPONSES, { background: true }],
+    [RESPONSES, { prompt: { id: "pmpt_1" } }],
+    [CHAT, { web_search_options: {} }],
+    [CHAT, { model: "gpt-4o-search-preview" }],
+    [CHAT, { store: true }],
+    [CHAT, { messages: user({ image_url: { url } }) }],
+    ["moderations", { input: [{ image_url: { url } }] }],
+  ])("R4 a call to %s with %j waits for a person", async (route, body) => {
+    const service = serviceFor(route);
+    const sent = service.upstream.calls.length;
+    const id = await asked(service.post(`/v1/${route}`, body));
+    expect(service.upstream.calls).toHaveLength(sent);
+    await approve(plane.ops, id);
+    expect(await fateOf(service.post(`/v1/${route}`, body))).toBe("passes");
+  });
+
+  test("polling for work asks, and listing it does not", async () => {
+    expect(await fateOf(services.anthropic.call("/v1/environments/e/work/poll?beta=true"))).toBe("asks");
+    expect(await fateOf(services.anthropic.call("/v1/environments/e/work?beta=true"))).toBe("passes");
+  });
+});

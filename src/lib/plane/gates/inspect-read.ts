@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { unquoted } from "../../base/exact-json.ts";
 import { walkJson } from "../../base/json-walk.ts";
 import { formatBytes, LIMITS } from "../../base/limits.ts";
-import { parseCondition } from "../../skills/conditions.ts";
+import { type Condition, parseCondition } from "../../skills/conditions.ts";
 import { overridesMethod } from "../../skills/match.ts";
 import { tryDecompress } from "./decompress.ts";
 import { type BodySource, bytesIn, sizeOf } from "./source.ts";
@@ -32,18 +32,33 @@ function isJson(text: string): boolean {
   }
 }
 
+/** Whether some object meets the condition, and lacks the field beside it that would make it an exception. */
+function hasNoException(text: string, condition: Condition, exception: Condition): boolean {
+  const depth = condition.path.split(".").length;
+  const objects: { isExcepted?: boolean }[] = [];
+  let current: (typeof objects)[number] = {};
+  walkJson(text, depth, (path, json) => {
+    if (path.length < depth) current = {};
+    else if (path.join(".") === exception.path)
+      current.isExcepted = current.isExcepted !== false && exception.holdsFor(json);
+    else if (path.join(".") === condition.path && condition.holdsFor(json)) objects.push(current);
+  });
+  return objects.some(({ isExcepted }) => !isExcepted);
+}
+
 function inspectJson(text: string, unless: string[]): HiddenWrite | undefined {
   const conditions = unless.map((entry) => ({ entry, ...parseCondition(entry) }));
   const byPath = Map.groupBy(conditions, ({ path }) => path);
   const depth = Math.max(1, ...conditions.map(({ path }) => path.split(".").length));
+  const held = new Set<(typeof conditions)[number]>();
   let found: HiddenWrite | undefined;
   walkJson(text, depth, (path, json) => {
     const name = path.join(".");
     if (path.length === 1 && overridesMethod(name)) found = override(unquoted(json));
-    const met = byPath.get(name)?.find((condition) => condition.holdsFor(json));
-    if (met) found ??= { reason: `its body meets the skill's condition ${met.entry}` };
+    for (const condition of byPath.get(name) ?? []) if (condition.holdsFor(json)) held.add(condition);
   });
-  return found;
+  const met = held.values().find((one) => !one.exception || hasNoException(text, one, one.exception));
+  return found ?? (met && { reason: `its body meets the skill's condition ${met.entry}` });
 }
 
 function inspectForm(text: string, contentType: string): HiddenWrite | undefined {
