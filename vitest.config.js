@@ -8,7 +8,7 @@ const SAME_ON_EITHER = [
   "test/{base,cli,client,crypto,net,package,protocol,redact,skills,terminal,tour}/**",
   "test/files/{credential-import,saved-files}.test.js",
   "test/store/{postgres,starting-together}.test.js",
-  "test/enforce/run/{clients,node}.test.js",
+  "test/enforce/run/{clients,differential,node}.test.js",
 ];
 
 const files = globSync("test/**/*.test.js", { exclude: onPostgres ? SAME_ON_EITHER : [] });
