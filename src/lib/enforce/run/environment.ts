@@ -2,7 +2,6 @@ import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { Refusal } from "../../base/errors.ts";
-import { LIMITS } from "../../base/limits.ts";
 import { IS_BUILT, PACKAGE_ROOT } from "../../files/package-paths.ts";
 import { certificatesIfAny } from "../../net/trust.ts";
 import { containsToken } from "../../protocol/model/names.ts";
@@ -71,17 +70,14 @@ export function checkPlaceholder(name: string): void {
 const certificatesNamedBy = (variables: string[]): string[] =>
   [...new Set(variables.map((name) => process.env[name]))].flatMap(certificatesIfAny);
 
-/** These are numbered after the `count` settings that the environment already has. */
+/** The setting is numbered after the `count` settings that the environment already has. */
 const gitSettings = (count: number, proxyUrl: string) => ({
   // git would otherwise ask each time which schemes the proxy takes,
   GIT_HTTP_PROXY_AUTHMETHOD: "basic",
-  // prefer a proxy in its own settings,
-  GIT_CONFIG_COUNT: String(count + 2),
+  // and prefer a proxy in its own settings,
+  GIT_CONFIG_COUNT: String(count + 1),
   [`GIT_CONFIG_KEY_${count}`]: "http.proxy",
   [`GIT_CONFIG_VALUE_${count}`]: proxyUrl,
-  // and split a push over 1 MiB into two writes that each need an approval.
-  [`GIT_CONFIG_KEY_${count + 1}`]: "http.postBuffer",
-  [`GIT_CONFIG_VALUE_${count + 1}`]: String(LIMITS.gatedBodyBytes),
 });
 
 /** Gives the path of the run's own copy of the preload, which an upgrade cannot change or remove. */
