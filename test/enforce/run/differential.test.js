@@ -17,6 +17,7 @@ import * as sites from "./sites.js";
 
 const { NOTES, RELEASE, SETTINGS } = sites;
 const JOBS = join(import.meta.dirname, "jobs");
+const GIT_PROBE = Buffer.from("0000");
 const execute = promisify(execFile);
 const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
@@ -65,7 +66,11 @@ async function expectSameResult(site, script, { files, home = {}, env, directEnv
     calls.length = 0;
     const variables = { HOME, JOBS, ORIGIN: site.origins[side], API_KEY: SECRET, ...env };
     const { stdout } = await start(["sh", "-ec", script], cwd, variables);
-    const requests = calls.map(({ method, path, body }) => `${method} ${path} ${sha256(body)}`).sort();
+    // The gateway answers git's probe itself.
+    const requests = calls
+      .filter(({ body }) => !body.equals(GIT_PROBE))
+      .map(({ method, path, body }) => `${method} ${path} ${sha256(body)}`)
+      .sort();
     return { stdout, files: hashesOf(cwd), requests };
   }
   const { caFile } = plane.authority;
