@@ -108,7 +108,7 @@ describeWithPrograms(["curl"], "curl", () => {
 
   test("a client that does not trust the authority, or a refused upload, spoils nothing for the next", async () => {
     const script = `curl -s --cacert "$1" "$0"; echo $?
-      head -c 9000000 /dev/zero | curl -s -o /dev/null -w "%{http_code}\\n" -T - "$0"
+      head -c 9000000 /dev/zero | curl -s -o /dev/null -w "%{http_code}\\n" -X POST -H "Content-Type: application/json" -T - "$0charges"
       curl -s "$0"`;
     const { stdout } = await run(plane, books, ["sh", "-c", script, urlOf(books), plane.authority.caFile]);
     expect(stdout).toBe("60\n413\nYou sent «redacted»");
