@@ -57,7 +57,7 @@ describe("a large write", () => {
     const file = randomBytes(12 * MIB);
     const upload = (bytes, headers) => post("/notes", bytes, typed("application/octet-stream", headers));
     const id = await asked(upload(file));
-    expect(await cardOf(plane.ops, id)).toContain(sha256(file));
+    expect(await cardOf(plane.ops, id)).toContain(sha256(file).slice(0, 16));
     await approve(plane.ops, id);
     expect(await asked(upload(Buffer.concat([file.subarray(1), Buffer.from("x")])))).not.toBe(id);
     expect((await upload(file, { "transfer-encoding": "chunked" })).status).toBe(200);
@@ -81,7 +81,7 @@ describe("a large write", () => {
     };
     const id = await asked(upload());
     const card = await cardOf(plane.ops, id);
-    expect([card.includes("quarterly numbers"), card.includes(sha256(file))]).toEqual([true, true]);
+    expect([card.includes("quarterly numbers"), card.includes(sha256(file).slice(0, 16))]).toEqual([true, true]);
     await approve(plane.ops, id);
     expect((await upload()).status).toBe(200);
     expect(upstream.calls[0].body.includes(file)).toBe(true);

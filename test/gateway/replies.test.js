@@ -204,8 +204,8 @@ describe("a reply", () => {
     open.upstream.handler = (_call, response) => response.setHeader("x-long", "a".repeat(60_000)).end();
     const { reply } = await openCall(plane, open.prefix, open.turn.turn_token, { maxHeaderSize: MIB });
     expect(reply.headers["x-long"]).toHaveLength(60_000);
-    // The mock has Node's own limit, so its 431 shows that the call was passed on.
-    expect((await open.call(`/?q=${"a".repeat(40_000)}`)).headers).toHaveProperty("outturn-plane");
+    open.upstream.handler = (_call, response) => response.end();
+    expect((await open.call(`/?q=${"a".repeat(40_000)}`)).status).toBe(200);
   });
 });
 

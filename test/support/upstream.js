@@ -49,7 +49,8 @@ export async function startProxy({ tls, toPort, credentials } = {}) {
 
 /** Gives a mock its `port`, `url`, count of `connections` so far, and `close()`. */
 async function listen(mock, tls, event, listener) {
-  const server = (tls ? createHttpsServer(tls) : createHttpServer()).on(event, listener);
+  const server = (tls ? createHttpsServer : createHttpServer)({ ...tls, maxHeaderSize: 128 * 1024 });
+  server.on(event, listener);
   const sockets = new Set();
   server.on("connection", (socket) => {
     mock.connections++;

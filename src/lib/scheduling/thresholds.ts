@@ -15,6 +15,9 @@ export const PAUSE_MS = 3;
 /** How often a write is tried before it is refused, so that a stream of freezes cannot keep it looping. */
 export const MAX_WRITE_ATTEMPTS = 50;
 
+/** How many large inputs one write may have parsed or hashed outside the lock. A full bundle needs a few hundred. */
+export const MAX_SLOW_STEPS = 1000;
+
 /** Input up to this size costs no more to parse than the request that brings it, and is parsed at once. */
 export const SMALL_INPUT_BYTES = 4 * KIB;
 

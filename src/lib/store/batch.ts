@@ -1,6 +1,6 @@
 import type { DatabaseConnection } from "kysely";
 import { TimeSlice } from "../scheduling/pause.ts";
-import { LARGE_COMMIT_BYTES } from "../scheduling/thresholds.ts";
+import { LARGE_COMMIT_BYTES, TIME_SLICE_MS } from "../scheduling/thresholds.ts";
 import { type Backend, type Db, inTransaction, queryBuilder, StorageError } from "./backend.ts";
 import { StateCache } from "./cache.ts";
 import { Chain } from "./chain.ts";
@@ -56,6 +56,8 @@ export class Batcher {
         let slice: TimeSlice | undefined;
         for (const job of jobs) {
           if (slice?.isUsedUp) break;
+          // Waiting for a database server keeps the thread idle, but keeps a freeze out all the same.
+          if (slice && slice.wallMs >= TIME_SLICE_MS && job.isUrgentWaiting?.()) break;
           // Urgent jobs come first, and are not counted, so that a flood of them cannot shut out the rest.
           if (job.isUrgentWaiting) slice ??= new TimeSlice();
           // Before each job, as one transaction can hold enough large requests to use up the reserve.

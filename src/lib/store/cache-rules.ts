@@ -11,7 +11,7 @@ import type { Tables } from "./tables/index.ts";
 
 /**
  * Decisions read the state through a cache. Every write empties that cache on every instance, except the
- * writes listed here. The store applies the rule to each query, so no feature can get it wrong.
+ * writes listed here. The store applies the rule to each query, so no feature has to say what it changed.
  */
 
 type Table = keyof Tables;
@@ -41,7 +41,10 @@ const UNCACHED_TABLES = new Set<string>([
   "webhooks",
 ] satisfies Table[]);
 
-/** A new row in these only adds access, and a missing row is never cached. Changing a row still counts. */
+/**
+ * A new row in these only adds access, and a missing row is never cached. Changing a row still counts.
+ * So rows of these may be cached by id, and a list of them must not be.
+ */
 export type AdditiveTable = "credentials" | "sessions" | "tokens";
 const ADDITIVE_TABLES = new Set<string>(["credentials", "sessions", "tokens"] satisfies AdditiveTable[]);
 

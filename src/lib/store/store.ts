@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import type { CompiledQuery, DatabaseConnection } from "kysely";
 import { Refusal } from "../base/errors.ts";
 import { waitInLine } from "../scheduling/pause.ts";
-import { MAX_WRITE_ATTEMPTS } from "../scheduling/thresholds.ts";
+import { MAX_SLOW_STEPS, MAX_WRITE_ATTEMPTS } from "../scheduling/thresholds.ts";
 import {
   type Backend,
   closeBackend,
@@ -115,19 +115,20 @@ export class Store {
    */
   async write<T>(work: Work<T>, prepare?: (reader: Reader) => Promise<unknown>): Promise<T> {
     const options = { isUrgentWaiting: this.#isUrgentWaiting, slowResults: [] };
-    for (let attempt = 1; attempt <= MAX_WRITE_ATTEMPTS; ) {
+    for (let attempt = 1, slowSteps = 0; attempt <= MAX_WRITE_ATTEMPTS && slowSteps <= MAX_SLOW_STEPS; ) {
       if (prepare) await prepare(attempt === 1 ? this.#previewReader() : this.reader());
       try {
         return await this.#enqueue(this.#queue, work, options);
       } catch (error) {
         if (!(error instanceof Retry)) throw error;
-        if (error.slowWork) await error.slowWork();
+        await error.slowWork?.();
+        if (error.slowWork) slowSteps += 1;
         else attempt += 1;
       }
     }
     throw new Refusal(
       "unavailable",
-      "Freezes or other changes kept going first, so nothing was changed. Try again.",
+      "The write was interrupted too many times, so nothing was changed. Try again.",
     );
   }
 

@@ -20,7 +20,13 @@ export const STANDARD_STREAM = /^\/dev\/(stdin|stdout|stderr|fd\/\d+)$/;
 
 /** Long options of grep and ripgrep that take no value. After another, a word may be a value or a path. */
 const SEARCH_SWITCH =
-  /^(recursive|hidden|follow|files(-with.*)?|count|line-number|(ignore|smart)-case|fixed-strings|(word|extended|perl)-regexp|(invert-match|only-matching)|no-.*)$/;
+  /^(colou?r|json|recursive|hidden|follow|files(-with.*)?|count|line-number|(ignore|smart)-case|fixed-strings|(word|extended|perl)-regexp|(invert-match|only-matching)|no-.*)$/;
+
+/** Long options of grep and ripgrep that take a value. */
+const SEARCH_VALUE_OPTIONS = [
+  ...["type", "type-not", "glob", "iglob", "include", "exclude", "exclude-dir", "sort", "replace"],
+  ...["context", "after-context", "before-context", "max-count", "max-depth", "max-columns"],
+];
 
 const has = (args: string[], option: RegExp): boolean => args.some((arg) => option.test(arg));
 const operandsOf = (args: string[]): string[] => {
@@ -29,16 +35,16 @@ const operandsOf = (args: string[]): string[] => {
 };
 const orCwd = (paths: string[]): string[] => (paths.length > 0 ? paths : ["."]);
 
-/** Tells a search's pattern from its paths. `valueLetters` are the short options that take a value. */
-function readSearch(args: string[], valueLetters: string): Required<Pick<ArgumentUse, "paths" | "trees">> {
+/** Tells a search's pattern from its paths. `valueOptions` are this program's own that take a value. */
+function readSearch(args: string[], valueOptions: string[]): Required<Pick<ArgumentUse, "paths" | "trees">> {
   const options = Object.fromEntries(
-    [...valueLetters].map((letter) => [letter, { type: "string" as const }]),
+    [...valueOptions, ...SEARCH_VALUE_OPTIONS].map((name) => [name, { type: "string" as const }]),
   );
   const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
   const flags = tokens.filter((token) => token.kind === "option");
   const operands = tokens.filter((token) => token.kind === "positional");
   const isUnsure = flags.some(
-    ({ rawName, name, inlineValue }) => rawName.startsWith("--") && !inlineValue && !SEARCH_SWITCH.test(name),
+    ({ rawName, name, value }) => rawName.startsWith("--") && value === undefined && !SEARCH_SWITCH.test(name),
   );
   if (isUnsure) return { paths: args, trees: [".", ...operands.map(({ value }) => value)] };
   const hasPatternOption = flags.some(({ name }) => /^(e|f|reg.*|file|files)$/.test(name));
@@ -53,7 +59,7 @@ function readSearch(args: string[], valueLetters: string): Required<Pick<Argumen
 }
 
 function grep(args: string[]): ArgumentUse {
-  const { paths, trees } = readSearch(args, "efmABCdD");
+  const { paths, trees } = readSearch(args, [..."efmABCdD"]);
   const isRecursive = has(args, /^-\w*[rRd]|^--(rec|der|di)/);
   return { paths, trees: isRecursive ? trees : [], followsLinks: has(args, /^-\w*[RS]|^--der/) };
 }
@@ -70,9 +76,13 @@ function find(args: string[]): ArgumentUse {
 }
 
 function git(args: string[]): ArgumentUse {
-  const paths = args.filter((_, index) => !(args[0] === "commit" && /^-a?m$/.test(args[index - 1] ?? "")));
-  if (args.includes("grep") && has(args, /^--(no-index|untracked)/))
-    return readSearch(args.slice(args.indexOf("grep") + 1), "efmABC");
+  const isMessage = (index: number) => args[0] === "commit" && /^-[aqsnv]*m$/.test(args[index - 1] ?? "");
+  const paths = args.filter((arg, index) => !isMessage(index) && !/^--(grep|author|message)=/.test(arg));
+  const isOutsideIndex = has(args, /^--(no-index|untracked)/);
+  if (args[0] === "grep" || (args.includes("grep") && isOutsideIndex)) {
+    const search = readSearch(args.slice(args.indexOf("grep") + 1), [..."efmABC"]);
+    return isOutsideIndex ? search : { paths: search.paths };
+  }
   // Given two paths, one of them outside a repository, `git diff` compares them as --no-index does.
   const compared = args.includes("diff") ? operandsOf(args.slice(args.indexOf("diff") + 1)) : [];
   return { paths, trees: compared.length > 1 ? compared : [] };
@@ -89,6 +99,36 @@ const copies = (args: string[]): ArgumentUse => ({
   trees: operandsOf(args).slice(0, -1),
 });
 
+function copiesLocally(args: string[]): ArgumentUse {
+  const at = args.findIndex((arg) => /^-[a-zA-RT-Z]*t|^--target/.test(arg));
+  if (at < 0) return copies(args);
+  const isSeparate = /^-[a-su-zA-Z]*t$|^--target[^=]*$/.test(args[at] ?? "");
+  return readsTrees(args.filter((_, index) => !isSeparate || index !== at + 1));
+}
+
+function tree(args: string[]): ArgumentUse {
+  const depth = Number(args[args.lastIndexOf("-L") + 1]);
+  const hasDepth = args.includes("-L") && depth > 0 && !has(args, /^-\w*R/);
+  return { trees: orCwd(operandsOf(args)), followsLinks: has(args, /^-\w*l/), ...(hasDepth && { depth }) };
+}
+
+/** `-C FOLDER` moves the operands after it. */
+function tar(args: string[]): ArgumentUse {
+  if (!has(args, /^-[a-zA-Z]*c|^--create/) && !/^[a-zA-Z]*c/.test(args[0] ?? "")) return {};
+  let folder = ".";
+  const moved = args.flatMap((arg, index) => {
+    if (/^(-C|--directory)$/.test(args[index - 1] ?? "")) folder = isAbsolute(arg) ? arg : `${folder}/${arg}`;
+    else return isAbsolute(arg) || arg.startsWith("-") ? arg : `${folder}/${arg}`;
+    return [];
+  });
+  return { ...readsTrees(moved), paths: [...args, ...moved] };
+}
+
+/** A script given inline names its files in quotes. */
+const interprets = (args: string[]): ArgumentUse => ({
+  paths: [...args, ...args.flatMap((arg) => arg.match(/(?<=["'`])\/[^"'`\n]+/g) ?? [])],
+});
+
 /** Searches whose first operand is a pattern, unless options make that unclear. */
 const otherSearch = (args: string[]): ArgumentUse => ({
   ...readsTrees(args),
@@ -100,20 +140,21 @@ const PROGRAMS = new Map<string, (args: string[]) => ArgumentUse>(
     grep,
     egrep: grep,
     fgrep: grep,
-    rg: (args: string[]) => ({ ...readsTrees(args), ...readSearch(args, "efgmtTABCdEjMr") }),
+    rg: (args: string[]) => ({ ...readsTrees(args), ...readSearch(args, [..."efgmtTABCdEjMr", "color"]) }),
     ag: otherSearch,
     ack: otherSearch,
     fd: otherSearch,
     find,
     git,
     ls: (args: string[]) => (has(args, /^-\w*R|^--rec/) ? readsTrees(args) : {}),
-    tree: readsTrees,
+    tree,
     du: readsTrees,
     diff: (args: string[]) => ({ trees: operandsOf(args), followsLinks: true }),
     zip: (args: string[]) => ({ trees: operandsOf(args), followsLinks: true }),
-    tar: (args: string[]) => (/^-?[a-zA-Z]*c|^--create/.test(args[0] ?? "") ? readsTrees(args) : {}),
-    cp: copies,
-    mv: copies,
+    tar,
+    ...Object.fromEntries(["python", "python3", "node", "ruby", "perl", "php"].map((name) => [name, interprets])),
+    cp: copiesLocally,
+    mv: copiesLocally,
     scp: copies,
     rsync: copies,
     echo: () => ({ paths: [] }),

@@ -8,6 +8,8 @@ import type { PathUse } from "./protected-paths.ts";
 /** The state of the shell as a script runs. */
 interface Shell {
   cwd: string;
+  /** What `popd` goes back to. */
+  earlierFolders: string[];
   variables: Record<string, string | undefined>;
 }
 
@@ -58,8 +60,10 @@ function* pathsOfSimpleCommand(command: Command, shell: Shell): Generator<PathUs
   const [program = "", ...args] = words;
   if (program === "cd" || program === "pushd") {
     const target = args.find((arg) => !/^-./.test(arg)) ?? shell.variables.HOME ?? homedir();
+    if (program === "pushd") shell.earlierFolders.push(shell.cwd);
     shell.cwd = isAbsolute(target) ? target : `${shell.cwd}/${target}`;
-  } else if (program === "eval") yield* pathsUnder(parse(args.join(" ")), shell);
+  } else if (program === "popd" && args.length === 0) shell.cwd = shell.earlierFolders.pop() ?? shell.cwd;
+  else if (program === "eval") yield* pathsUnder(parse(args.join(" ")), shell);
   else if (/^(ba|z|da)?sh$/.test(basename(program))) {
     const script = args.find((_, index) => /^-\w*c$/.test(args[index - 1] ?? ""));
     if (script) yield* pathsUnder(parse(script), structuredClone(shell));
@@ -84,5 +88,5 @@ function* pathsUnder(value: unknown, outer: Shell): Generator<PathUse> {
  * a person sees such a script first.
  */
 export const pathsOfScript = (script: string, cwd: string): PathUse[] => [
-  ...pathsUnder(parse(script), { cwd, variables: { ...process.env } }),
+  ...pathsUnder(parse(script), { cwd, earlierFolders: [], variables: { ...process.env } }),
 ];

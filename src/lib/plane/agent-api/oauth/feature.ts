@@ -14,11 +14,10 @@ import { exchange } from "./exchange.ts";
 import { keySetOf, metadataOf } from "./metadata.ts";
 import { checkToken, describeToken, revoke } from "./token-checks.ts";
 
-const { reads, writes } = routesOf({ ...oauthApi, ...delegationApi });
+const { reads, writes, ownTransactions } = routesOf({ ...oauthApi, ...delegationApi });
 
 /** These routes check signatures first, and then take the lock themselves and admit the caller under it. */
-const unlocked = reads;
-const later: Access<Request> = { audience: undefined, authenticate: async (_reader, request) => request };
+const authenticatedInHandler: Access<Request> = { audience: undefined, authenticate: async (_reader, request) => request };
 
 export const oauth: Feature = {
   kinds: [rotateSigningKey],
@@ -26,16 +25,16 @@ export const oauth: Feature = {
   routes: [
     reads("GET /.well-known/oauth-authorization-server", anyone, async (_, { plane }) => metadataOf(plane)),
     reads("GET /.well-known/openid-configuration", anyone, async (_, { plane }) => metadataOf(plane)),
-    reads("GET /.well-known/jwks.json", anyone, (reader, { plane }) => keySetOf(reader, plane)),
+    ownTransactions("GET /.well-known/jwks.json", anyone, (reader, { plane }) => keySetOf(reader, plane)),
 
     reads("GET /v1/signing-keys", workspaceReaders, async (reader, { query }) => {
       const keys = (await signingKeys(reader)).map((key) => viewSigningKey(key, reader.now));
       return pageOfList(keys, ({ created_at, id }) => `${created_at} ${id}`, query);
     }),
 
-    unlocked("POST /oauth/token", anyone, (_, { plane, body, attempt }) => exchange(plane, body, attempt)),
+    ownTransactions("POST /oauth/token", anyone, (_, { plane, body, attempt }) => exchange(plane, body, attempt)),
 
-    unlocked("POST /oauth/introspect", later, async (_, { caller: request, body }) => {
+    ownTransactions("POST /oauth/introspect", authenticatedInHandler, async (_, { caller: request, body }) => {
       const found = await checkToken(
         request,
         "oauth.introspect",
@@ -45,12 +44,12 @@ export const oauth: Feature = {
       return found instanceof Refusal ? { active: false } : describeToken(found.claims, found.scopes);
     }),
 
-    unlocked("POST /oauth/revoke", later, async (_, { caller: request, body }) => {
+    ownTransactions("POST /oauth/revoke", authenticatedInHandler, async (_, { caller: request, body }) => {
       await revoke(request, await oauthCallerOf(request, body), body.token);
       return {};
     }),
 
-    unlocked("POST /v1/decisions", serviceTokens, async (_, { caller: request, body }) => {
+    ownTransactions("POST /v1/decisions", serviceTokens, async (_, { caller: request, body }) => {
       const found = await checkToken(
         request,
         "scope.decision",

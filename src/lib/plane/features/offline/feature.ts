@@ -21,7 +21,7 @@ import { subjectToSign } from "../approvals/approve.ts";
 import { findReadable, gatherItems, signBundle } from "./bundles.ts";
 import { offlineLoginRoutes } from "./login.ts";
 
-const { reads, writes } = routesOf(offlineApi);
+const { writes, ownTransactions } = routesOf(offlineApi);
 
 /** The signature names the subject, so whoever submits it need not be able to see it. */
 async function subjectOf(reader: Reader, statement: Statement, signer: Person): Promise<SubjectRow> {
@@ -56,7 +56,7 @@ export const offline: Feature = {
   routes: [
     ...offlineLoginRoutes,
 
-    reads("POST /v1/offline/bundles", apiCallers(), async (reader, { plane, caller, body }) => {
+    ownTransactions("POST /v1/offline/bundles", apiCallers(), async (reader, { plane, caller, body }) => {
       const { items, more } = await gatherItems(plane, reader, caller, body);
       const workspaces = await workspacesOf(reader, caller);
       return { bundle: await signBundle(plane, reader, { items, workspaces }), more };
