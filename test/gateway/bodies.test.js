@@ -81,7 +81,10 @@ describe("a large write", () => {
     };
     const id = await asked(upload());
     const card = await cardOf(plane.ops, id);
-    expect([card.includes("quarterly numbers"), card.includes(sha256(file).slice(0, 16))]).toEqual([true, true]);
+    expect([card.includes("quarterly numbers"), card.includes(sha256(file).slice(0, 16))]).toEqual([
+      true,
+      true,
+    ]);
     await approve(plane.ops, id);
     expect((await upload()).status).toBe(200);
     expect(upstream.calls[0].body.includes(file)).toBe(true);

@@ -1,6 +1,6 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync } from "node:crypto";
 
-/** As `generateKeyPairSync`, for keys of any type, and safe to export. See `protocol/new-key.ts`. */
+/** As `generateKeyPairSync`, for keys of any type, and safe to export. */
 export function newKeyPair(type, options) {
   const privateKeyEncoding = { type: "pkcs8", format: "pem" };
   const privateKey = createPrivateKey(

@@ -8,7 +8,7 @@ const PARTS = /^(-?)(0|[1-9]\d{0,99})(?:\.(\d{1,100}))?(?:[eE]([+-]?\d{1,3}))?$/
 
 export const magnitude = (value: bigint): bigint => (value < 0n ? -value : value);
 
-/** Undefined for anything but a JSON number with at most `MOST_DIGITS` on each side of its point. */
+/** Undefined for anything but a JSON number with at most `MAX_DIGITS` on each side of its point. */
 export function readDecimal(text: string): bigint | undefined {
   if (WHOLE.test(text)) return BigInt(text) * ONE;
   const [, sign, whole, fraction = "", exponent = "0"] = PARTS.exec(text) ?? [];

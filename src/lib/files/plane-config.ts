@@ -63,8 +63,8 @@ function configProblem(config: PlaneConfig): string | undefined {
 
 export function checkPlaneConfig(value: unknown): PlaneConfig {
   const config = validate(configSchema, value);
-  const objection = configProblem(config);
-  if (objection) throw new Refusal("invalid_input", objection);
+  const problem = configProblem(config);
+  if (problem) throw new Refusal("invalid_input", problem);
   return config;
 }
 

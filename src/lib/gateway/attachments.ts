@@ -56,7 +56,7 @@ export class Attachments {
   readonly #keyring: SealKeyring;
   readonly #outbound: Outbound;
   // The time limit is for secrets that nobody uses any more, such as revoked ones.
-  readonly #kept = new LRUCache<string, Attachment>({ max: 2000, ttl: 3_600_000, ttlAutopurge: true });
+  readonly #cache = new LRUCache<string, Attachment>({ max: 2000, ttl: 3_600_000, ttlAutopurge: true });
   readonly #opening = new Map<string, Promise<Attachment>>();
   readonly #keys = new WeakMap<EgressRoute, string>();
 
@@ -69,9 +69,9 @@ export class Attachments {
   cached(route: EgressRoute, opened?: [EgressRoute, Attachment]): Attachment | undefined {
     if (route.credentials.length === 0) return NOTHING_ATTACHED;
     const key = this.#keyOf(route);
-    const isOwn = opened !== undefined && this.#keyOf(opened[0]) === key;
-    const attachment = isOwn ? opened[1] : this.#kept.get(key);
-    if (!attachment || (!isOwn && Date.now() >= attachment.renewAt)) return undefined;
+    const wasOpenedForThisCall = opened !== undefined && this.#keyOf(opened[0]) === key;
+    const attachment = wasOpenedForThisCall ? opened[1] : this.#cache.get(key);
+    if (!attachment || (!wasOpenedForThisCall && Date.now() >= attachment.renewAt)) return undefined;
     requireBound(attachment.credentials, route);
     return attachment;
   }
@@ -79,12 +79,12 @@ export class Attachments {
   /** Calls that need the same credential at once share one opening, and one request for a token. */
   async open(route: EgressRoute): Promise<Attachment> {
     const key = this.#keyOf(route);
-    const known = this.#kept.get(key);
+    const known = this.#cache.get(key);
     let opening = known && Date.now() < known.renewAt ? Promise.resolve(known) : this.#opening.get(key);
     if (!opening) {
       opening = this.#build(route, known)
         .then((attachment) => {
-          this.#kept.set(key, attachment);
+          this.#cache.set(key, attachment);
           return attachment;
         })
         .finally(() => this.#opening.delete(key));
@@ -113,13 +113,13 @@ export class Attachments {
 
   async #build(route: EgressRoute, earlier: Attachment | undefined): Promise<Attachment> {
     const opened = await Promise.all(route.credentials.map((row) => this.#unseal(row)));
-    const sources = opened.map(({ row, binding }) => ({ row, binding }));
-    requireBound(sources, route);
+    const credentials = opened.map(({ row, binding }) => ({ row, binding }));
+    requireBound(credentials, route);
     const [first, second] = opened;
     if (!first) return NOTHING_ATTACHED;
     if (first.binding.kind === "static" && !second) {
       const headers = { [first.binding.header]: first.secret };
-      return { headers, redactor: new Redactor([first.secret]), credentials: sources, renewAt: NEVER };
+      return { headers, redactor: new Redactor([first.secret]), credentials, renewAt: NEVER };
     }
     if (
       first.binding.kind !== "client_id" ||
@@ -143,13 +143,13 @@ export class Attachments {
       basicAuthOf(client),
       ...Object.values(earlier?.headers ?? {}),
     ]);
-    const keepUntil = earlier ? Date.now() + RENEWAL_PAUSE_MS : 0;
+    const renewNotBefore = earlier ? Date.now() + RENEWAL_PAUSE_MS : 0;
     return {
       headers: { authorization: value },
       redactor,
-      credentials: sources,
+      credentials,
       renewAt,
-      renewNotBefore: keepUntil,
+      renewNotBefore,
     };
   }
 
@@ -168,9 +168,9 @@ function requireOwn({ row, binding }: OpenedCredential, workspaceId: string): vo
   if (!bindsWorkspace(binding, workspaceId)) throw sealInvalid(row, "was sealed for another workspace");
 }
 
-function requireBound(sources: OpenedCredential[], { workspaceId, destination }: EgressRoute): void {
-  for (const source of sources) {
-    requireOwn(source, workspaceId);
-    requireBoundHost(source.binding, source.row.name, destination.host);
+function requireBound(credentials: OpenedCredential[], { workspaceId, destination }: EgressRoute): void {
+  for (const credential of credentials) {
+    requireOwn(credential, workspaceId);
+    requireBoundHost(credential.binding, credential.row.name, destination.host);
   }
 }

@@ -24,20 +24,20 @@ export interface AuthorizedCall {
   entry: AuditFields;
 }
 
-/** Prepares a call, and then decides and records it in one transaction. `attempt` gains the turn's id. */
+/** Prepares a call, and then decides and records it in one transaction. `auditFields` gains the turn's id. */
 export function authorizeCall(
   gateway: Gateway,
   claims: Claims,
   call: GatewayCall,
-  attempt: AuditFields,
+  auditFields: AuditFields,
 ): Promise<AuthorizedCall> {
   const { plane } = gateway;
   const prepared: Prepared = {};
-  const prepare = (reader: Reader) => prepareCall(gateway, reader, claims, call, attempt, prepared);
+  const prepare = (reader: Reader) => prepareCall(gateway, reader, claims, call, auditFields, prepared);
 
   const decideAndRecord = async (tx: Tx): Promise<AuthorizedCall> => {
     const presented = await requireTurn(tx, claims);
-    attempt.session = presented.actor.session;
+    auditFields.session = presented.actor.session;
     const confirmation = call.controls[CONFIRMATION_HEADER];
     const allowed = await decide(tx, presented, call, {
       plane,
@@ -52,16 +52,16 @@ export function authorizeCall(
     if (!attachment || !outgoing) throw new Retry();
 
     const kind = allowed.write ? "write" : "read";
-    const entry = { ...attempt, credential: route?.credentials.at(-1)?.id, ...allowed.write };
-    // A management turn's POST changes nothing, and is no read either.
-    const posted = allowed.model ? "model" : "propose";
-    const type = !allowed.route && call.method === "POST" ? posted : kind;
+    const entry = { ...auditFields, credential: route?.credentials.at(-1)?.id, ...allowed.write };
+    // A management turn's POST is recorded as call.model or call.propose.
+    const managementEvent = allowed.model ? "model" : "propose";
+    const type = !allowed.route && call.method === "POST" ? managementEvent : kind;
     tx.record(`call.${type}`, { ...entry, grants: grantIdsOf(allowed), decision: "allow" });
     return { claims, call: outgoing, kind, allowed, attachment, entry };
   };
 
-  const ms = () => preferredWait(call.controls) ?? parseDuration(prepared.ruleWait ?? "") ?? 0;
-  return decideOrWait(plane, { timeoutMs: ms, hasDisconnected: call.hasDisconnected }, () =>
+  const timeoutMs = () => preferredWait(call.controls) ?? parseDuration(prepared.ruleWait ?? "") ?? 0;
+  return decideOrWait(plane, { timeoutMs, hasDisconnected: call.hasDisconnected }, () =>
     plane.store.write(decideAndRecord, prepare),
   );
 }

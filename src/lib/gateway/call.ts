@@ -49,8 +49,8 @@ export function parseCall(
   cookies: Cookies,
 ): GatewayCall {
   const { method = "GET", headers: given, socket } = request;
-  const place = parseHostAndPort(authority);
-  if (!place)
+  const hostAndPort = parseHostAndPort(authority);
+  if (!hostAndPort)
     throw new Refusal("egress_denied", "That is not a valid host. Call /to/HOST/PATH or /to/HOST:PORT/PATH.");
   // Any other upgrade is only an offer, and is dropped with the hop-by-hop headers.
   if (given.upgrade !== undefined && /websocket/i.test(given.upgrade))
@@ -60,12 +60,14 @@ export function parseCall(
   const hasBody = given["transfer-encoding"] !== undefined || Number(given["content-length"] ?? 0) > 0;
   if (containsToken(target)) throw invalid("The URL holds an Outturn token, which the host must not see.");
   const { headers, controls } = sortHeaders(request, token);
-  const cookie = headers.cookie ? cookies.forHost([headers.cookie].flat().join("; "), place.host) : undefined;
+  const cookie = headers.cookie
+    ? cookies.forHost([headers.cookie].flat().join("; "), hostAndPort.host)
+    : undefined;
   if (cookie?.header) headers.cookie = cookie.header;
   else if (cookie) delete headers.cookie;
   return {
     type: "http",
-    ...place,
+    ...hostAndPort,
     method,
     path: target.split("?", 1)[0] ?? "",
     target,
@@ -87,7 +89,7 @@ function sortHeaders(
 ): Pick<GatewayCall, "headers" | "controls"> {
   const headers: GatewayCall["headers"] = Object.create(null);
   const controls: GatewayCall["controls"] = Object.create(null);
-  const travels = endToEnd(given.connection);
+  const isEndToEnd = endToEnd(given.connection);
   for (let index = 0; index < rawHeaders.length; index += 2) {
     const name = rawHeaders[index]?.toLowerCase() ?? "";
     let value = rawHeaders[index + 1] ?? "";
@@ -105,8 +107,8 @@ function sortHeaders(
       );
     if (carried !== undefined) continue;
     // No rule can pass on a credential that is meant for this hop, such as `Proxy-Authorization`.
-    if (!travels(name) && isCredentialHeader(name, value)) throw ownCredential(name);
-    if (!travels(name) || DROPPED.test(name)) continue;
+    if (!isEndToEnd(name) && isCredentialHeader(name, value)) throw ownCredential(name);
+    if (!isEndToEnd(name) || DROPPED.test(name)) continue;
     const earlier = headers[name];
     headers[name] = earlier === undefined ? value : [earlier, value].flat();
   }

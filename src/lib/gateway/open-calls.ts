@@ -37,7 +37,7 @@ export interface OpenCall {
 export class OpenCalls {
   readonly #store: Store;
   /** Reusable slots. A Set keeps deleted calls alive until a full collection, which costs a fifth more CPU time. */
-  readonly #places: (OpenCall | undefined)[] = [];
+  readonly #slots: (OpenCall | undefined)[] = [];
   readonly #free: number[] = [];
   #watching = false;
 
@@ -47,22 +47,22 @@ export class OpenCalls {
 
   /** Watches a call until the returned function is called. */
   add(call: OpenCall): () => void {
-    const place = this.#free.pop() ?? this.#places.length;
-    this.#places[place] = call;
+    const slot = this.#free.pop() ?? this.#slots.length;
+    this.#slots[slot] = call;
     if (!this.#watching) void this.#watch();
-    return () => this.#remove(place, call);
+    return () => this.#remove(slot, call);
   }
 
-  #remove(place: number, call: OpenCall): boolean {
-    if (this.#places[place] !== call) return false;
-    this.#places[place] = undefined;
-    this.#free.push(place);
+  #remove(slot: number, call: OpenCall): boolean {
+    if (this.#slots[slot] !== call) return false;
+    this.#slots[slot] = undefined;
+    this.#free.push(slot);
     return true;
   }
 
   async #watch(): Promise<void> {
     this.#watching = true;
-    while (this.#free.length < this.#places.length) {
+    while (this.#free.length < this.#slots.length) {
       await sleep(CHECK_EVERY_MS, undefined, { ref: false });
       await this.#checkAll();
     }
@@ -71,19 +71,19 @@ export class OpenCalls {
 
   async #checkAll(): Promise<void> {
     const reader = this.#store.reader();
-    const unchecked = new Map(this.#places.flatMap((call, place) => (call ? [[call, place]] : [])));
-    const cut = (call: OpenCall, place: number, reason: Refusal) =>
-      this.#remove(place, call) && call.cut(reason);
+    const unchecked = new Map(this.#slots.flatMap((call, slot) => (call ? [[call, slot]] : [])));
+    const cut = (call: OpenCall, slot: number, reason: Refusal) =>
+      this.#remove(slot, call) && call.cut(reason);
     // A freeze that could not be stored is not in what a reader sees.
     if (this.#store.unstored.length > 0) {
-      for (const [call, place] of unchecked) cut(call, place, unstoredFreeze());
+      for (const [call, slot] of unchecked) cut(call, slot, unstoredFreeze());
       return;
     }
-    const checks = [...unchecked].map(async ([call, place]) => {
-      await call.check(reader).catch((error) => cut(call, place, asRefusal(error)));
+    const checks = [...unchecked].map(async ([call, slot]) => {
+      await call.check(reader).catch((error) => cut(call, slot, asRefusal(error)));
       unchecked.delete(call);
     });
     await withCheckTimeout(Promise.all(checks));
-    for (const [call, place] of unchecked) cut(call, place, stateUnreadable());
+    for (const [call, slot] of unchecked) cut(call, slot, stateUnreadable());
   }
 }

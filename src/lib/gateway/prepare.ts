@@ -66,11 +66,11 @@ export async function prepareCall(
   reader: Reader,
   claims: Claims,
   call: GatewayCall,
-  attempt: AuditFields,
+  auditFields: AuditFields,
   prepared: Prepared,
 ): Promise<void> {
   const presented = await prepareTurn(store, reader, claims);
-  attempt.session = presented.actor.session;
+  auditFields.session = presented.actor.session;
   let expected = await preview(reader, presented, call);
   if (expected?.toInspect) {
     const unless = expected.toInspect;

@@ -67,23 +67,23 @@ const describe = ({ authority, target, request }: IncomingCall) => ({
 /** Serves an agent's call to a host: reads it, authorizes and records it, and sends it. */
 export async function serveCall(
   gateway: Gateway,
-  arrival: IncomingCall,
+  incoming: IncomingCall,
   response: ServerResponse,
 ): Promise<void> {
   const { plane } = gateway;
-  let attempt: AuditFields | undefined;
+  let auditFields: AuditFields | undefined;
   let call: GatewayCall | undefined;
   try {
     await withOtherArrivals();
-    const claims = await plane.tokens.verify(arrival.token);
-    attempt = { ...auditFieldsOf(claims), ...describe(arrival) };
+    const claims = await plane.tokens.verify(incoming.token);
+    auditFields = { ...auditFieldsOf(claims), ...describe(incoming) };
     requireAudience(claims, "outturn:gateway");
-    call = parseCall(arrival, gateway.bodies.shareFor(claims), gateway.cookies);
+    call = parseCall(incoming, gateway.bodies.shareFor(claims), gateway.cookies);
     if (isGitProbe(call))
       return void response.setHeader("content-type", "application/x-git-receive-pack-result").end();
-    const authorized = await authorizeCall(gateway, claims, call, attempt);
+    const authorized = await authorizeCall(gateway, claims, call, auditFields);
     const route = authorized.allowed.route ?? authorized.allowed.model;
-    if (route) return await forward(gateway, authorized, route, response, arrival.base);
+    if (route) return await forward(gateway, authorized, route, response, incoming.base);
     await forwardToApi(
       gateway.api,
       await openManageToken(gateway.keyring, claims),
@@ -93,7 +93,7 @@ export async function serveCall(
   } catch (error) {
     const refusal = asRefusal(error);
     if (refusal !== error) gateway.logError(error);
-    if (attempt) await recordRefusal(plane, "call.refused", attempt, refusal);
+    if (auditFields) await recordRefusal(plane, "call.refused", auditFields, refusal);
     refuse(response, refusal);
   } finally {
     call?.memory.release();

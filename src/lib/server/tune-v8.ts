@@ -7,9 +7,9 @@ const kept: object[] = [];
 export function tuneV8(): () => void {
   // V8 lets garbage grow to several times what is live before it collects.
   setFlagsFromString("--heap-growing-percent=40");
-  // It takes the calls that are under way for lasting objects, and a full collection then follows every second.
+  // Otherwise V8 allocates each call in the old generation, and needs a full collection every second.
   setFlagsFromString("--no-allocation-site-pretenuring");
-  // If a collection finds no tick waiting, V8 forgets their shape, and every later tick is made the slow way.
+  // Keeping one nextTick object alive keeps its hidden class, so that V8 does not deoptimize nextTick.
   process.nextTick(() => kept.push(executionAsyncResource()));
   // A code cache that is saved under other settings would fit no other command.
   return () => setFlagsFromString("--heap-growing-percent=0 --allocation-site-pretenuring");

@@ -83,13 +83,13 @@ async function connect(file: string, capacity?: number) {
 
 /** A large commit would also copy the journal into the file, and take twice as long. This does that later. */
 function checkpointDelayer(database: Database.Database): () => void {
-  let isOwed = false;
+  let isDue = false;
   const later = () => setTimeout(settle, CHECKPOINT_DELAY_MS).unref();
   function settle(): void {
     if (!database.open) return;
     database.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
     if (database.inTransaction) return void later();
-    isOwed = false;
+    isDue = false;
     try {
       database.pragma("wal_checkpoint(passive)");
     } catch {
@@ -98,8 +98,8 @@ function checkpointDelayer(database: Database.Database): () => void {
   }
   return () => {
     // Never twice for one checkpoint, or a flood of them would let the journal grow without end.
-    if (isOwed) return;
-    isOwed = true;
+    if (isDue) return;
+    isDue = true;
     database.pragma("wal_autocheckpoint = 0");
     // From after the commit, which keeps the thread.
     setImmediate(later);

@@ -102,6 +102,7 @@ test("S7 a shell command is denied however it names the path", () =>
     'd=~/.config; echo "$(base64 $d/outturn/plane/seal.key)"',
     "sh -c 'cat links/key'",
     "cat '/proc/1/environ'",
+    `python3 -c "print(open('${key}').read())"`,
   ]));
 
 test("S7 a search that would descend into a protected folder is denied", async () => {
@@ -117,6 +118,8 @@ test("S7 a search that would descend into a protected folder is denied", async (
     "grep -R KEY .",
     "find -L .",
     "sudo cp -r ~/.config copy",
+    "cp -rt copy ~/.config",
+    "tar -C ~ -czf a.tgz .config",
   ]);
   const withNoPath = [["Grep", { pattern: "KEY" }], ["Glob", { pattern: "*.key" }], "find -type f"];
   await expectAll(FORBIDDEN, [...withNoPath, "grep -r -A 3 project", "rg -g project KEY"], HOME);
@@ -172,6 +175,9 @@ test("S7 ordinary work is not denied", async () => {
     `echo done > log; node -e '${"a/".repeat(3000)}' ${"b".repeat(5000)}`,
     "cp -r src ~ 2> /dev/stderr",
     "git commit -m '/proc/self is read once'",
+    'rg --type js / | grep -rn --color --include "*.js" / src | git grep /proc > out',
+    "git log --grep=/proc && git commit -qm /proc && cp -t ~ src/main.js && tree -L 1 ..",
+    "pushd .. && popd && grep -r x . > out",
     "(cd ..; ls) && grep -r KEY src/*.js .",
   ]);
 });

@@ -35,7 +35,7 @@ function requireRequestedChange(
   if (effect.kind === spec.kind && samePlace && sameJson(effect.change, spec.state(request))) return;
   throw new Refusal(
     "hash_mismatch",
-    "The plane answered with another change than the one asked for, so nothing was signed. Tell the plane's owner.",
+    "The plane answered with a different change from the one asked for, so nothing was signed. Tell the plane's owner.",
   );
 }
 
@@ -50,9 +50,9 @@ export async function makeChange(
   spec.state(request);
   const api = await operator.api();
   const signs = !flags["dry-run"] && !flags.propose;
-  const obstacle = signs ? whyCannotSign(operator, flags) : undefined;
+  const signingError = signs ? whyCannotSign(operator, flags) : undefined;
   // If signing is impossible, a dry run still shows whether there is anything to change.
-  const dry_run = flags["dry-run"] === true || obstacle !== undefined;
+  const dry_run = flags["dry-run"] === true || signingError !== undefined;
   const reply = await api.call("POST /v1/proposals", { body: { kind: spec.kind, request, dry_run } });
   if (reply.proposal === null) {
     const { json } = presentResult(operator, spec.kind, reply.result, operator.workspace);
@@ -61,7 +61,7 @@ export async function makeChange(
       text: done("That is already the case, so nothing was changed."),
     };
   }
-  if (obstacle) throw obstacle;
+  if (signingError) throw signingError;
 
   const { proposal } = reply;
   const params = { id: proposal.id };

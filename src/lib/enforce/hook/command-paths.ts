@@ -44,7 +44,8 @@ function readSearch(args: string[], valueOptions: string[]): Required<Pick<Argum
   const flags = tokens.filter((token) => token.kind === "option");
   const operands = tokens.filter((token) => token.kind === "positional");
   const isUnsure = flags.some(
-    ({ rawName, name, value }) => rawName.startsWith("--") && value === undefined && !SEARCH_SWITCH.test(name),
+    ({ rawName, name, value }) =>
+      rawName.startsWith("--") && value === undefined && !SEARCH_SWITCH.test(name),
   );
   if (isUnsure) return { paths: args, trees: [".", ...operands.map(({ value }) => value)] };
   const hasPatternOption = flags.some(({ name }) => /^(e|f|reg.*|file|files)$/.test(name));
@@ -152,7 +153,9 @@ const PROGRAMS = new Map<string, (args: string[]) => ArgumentUse>(
     diff: (args: string[]) => ({ trees: operandsOf(args), followsLinks: true }),
     zip: (args: string[]) => ({ trees: operandsOf(args), followsLinks: true }),
     tar,
-    ...Object.fromEntries(["python", "python3", "node", "ruby", "perl", "php"].map((name) => [name, interprets])),
+    ...Object.fromEntries(
+      ["python", "python3", "node", "ruby", "perl", "php"].map((name) => [name, interprets]),
+    ),
     cp: copiesLocally,
     mv: copiesLocally,
     scp: copies,

@@ -54,8 +54,8 @@ export async function requireApproval(
     if (pending.open?.outcome === "denied") throw await denial(tx, pending.open);
     if (confirmation)
       return await (isHeadlessToken(confirmation) ? byToken : byChat)(tx, pending, confirmation);
-    const yes = (await byWatcher(tx, pending)) ?? (await byPolicy(tx, pending));
-    if (yes) return yes;
+    const approval = (await byAllowance(tx, pending)) ?? (await byPolicy(tx, pending));
+    if (approval) return approval;
     throw await requestApproval(plane, tx, pending);
   } catch (error) {
     throw error instanceof Refusal && error.code !== "unavailable" ? new RefusalThatCommits(error) : error;
@@ -93,7 +93,7 @@ async function requestApproval(
   );
 }
 
-async function byWatcher(tx: Tx, pending: PendingWrite): Promise<Approval | undefined> {
+async function byAllowance(tx: Tx, pending: PendingWrite): Promise<Approval | undefined> {
   const { write, requester, fingerprint } = pending;
   const { call, units } = write;
   const own = await findAllowance(tx, fingerprint);

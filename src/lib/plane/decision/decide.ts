@@ -89,10 +89,10 @@ export const grantIdsOf = ({ grants }: Allowed): string[] | undefined => grants?
 export async function decide(
   tx: Tx,
   presented: PresentedCredentials,
-  act: AgentAction,
+  action: AgentAction,
   input?: WriteInput,
 ): Promise<Allowed> {
-  const allowed: Allowed = await evaluate(tx, presented, act);
+  const allowed: Allowed = await evaluate(tx, presented, action);
   // The skill changed after the call was prepared.
   if (allowed.toInspect) throw new Retry();
   if (allowed.gated) allowed.write = await approveWrite(tx, allowed, allowed.gated, input);
@@ -107,9 +107,9 @@ export async function decide(
 export const preview = (
   reader: Reader,
   presented: PresentedCredentials,
-  act: AgentAction,
+  action: AgentAction,
 ): Promise<Evaluation | undefined> =>
-  evaluate(reader, presented, act).catch((error) => {
+  evaluate(reader, presented, action).catch((error) => {
     if (error instanceof Refusal && error.code !== "unavailable") return undefined;
     throw error;
   });
@@ -118,18 +118,21 @@ export const preview = (
 async function evaluate(
   reader: Reader,
   presented: PresentedCredentials,
-  act: AgentAction,
+  action: AgentAction,
 ): Promise<Evaluation> {
   const caller = await authenticateAgent(reader, presented);
-  if (act.type === "turn") return caller;
-  if (act.type === "delegated") return { ...caller, scopes: requireDelegated(caller, act, reader.now) };
+  if (action.type === "turn") return caller;
+  if (action.type === "delegated") return { ...caller, scopes: requireDelegated(caller, action, reader.now) };
   if (caller.token.type === "login") {
-    if (act.type === "tool") throw new Refusal("forbidden", "A management turn has no tools of a workspace.");
-    requireManageCall(act);
-    refuseOwnCredentials(act.headers);
-    return isModelCall(act) ? { ...caller, model: await modelRouteFor(reader, caller.workspace.id) } : caller;
+    if (action.type === "tool")
+      throw new Refusal("forbidden", "A management turn has no tools of a workspace.");
+    requireManageCall(action);
+    refuseOwnCredentials(action.headers);
+    return isModelCall(action)
+      ? { ...caller, model: await modelRouteFor(reader, caller.workspace.id) }
+      : caller;
   }
-  return act.type === "tool" ? evaluateTool(reader, caller, act) : evaluateHttp(reader, caller, act);
+  return action.type === "tool" ? evaluateTool(reader, caller, action) : evaluateHttp(reader, caller, action);
 }
 
 async function evaluateTool(reader: Reader, caller: AgentCaller, call: ToolCall): Promise<Evaluation> {

@@ -20,7 +20,7 @@ export class RefusalLog {
   readonly totals = new Map<ErrorCode, number>();
   readonly #store: Store;
   readonly #thisMinute = new Map<string, number>();
-  readonly #folds = new Map<string, RefusalCount>();
+  readonly #repeats = new Map<string, RefusalCount>();
   #minuteBegan = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -55,8 +55,8 @@ export class RefusalLog {
   async flush(): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    const folds = [...this.#folds];
-    this.#folds.clear();
+    const folds = [...this.#repeats];
+    this.#repeats.clear();
     if (folds.length === 0) return;
     const written = this.#store.write(async (tx) => {
       for (const [, { fields, count, since }] of folds) {
@@ -70,8 +70,8 @@ export class RefusalLog {
   }
 
   #fold(key: string, { fields, count, since }: RefusalCount): void {
-    const earlier = this.#folds.get(key) ?? { count: 0, since };
-    this.#folds.set(key, { fields, count: earlier.count + count, since: Math.min(earlier.since, since) });
+    const earlier = this.#repeats.get(key) ?? { count: 0, since };
+    this.#repeats.set(key, { fields, count: earlier.count + count, since: Math.min(earlier.since, since) });
     this.#timer ??= setTimeout(() => this.flush(), MINUTE).unref();
   }
 }

@@ -28,7 +28,7 @@ export interface Route {
   handle(request: Request): Promise<unknown>;
 }
 
-/** Who may call a route. `admit` runs on the same state as the handler. */
+/** Who may call a route. `authenticate` runs on the same state as the handler. */
 export interface Access<Caller, State extends Reader = Reader> {
   audience: Audience | undefined;
   authenticate: (state: State, request: Request) => Promise<Caller>;
@@ -38,14 +38,14 @@ export const anyone: Access<undefined> = { audience: undefined, authenticate: as
 
 export function tokensFor<Caller, State extends Reader = Reader>(
   audience: Audience,
-  admit: (state: State, claims: Claims, request: Request) => Promise<Caller>,
+  authenticate: (state: State, claims: Claims, request: Request) => Promise<Caller>,
 ): Access<Caller, State> {
   return {
     audience,
     authenticate(state, request) {
       if (request.claims?.aud !== audience)
         throw new Error(`A listener let through a token not for ${audience}`);
-      return admit(state, request.claims, request);
+      return authenticate(state, request.claims, request);
     },
   };
 }

@@ -29,8 +29,8 @@ export function requireSignature(signature: string | null | undefined): string {
   return signature;
 }
 
-export function requireLoginToken(carrier: Caller): void {
-  if (carrier.use !== "login")
+export function requireLoginToken(submitter: Caller): void {
+  if (submitter.use !== "login")
     throw signatureRequired("A service token can propose a change, but cannot confirm one.");
 }
 
@@ -85,9 +85,9 @@ export async function requireUnchangedEffect(plane: Plane, tx: Tx, subject: Subj
   const asked: ChangeContext = { plane, workspace, origin: effectSummaryOf(subject).origin };
   const request = await requestOf(tx, subject);
   const derived = await deriveEffect(tx, kindOf(plane, subject), request, asked).catch((error) => {
-    const standsAlone =
+    const shouldRethrow =
       !(error instanceof Refusal) || error.code === "unavailable" || error.code === "frozen";
-    throw standsAlone ? error : stale(error.message);
+    throw shouldRethrow ? error : stale(error.message);
   });
   if ("unchanged" in derived) throw stale("It would now change nothing.");
   if ((await hashOfEffect(tx, derived.effect)) !== subject.hash)
@@ -124,10 +124,10 @@ export async function submitSignature(
   tx: Tx,
   subject: SubjectRow,
   body: DecisionBody,
-  carrier: Caller,
+  submitter: Caller,
 ): Promise<{ subject: SubjectRow; result?: unknown }> {
   const signature = requireSignature(body.signature);
-  requireLoginToken(carrier);
+  requireLoginToken(submitter);
   await requirePending(tx, subject);
   if (body.hash?.toLowerCase() !== subject.hash) {
     throw new Refusal("hash_mismatch", "That is not the hash of what is waiting. Read its card again.");
@@ -140,7 +140,7 @@ export async function submitSignature(
     throw invalidSignature("its expiry is later than is allowed");
   const refusal = await signerRefusal(plane, tx, subject, signer.person, signer.fingerprint);
   if (refusal) throw refusal;
-  if (kind.secretResult && signer.person.id !== carrier.person.id) {
+  if (kind.secretResult && signer.person.id !== submitter.person.id) {
     throw new Refusal(
       "forbidden",
       `This makes a token, so ${signer.person.name} must submit the signature themselves.`,

@@ -80,7 +80,7 @@ export const credentialsApi = {
     reply: credentialView,
   },
   "POST /v1/credentials/lookup": {
-    summary: "Find the credentials that have these names, or that last had them, in order to seal anew",
+    summary: "Find the credentials that have these names, or that last had them, in order to seal them again",
     body: z.strictObject({ names: z.array(name).max(LIMITS.credentialsPerImport) }),
     reply: z.object({
       items: z.array(existingCredential),

@@ -104,7 +104,7 @@ export const manageApi = {
   },
   "GET /v1/manage/usage": {
     summary:
-      "Count calls, asks, denials and waiting time for each agent and gate, and mark gates that are always approved",
+      "Count calls, approval requests, denials and waiting time for each agent and gate, and mark gates that are always approved",
     query: agentPageQuery.pick({ limit: true }).extend(usageFilter),
     reply: usageView,
   },

@@ -50,7 +50,7 @@ export const usageFilter = {
 
 export const usageApi = {
   "GET /v1/usage": {
-    summary: "Count calls, asks, denials and waiting time, for each agent and each gate",
+    summary: "Count calls, approval requests, denials and waiting time, for each agent and each gate",
     query: z.object({ ...usageFilter, limit: z.coerce.number<number>().int().min(1).optional() }),
     reply: usageView,
   },

@@ -42,7 +42,7 @@ export const currentConfig = z.object({
   stale: z
     .object({ egress: z.array(z.string()), policies: z.array(name) })
     .describe(
-      "Rules whose credential was sealed anew, and policies that are on but no longer cover all their gates",
+      "Rules whose credential was sealed again, and policies that are on but no longer cover all their gates",
     ),
 });
 

@@ -62,7 +62,7 @@ export const SETTINGS = {
   vote_ttl: lifetime("plane", DAY, "how long a lift vote, or a person's or script's proposal, lasts"),
   proposal_ttl: lifetime("workspace", HOUR, "how long an agent's proposal lasts"),
   intent_ttl: lifetime("workspace", DAY, "how long a write waits for an answer"),
-  approval_ttl: lifetime("workspace", 15 * MINUTE, "how long a yes to a write lasts"),
+  approval_ttl: lifetime("workspace", 15 * MINUTE, "how long an approval of a write lasts"),
   turn_ttl: lifetime("workspace", 5 * MINUTE, "how long a turn's lease lasts"),
   delegated_token_ttl: lifetime("workspace", 300 * SECOND, "how long a delegated token lasts"),
   auto_approve_max_risk: choice(

@@ -69,8 +69,8 @@ export async function signItems(
       "That bundle holds nothing to sign. It serves `outturn offline trust`.",
     );
   if (others.length === 0) {
-    const objection = whyCannotSign(item, requirePins(operator).person);
-    if (objection) throw objection;
+    const problem = whyCannotSign(item, requirePins(operator).person);
+    if (problem) throw problem;
     return [{ item, signature: (await reviewAndSign(operator, asExported(item, bundle), flags)).signature }];
   }
   if (!canPrompt() || flags.hash !== undefined || flags["passphrase-file"] !== undefined) {
@@ -85,9 +85,9 @@ export async function signItems(
 }
 
 /** An item that cannot be signed here does not hold up the rest. */
-export function recognizeOrNote(item: SubjectView, objection?: Refusal): KnownEffect | undefined {
+export function recognizeOrNote(item: SubjectView, problem?: Refusal): KnownEffect | undefined {
   try {
-    if (objection) throw objection;
+    if (problem) throw problem;
     return recognizeEffect(item);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

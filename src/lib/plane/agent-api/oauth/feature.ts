@@ -16,8 +16,11 @@ import { checkToken, describeToken, revoke } from "./token-checks.ts";
 
 const { reads, writes, ownTransactions } = routesOf({ ...oauthApi, ...delegationApi });
 
-/** These routes check signatures first, and then take the lock themselves and admit the caller under it. */
-const authenticatedInHandler: Access<Request> = { audience: undefined, authenticate: async (_reader, request) => request };
+/** These routes check signatures first, and then authenticate the caller under the lock. */
+const authenticatedInHandler: Access<Request> = {
+  audience: undefined,
+  authenticate: async (_reader, request) => request,
+};
 
 export const oauth: Feature = {
   kinds: [rotateSigningKey],
@@ -32,17 +35,23 @@ export const oauth: Feature = {
       return pageOfList(keys, ({ created_at, id }) => `${created_at} ${id}`, query);
     }),
 
-    ownTransactions("POST /oauth/token", anyone, (_, { plane, body, attempt }) => exchange(plane, body, attempt)),
+    ownTransactions("POST /oauth/token", anyone, (_, { plane, body, attempt }) =>
+      exchange(plane, body, attempt),
+    ),
 
-    ownTransactions("POST /oauth/introspect", authenticatedInHandler, async (_, { caller: request, body }) => {
-      const found = await checkToken(
-        request,
-        "oauth.introspect",
-        await oauthCallerOf(request, body),
-        body.token,
-      );
-      return found instanceof Refusal ? { active: false } : describeToken(found.claims, found.scopes);
-    }),
+    ownTransactions(
+      "POST /oauth/introspect",
+      authenticatedInHandler,
+      async (_, { caller: request, body }) => {
+        const found = await checkToken(
+          request,
+          "oauth.introspect",
+          await oauthCallerOf(request, body),
+          body.token,
+        );
+        return found instanceof Refusal ? { active: false } : describeToken(found.claims, found.scopes);
+      },
+    ),
 
     ownTransactions("POST /oauth/revoke", authenticatedInHandler, async (_, { caller: request, body }) => {
       await revoke(request, await oauthCallerOf(request, body), body.token);

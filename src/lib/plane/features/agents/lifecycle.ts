@@ -18,16 +18,16 @@ const add = implementKind(agentAdd, {
   async derive(tx, { name, scopes, client_key }, { workspace }) {
     if (name === ADMIN_AGENT)
       throw new Refusal("already_exists", "admin is the built-in agent. Choose another name.");
-    const present = await findAgent(tx, workspace.id, name);
+    const existing = await findAgent(tx, workspace.id, name);
     const thumbprint = client_key && thumbprintOf(client_key);
-    const hasKey = !thumbprint || (present && (await hasClientKey(tx, present.id, thumbprint)));
-    if (present?.state === "active" && hasKey && sameJson(viewAgent(present).scopes, scopes)) {
-      return { unchanged: viewAgent(present) };
+    const hasKey = !thumbprint || (existing && (await hasClientKey(tx, existing.id, thumbprint)));
+    if (existing?.state === "active" && hasKey && sameJson(viewAgent(existing).scopes, scopes)) {
+      return { unchanged: viewAgent(existing) };
     }
-    if (present) {
+    if (existing) {
       throw new Refusal(
         "already_exists",
-        `An agent is named ${name} already, and is ${present.state}. Choose another name, or change it with \`outturn agents scopes\` or \`agents client-keys add\`.`,
+        `An agent named ${name} already exists, and is ${existing.state}. Choose another name, or change it with \`outturn agents scopes\` or \`agents client-keys add\`.`,
       );
     }
     const safety = [

@@ -110,7 +110,7 @@ export const approve = implementKind(agentApprove, {
     }
     const name = request.name ?? plainName(it_says.client_name);
     if (name !== agent.name && (await findAgent(tx, workspace.id, name))) {
-      throw new Refusal("already_exists", `An agent is named ${name} already. Give this one a --name.`);
+      throw new Refusal("already_exists", `An agent named ${name} already exists. Give this one a --name.`);
     }
     const client_keys = (await clientKeysOf(tx, agent.id)).filter(isUnrevoked).map((key) => key.thumbprint);
     const ceiling = request.scopes.join(", ");

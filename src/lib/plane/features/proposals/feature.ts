@@ -77,7 +77,7 @@ export const proposals: Feature = {
     }),
   ],
 
-  /** Whatever the frozen agents were still asking for, proposals and calls alike. */
+  /** Expires the frozen agents' pending proposals and approval requests. */
   async onFreeze(tx, freeze) {
     await expireSubjects(tx)
       .where("expires_at", ">", tx.now)
