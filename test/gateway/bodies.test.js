@@ -62,7 +62,7 @@ describe("a large write", () => {
     expect(await asked(upload(Buffer.concat([file.subarray(1), Buffer.from("x")])))).not.toBe(id);
     expect((await upload(file, { "transfer-encoding": "chunked" })).status).toBe(200);
     expect(upstream.calls.map(({ body }) => sha256(body))).toEqual([sha256(file)]);
-    expect(readdirSync(plane.folder).join()).not.toContain("spool");
+    expect(readdirSync(plane.data).join()).not.toContain("spool");
   });
 
   test("in a form keeps its approval under a new boundary, and shows its small fields", async () => {
