@@ -298,8 +298,8 @@ test("an agent's own credential is bound, and neither stored nor shown", async (
 test("what is past a limit, or is no tool call, is refused by name", async () => {
   const books = await addGatedService(plane);
   const large = "x".repeat(8 * 2 ** 20 + 8192);
-  const streamed = await books.post("/notes", large, {
-    headers: { "transfer-encoding": "chunked", connection: "keep-alive" },
+  const streamed = await books.post("/charges", large, {
+    headers: { "content-type": "application/json", "transfer-encoding": "chunked", connection: "keep-alive" },
   });
   expect(streamed.json).toMatchObject({ code: "too_large", detail: expect.stringContaining("8 MiB") });
   expect(await codeOf(books.tool("note", `{"a":${"[".repeat(70)}${"]".repeat(70)}}`))).toBe("too_large");
