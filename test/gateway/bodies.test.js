@@ -27,6 +27,11 @@ describe("the redaction marker", () => {
       post("/notes", settings, typed("application/json")),
       post("/notes", '{"password":"\\u00abredacted\\u00BB"}', typed("application/json")),
       post("/notes", gzipSync(settings), typed("application/json", { "content-encoding": "gzip" })),
+      post(
+        "/notes",
+        gzipSync(`${" ".repeat(9 * MIB)}«redacted»`),
+        typed("text/csv", { "content-encoding": "gzip" }),
+      ),
       post("/notes", "password=%C2%ABredacted%C2%BB", typed("application/x-www-form-urlencoded")),
       post("/notes", "<p>&laquo;redacted&#187;</p>", typed("text/xml")),
       post("/notes", Buffer.from(settings, "latin1")),
@@ -115,6 +120,15 @@ describe("a read", () => {
       post("/search", { pad: "x".repeat(200_000), _method: "DELETE" }),
       post("/search", "q=x&%5Fmethod=DELETE", typed("application/x-www-form-urlencoded")),
       post("/search", "_method=DELETE"),
+      post("/search", "_method=DELETE", typed("application/x-www-form-urlencoded; x=json; y=multipart")),
+      post("/search", multipart.replaceAll("--b", "--json"), typed("multipart/form-data; boundary=json")),
+      post(
+        "/search",
+        `--b\r\nContent-Disposition: form-data; name="q"\r\n\r\na name=x\r\n${multipart}`,
+        typed("multipart/form-data; boundary=b"),
+      ),
+      post("/search", Buffer.from('{"_method":"DELETE","q":"\xff"}', "latin1"), typed("application/json")),
+      post("/search", Buffer.from('\ufeff{"_method":"DELETE"}', "utf16le"), typed("application/json")),
       post("/search", multipart, typed("multipart/form-data; boundary=b")),
       post(
         "/search",

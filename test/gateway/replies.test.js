@@ -179,6 +179,46 @@ describe("a reply", () => {
     expect((await answered(keyed, { "content-encoding": "gzip" }, named)).text).toBe("hello");
   });
 
+  test("cannot carry the secret after the end of its compressed stream", async () => {
+    const hidden = `${"a ".repeat(200)}${SECRET}`;
+    for (const [coding, ...pieces] of [
+      ["gzip", gzipSync("hello"), Buffer.of(0), gzipSync(hidden)],
+      ["deflate", deflateSync("hello"), deflateSync(hidden)],
+      ["br", brotliCompressSync("hello"), brotliCompressSync(hidden)],
+    ])
+      expect((await answered(keyed, { "content-encoding": coding }, Buffer.concat(pieces))).text).toBe(
+        "hello",
+      );
+  });
+
+  test("keeps a file name that is not ASCII", async () => {
+    const value = Buffer.from('attachment; filename="日本 résumé.pdf"').toString("latin1");
+    open.upstream.handler = (_call, { socket }) =>
+      socket.end(
+        `HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\nContent-Disposition: ${value}\r\n\r\nok`,
+        "latin1",
+      );
+    expect((await open.call()).headers["content-disposition"]).toBe(value);
+  });
+
+  test("that cannot be decoded keeps its bytes and its label, if no credential is attached", async () => {
+    const slice = gzipSync(randomBytes(1000)).subarray(100);
+    for (const [status, coding] of [
+      [206, "gzip"],
+      [200, "compress"],
+    ]) {
+      open.upstream.handler = (_call, response) => {
+        response.writeHead(status, { "content-encoding": coding }).write(slice.subarray(0, 10));
+        setTimeout(() => response.end(slice.subarray(10)), 100);
+      };
+      expect(await open.call()).toMatchObject({
+        status,
+        bytes: slice,
+        headers: { "content-encoding": coding },
+      });
+    }
+  });
+
   test("that is an archive under its own coding keeps its bytes, at any size", async () => {
     for (const size of [1000, 9 * MIB]) {
       const archive = gzipSync(randomBytes(size), { level: 1 });
@@ -234,6 +274,11 @@ describe("a range, with a credential attached,", () => {
       const reply = await ranged(range, file, { "if-range": '"1"' });
       expect([reply.status, sha256(reply.bytes)]).toEqual([206, sha256(file.subarray(start, end))]);
     }
+    const text = { "content-type": "text/csv" };
+    const last = await answered(keyed, text, `${"a,b\n".repeat(2.1 * MIB)}end`, {
+      headers: { range: "bytes=-3" },
+    });
+    expect([last.status, last.text]).toEqual([206, "end"]);
     expect(await ranged("bytes=10-", "short")).toMatchObject({
       status: 416,
       headers: { "content-range": "bytes */5" },
@@ -291,4 +336,19 @@ test("stalled readers of a tiny brotli reply hold up nobody, and hold no decoded
     readers.map(() => `${bomb.length}`),
   );
   for (const reader of readers) reader.destroy();
+});
+
+test("an agent whose streams hold all its decoders holds up no other agent, and a freeze stops its waiting call", async () => {
+  const greedy = await plane.addService({ rule: { http: true } });
+  greedy.upstream.handler = (_call, response) =>
+    response.writeHead(200, { "content-type": "text/event-stream", "content-encoding": "br" }).flushHeaders();
+  const streams = await Promise.all(
+    [1, 2, 3].map(() => openCall(plane, greedy.prefix, greedy.turn.turn_token)),
+  );
+  const small = (service) => answered(service, { "content-encoding": "br" }, brotliCompressSync("hello"));
+  const waiting = small(greedy);
+  expect((await small(keyed)).status).toBe(200);
+  await plane.ops.run(["freeze", "--agent", greedy.agent.name, "--reason", "drill"]);
+  expect(await Promise.all(streams.map(({ rest }) => rest))).toEqual(["cut", "cut", "cut"]);
+  expect(await codeOf(waiting)).toBe("frozen");
 });

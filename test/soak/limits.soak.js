@@ -24,7 +24,7 @@ import {
 } from "../support/soak-scene.js";
 
 const PIECE = Buffer.alloc(MIB, " ");
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 
 const pieces = (mib) => Readable.from(times(mib, () => PIECE));
 
@@ -97,7 +97,7 @@ describe.for(isShort ? ["SQLite"] : DATABASES)("on %s", (database) => {
     const began = performance.now();
     expect(await attempt()).toMatchObject({ code: "too_large", detail: expect.stringMatching(limit) });
     slowestMs = Math.max(slowestMs, Math.round(performance.now() - began));
-    expect(slowestMs).toBeLessThan(PATIENCE_MS);
+    expect(slowestMs).toBeLessThan(TIMEOUT_MS);
   });
 
   test("a session's 101st waiting proposal or approval is refused", async () => {

@@ -46,6 +46,9 @@ export async function forward(
     ended ??= reason;
     pending?.cancel(ended);
   };
+  const requireOpen = () => {
+    if (ended) throw ended;
+  };
   const hangUp = () => end(hungUp());
   const unwatch = gateway.openCalls.add({
     check: (reader) => requireStillAllowed(reader, allowed, claims.use === "agent"),
@@ -60,7 +63,7 @@ export async function forward(
     // A write's approval is used, so it goes on even if the agent hangs up, until its status is recorded.
     if (kind === "read") listen();
     const storingLastUse = storeLastUse(gateway, attachment);
-    if (ended) throw ended;
+    requireOpen();
     pending = send(
       gateway.outbound,
       destination,
@@ -80,12 +83,21 @@ export async function forward(
         .catch(gateway.logError);
     }
     if (kind === "write") listen();
-    if (ended) throw ended;
+    requireOpen();
     const head = new ReplyHead(reply, redactor, (lines) =>
       gateway.cookies.forAgent(lines, destination.host, hasCredential),
     );
     if (base !== undefined) rewriteLinks(head.headers, destination, base);
-    const options = { call, head, redactor, isNarrow, cutsRange: hasCredential, memory: gateway.replies };
+    const options = {
+      call,
+      head,
+      redactor,
+      isNarrow,
+      cutsRange: hasCredential,
+      memory: gateway.replies,
+      agentId: allowed.agent.id,
+      requireOpen,
+    };
     await new Relay(reply, response, options).run();
     // A range may end before the reply does.
     reply.discard();

@@ -4,7 +4,7 @@ import type { Claims } from "../plane/auth/token-signer.ts";
 import { preview } from "../plane/decision/decide.ts";
 import { prepareTurn } from "../plane/decision/implicit-turn.ts";
 import { requireStillAllowed } from "../plane/decision/still-allowed.ts";
-import { type ParsedWrite, parseWrite } from "../plane/decision/write-gate.ts";
+import { type GatedWrite, type ParsedWrite, parseWrite } from "../plane/decision/write-gate.ts";
 import type { EgressRoute } from "../plane/features/egress/route.ts";
 import type { BodySource } from "../plane/gates/source.ts";
 import type { AuditFields } from "../plane/routing/audit-fields.ts";
@@ -12,7 +12,7 @@ import { runTask } from "../plane/worker/run-task.ts";
 import type { Reader } from "../store/transaction.ts";
 import type { Attachment } from "./attachments.ts";
 import type { GatewayCall } from "./call.ts";
-import { captureBody, SMALL_BODY_BYTES } from "./capture.ts";
+import { bodyLimitOf, captureBody, SMALL_BODY_BYTES } from "./capture.ts";
 import { type Chat, parseChat } from "./model-route.ts";
 import { readBody } from "./request-bodies.ts";
 import type { Gateway } from "./serve-call.ts";
@@ -28,16 +28,18 @@ export interface Prepared {
 }
 
 /** Takes in the call's body once, and leaves it on the call, which is then sent from the bytes that were judged. */
-async function bodyOf(spool: Spool, call: GatewayCall, isWrite: boolean): Promise<BodySource> {
+async function bodyOf(spool: Spool, call: GatewayCall, gated?: GatedWrite): Promise<BodySource> {
   const { headers, memory } = call;
+  const limit = bodyLimitOf(call, gated);
   if (call.body instanceof IncomingMessage) {
-    call.body = await (isWrite
-      ? captureBody(call.body, LIMITS.gatedBodyBytes, spool, memory)
-      : captureBody(call.body, SMALL_BODY_BYTES, spool));
+    call.body = await (gated
+      ? captureBody(call.body, limit, LIMITS.gatedBodyBytes, spool, memory)
+      : captureBody(call.body, limit, SMALL_BODY_BYTES, spool));
   }
   const { body = Buffer.alloc(0) } = call;
+  if (body instanceof SpoolFile && body.size > limit.maxBytes) throw limit.refusal();
   // A write that is small enough is parsed and goes on its card, wherever its bytes are.
-  if (isWrite && body instanceof SpoolFile && body.size <= LIMITS.gatedBodyBytes) memory.growTo(body.size);
+  if (gated && body instanceof SpoolFile && body.size <= LIMITS.gatedBodyBytes) memory.growTo(body.size);
   return {
     data: body instanceof SpoolFile ? { fd: body.fd, size: body.size } : body,
     type: headers["content-type"]?.toString(),
@@ -74,14 +76,18 @@ export async function prepareCall(
   let expected = await preview(reader, presented, call);
   if (expected?.toInspect) {
     const unless = expected.toInspect;
-    const hiddenWrite = await runTask("inspectRead", await bodyOf(spool, call, false), unless);
+    const hiddenWrite = await runTask("inspectRead", await bodyOf(spool, call), unless);
     call.inspection = { unless, hiddenWrite };
     if (hiddenWrite) expected = await preview(reader, presented, call);
   }
   if (!expected) return;
 
   if (expected.gated) {
-    prepared.write = await parseWrite(expected.gated, await bodyOf(spool, call, true), prepared.write);
+    prepared.write = await parseWrite(
+      expected.gated,
+      await bodyOf(spool, call, expected.gated),
+      prepared.write,
+    );
     prepared.ruleWait = expected.route?.rule.wait;
   }
   if (expected.model) prepared.chat ??= await chatOf(call);

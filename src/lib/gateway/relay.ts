@@ -25,6 +25,9 @@ export interface RelayOptions {
   /** Whether the call's `Range` was kept from the host, and is answered here. */
   cutsRange: boolean;
   memory: ReplyMemory;
+  agentId: string;
+  /** Throws once the agent has hung up or has lost its access. */
+  requireOpen(): void;
 }
 
 /** How long a reply is held, so that it can be searched whole before its headers are sent. */
@@ -67,25 +70,30 @@ export class Relay {
   readonly #type: string | undefined;
   readonly #kind: BodyKind;
   readonly #codings: string[];
+  /** An unknown coding is searched as it is, if no secret is attached. */
+  readonly #keepsCoding: boolean;
   /** A transfer coding is for one hop, so such a body is always decoded. */
   readonly #hasTransferCoding: boolean;
 
   constructor(reply: Reply, response: ServerResponse, options: RelayOptions) {
     [this.#reply, this.#response, this.#options, this.#head] = [reply, response, options, options.head];
     this.#type = reply.headers["content-type"]?.toString();
-    this.#kind = options.isNarrow ? "binary" : kindOf(this.#type);
     const transfer = codingsOf(reply.headers["transfer-encoding"]);
     const content = codingsOf(reply.headers["content-encoding"]);
-    this.#codings = [...(options.redactor.hasSecrets || canDecode(content) ? content : []), ...transfer];
+    // A slice of compressed data cannot be decoded.
+    const isCodedSlice = reply.status === 206 && content.length > 0;
+    this.#kind = options.isNarrow || isCodedSlice ? "binary" : kindOf(this.#type);
+    this.#keepsCoding = !options.redactor.hasSecrets && !canDecode(content);
+    this.#codings = [...(this.#keepsCoding ? [] : content), ...transfer];
     this.#hasTransferCoding = transfer.length > 0;
   }
 
   async run(): Promise<void> {
     const reply = this.#reply;
-    const { call, redactor, memory } = this.#options;
+    const { call, redactor, memory, agentId } = this.#options;
     if (call.method === "HEAD" || reply.status === 204 || reply.status === 304) {
       reply.discard();
-      return void this.#head.writeTo(this.#response).end();
+      return void this.#writeHead().end();
     }
     const whole = reply.whole();
     if (this.#kind === "binary" && !redactor.hasSecrets && !this.#hasTransferCoding)
@@ -95,7 +103,11 @@ export class Relay {
     if (/^text\/event-stream/i.test(this.#type ?? "")) return this.#sendUnfinished(Buffer.alloc(0));
 
     const { "content-length": length, etag, "last-modified": modified } = reply.headers;
-    const held = await memory.hold(reply.body, (length ?? etag ?? modified) ? HOLD_MS.finite : HOLD_MS.open);
+    const held = await memory.hold(
+      agentId,
+      reply.body,
+      (length ?? etag ?? modified) ? HOLD_MS.finite : HOLD_MS.open,
+    );
     try {
       await (held.isWhole ? this.#sendHeld(held.bytes) : this.#sendUnfinished(held.bytes));
       await finished(this.#response);
@@ -108,10 +120,24 @@ export class Relay {
     return this.#options.redactor.body(this.#type);
   }
 
+  #writeHead(): ServerResponse {
+    this.#options.requireOpen();
+    return this.#head.writeTo(this.#response);
+  }
+
+  #markAltered(): void {
+    this.#head.markBodyAltered();
+    this.#dropCoding();
+  }
+
+  #dropCoding(): void {
+    if (!this.#keepsCoding) delete this.#head.headers["content-encoding"];
+  }
+
   #sendSmall(body: Buffer): void {
     const redactor = this.#bodyRedactor();
     const output = redactor.end(body);
-    if (redactor.altered) this.#head.markBodyAltered();
+    if (redactor.altered) this.#markAltered();
     this.#sendWhole(output);
   }
 
@@ -119,11 +145,11 @@ export class Relay {
     const { call, cutsRange } = this.#options;
     this.#head.headers["content-length"] = String(body.length);
     const span = cutsRange ? applyRange(this.#head, call, body.length) : undefined;
-    this.#head.writeTo(this.#response).end(span ? body.subarray(span.start, span.end) : body);
+    this.#writeHead().end(span ? body.subarray(span.start, span.end) : body);
   }
 
   #sendStream(chunks: Chunks): Promise<void> {
-    this.#head.writeTo(this.#response).flushHeaders();
+    this.#writeHead().flushHeaders();
     return pipeline(chunks, this.#response);
   }
 
@@ -132,15 +158,20 @@ export class Relay {
     if (this.#codings.length === 0) {
       const redactor = this.#bodyRedactor();
       const output = await Array.fromAsync(redacted(slicesOf(body), redactor));
-      if (redactor.altered) this.#head.markBodyAltered();
+      if (redactor.altered) this.#markAltered();
       return this.#sendWhole(redactor.altered ? Buffer.concat(output) : body);
     }
+    const { redactor } = this.#options;
+    let bytesTaken = 0;
+    const search = (chunks: Chunks) => holdsSecret(chunks, this.#bodyRedactor());
     // A gzip header has room for text that is no part of the decoded body.
     const isAltered =
-      (await holdsSecret(slicesOf(body), this.#options.redactor.attachedOnly().body())) ||
-      (await this.#decoding(slicesOf(body), (chunks) => holdsSecret(chunks, this.#bodyRedactor())));
-    if (!isAltered && !this.#hasTransferCoding) return this.#sendWhole(body);
-    if (isAltered) this.#head.markBodyAltered();
+      (await holdsSecret(slicesOf(body), redactor.attachedOnly().body())) ||
+      (await this.#decoding(slicesOf(body), search, (taken) => (bytesTaken = taken)));
+    // What follows the end of a compressed stream was not searched, and another decoder may read on.
+    const isSearched = !redactor.hasSecrets || (this.#codings.length === 1 && bytesTaken === body.length);
+    if (!isAltered && isSearched && !this.#hasTransferCoding) return this.#sendWhole(body);
+    if (isAltered) this.#markAltered();
     return this.#sendRedacting(slicesOf(body));
   }
 
@@ -157,7 +188,10 @@ export class Relay {
       return this.#sendStream(chunks);
     const isBinary = this.#kind === "binary" || (this.#kind === "unknown" && start.includes(0));
     const length = Number(this.#head.headers["content-length"]);
-    return isBinary && !isEncoded && length >= 0
+    const { call, cutsRange } = this.#options;
+    const needsLength =
+      isBinary || (cutsRange && (call.headers.range ?? call.headers["x-ms-range"]) !== undefined);
+    return needsLength && !isEncoded && length >= 0
       ? this.#sendExact(chunks, length)
       : this.#sendRedacting(chunks);
   }
@@ -186,6 +220,7 @@ export class Relay {
   #sendRedacting(encoded: Chunks): Promise<void> {
     const [response, redactor] = [this.#response, this.#bodyRedactor()];
     this.#head.dropValidators();
+    this.#dropCoding();
     if (this.#options.cutsRange) delete this.#head.headers["accept-ranges"];
     return this.#decoding(encoded, (chunks) =>
       this.#sendStream(
@@ -197,12 +232,20 @@ export class Relay {
     );
   }
 
-  #decoding<Result>(encoded: Chunks, use: (chunks: Chunks) => Promise<Result>): Promise<Result> {
+  #decoding<Result>(
+    encoded: Chunks,
+    use: (chunks: Chunks) => Promise<Result>,
+    onDecoded?: (bytesTaken: number) => void,
+  ): Promise<Result> {
     if (this.#codings.length === 0) return use(encoded);
-    const decode = () => use(decodeBody(Readable.from(encoded, { objectMode: false }), this.#codings));
+    const { memory, agentId, requireOpen } = this.#options;
+    const decode = () => {
+      requireOpen();
+      return use(decodeBody(Readable.from(encoded, { objectMode: false }), this.#codings, onDecoded));
+    };
     if (!this.#codings.some(hasLargeWindow)) return decode();
     const response = this.#response;
     response.setTimeout(STALL_MS, () => response.writableNeedDrain && response.destroy());
-    return this.#options.memory.withLargeDecoder(decode);
+    return memory.withLargeDecoder(agentId, decode);
   }
 }

@@ -60,8 +60,7 @@ export class ReplyHead {
 
   /** For a body that may not be the host's own bytes: drops everything that describes those. */
   dropValidators(): void {
-    for (const name of ["content-length", "content-encoding", "etag", "last-modified"])
-      delete this.headers[name];
+    for (const name of ["content-length", "etag", "last-modified"]) delete this.headers[name];
     this.dropDigests();
   }
 
@@ -71,7 +70,14 @@ export class ReplyHead {
   }
 
   writeTo(response: ServerResponse): ServerResponse {
+    const { headers } = this;
+    const length = headers["content-length"];
+    // After a Content-Length, Node mangles a Content-Disposition that is not ASCII.
+    if (length !== undefined && "content-disposition" in headers) {
+      delete headers["content-length"];
+      headers["content-length"] = length;
+    }
     response.sendDate = false;
-    return response.writeHead(this.status, this.#statusText, this.headers);
+    return response.writeHead(this.status, this.#statusText, headers);
   }
 }

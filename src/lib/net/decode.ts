@@ -17,7 +17,7 @@ const MAX_CODINGS = 3;
 
 const OPTIONS = { chunkSize: 64 * 1024 };
 
-type Decoder = (first: Buffer) => Transform;
+type Decoder = (first: Buffer) => Transform & { bytesWritten: number };
 type Chunks = AsyncGenerator<Buffer, void>;
 
 const DECODERS = new Map<string, Decoder>([
@@ -60,6 +60,8 @@ export function codingsOf(header: string | readonly string[] | undefined): strin
 export function decodeBody(
   body: Readable,
   contentEncoding: string | readonly string[] | undefined,
+  /** Told how many bytes each decoder took, which leaves out any after the end of its stream. */
+  onDecoded?: (bytesTaken: number) => void,
 ): Readable {
   const codings = codingsOf(contentEncoding);
   if (codings.length === 0) return body;
@@ -81,7 +83,10 @@ export function decodeBody(
     }
   }
   const allowance = () => ALWAYS_ALLOWED_BYTES + MAX_EXPANSION_RATIO * received;
-  const chunks = decoders.reduceRight((source, decoder) => decodeWith(decoder, source, allowance), counted());
+  const chunks = decoders.reduceRight(
+    (source, decoder) => decodeWith(decoder, source, allowance, onDecoded),
+    counted(),
+  );
 
   // Readable.from would wait for a silent source before it closed.
   return new Readable({
@@ -99,7 +104,12 @@ export function decodeBody(
   });
 }
 
-async function* decodeWith(decoder: Decoder, source: Chunks, allowance: () => number): Chunks {
+async function* decodeWith(
+  decoder: Decoder,
+  source: Chunks,
+  allowance: () => number,
+  onDecoded?: (bytesTaken: number) => void,
+): Chunks {
   const { value: first } = await source.next();
   // A reply to HEAD names a coding and has no body.
   if (first === undefined) return;
@@ -118,6 +128,7 @@ async function* decodeWith(decoder: Decoder, source: Chunks, allowance: () => nu
     }
     yield chunk;
   }
+  onDecoded?.(stream.bytesWritten);
 }
 
 const corrupt = (error: unknown): Refusal =>

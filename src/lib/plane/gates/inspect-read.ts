@@ -19,7 +19,7 @@ export interface HiddenWrite {
 export const canOverrideMethod = (contentType = ""): boolean =>
   /^\s*$|json|form|multipart/i.test(contentType);
 
-const MULTIPART_FIELD = /name\*?=\s*"?(?:utf-8'')?([^"\r\n;]{1,64})(?:.{0,256}?\r?\n\r?\n(\w{1,16}))?/gis;
+const MULTIPART_FIELD = /name\*?=\s*"?(?:utf-8'')?([^"\r\n;]{1,64})(?=.{0,256}?\r?\n\r?\n(\w{1,16})|)/gis;
 
 const override = (method: string): HiddenWrite => ({ reason: "its body overrides the method", method });
 
@@ -62,7 +62,7 @@ function inspectJson(text: string, unless: string[]): HiddenWrite | undefined {
 }
 
 function inspectForm(text: string, contentType: string): HiddenWrite | undefined {
-  const fields: IteratorObject<readonly [string, string]> = /multipart/i.test(contentType)
+  const fields: IteratorObject<readonly [string, string]> = /^\s*multipart/i.test(contentType)
     ? text.matchAll(MULTIPART_FIELD).map(([, name = "", value = ""]) => [name, value] as const)
     : text.matchAll(/([^&;=]+)=?([^&;]*)/g).map(([pair]) => [...new URLSearchParams(pair)][0] ?? ["", ""]);
   const field = fields.find(([name]) => overridesMethod(name));
@@ -81,6 +81,8 @@ export function inspectRead(source: BodySource, unless: string[]): HiddenWrite |
   const isOtherCharset = /charset\*?\s*=\s*"?(?!"|utf-?8|us-ascii|iso-8859-1)/i.test(type);
   if (unless.length > 0 && (isOtherCharset || !holdsJson)) return { reason: "its body is not JSON in UTF-8" };
   // `curl -d` labels JSON a form, and servers differ on which they believe.
-  const asForm = /json/i.test(type) ? undefined : inspectForm(text, type);
-  return asForm ?? (holdsJson ? inspectJson(text, unless) : undefined);
+  const asForm = /^[^;,]*json\s*(;|$)/i.test(type) ? undefined : inspectForm(text, type);
+  // Some servers read JSON in UTF-16, or with bytes that are not UTF-8.
+  const lenient = holdsJson ? text : text.replaceAll("\0", "").replace(/^\ufffd+/, "");
+  return asForm ?? (holdsJson || isJson(lenient) ? inspectJson(lenient, unless) : undefined);
 }

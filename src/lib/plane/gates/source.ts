@@ -1,6 +1,5 @@
-import { Refusal } from "../../base/errors.ts";
 import { parseExactJson } from "../../base/exact-json.ts";
-import { formatBytes, LIMITS } from "../../base/limits.ts";
+import { LIMITS } from "../../base/limits.ts";
 import type { GatedCall } from "../../protocol/kinds/approvals.ts";
 import { toByteString } from "../../redact/scanner.ts";
 import type { Classification } from "../../skills/match.ts";
@@ -59,23 +58,11 @@ export const formatOfSource = (source: Source): Content["format"] => readSource(
 /** The source as Latin-1 text, in pieces if it is large. */
 function* textsOf(source: Source): Generator<string> {
   if ("check" in source) return yield toByteString(source.check);
-  const large = largeBodyOf(source);
-  if (large) return yield* overlappingBlocksOf(large).map(([block]) => block.toString("latin1"));
-  const bytes = bytesIn(source);
-  yield (tryDecompress(bytes, source.encoding) ?? bytes).toString("latin1");
-}
-
-/** A large body is bound by its hash, which will not do where a gate has to read fields in it. */
-function requireReadable(source: Source, matched: Classification["gates"]): void {
-  const large = "check" in source ? undefined : largeBodyOf(source);
-  if ("check" in source || !large) return;
-  const hasFields = /json|urlencoded/i.test(source.type ?? "");
-  const readsBody = matched.some(({ gate, params }) => gate.binds.some((field) => !(field in params)));
-  if (!hasFields || !readsBody) return;
-  throw new Refusal(
-    "too_large",
-    `This write's gate reads its body, which is over the limit of ${formatBytes(LIMITS.gatedBodyBytes)}. Send it in smaller parts.`,
-  );
+  const [large, most] = [largeBodyOf(source), LIMITS.inspectedBodyBytes];
+  const isCompressed = source.encoding !== undefined && sizeOf(source) <= most;
+  const decoded = isCompressed ? tryDecompress(bytesIn(source), source.encoding, most) : undefined;
+  if (large && !decoded) yield* overlappingBlocksOf(large).map(([block]) => block.toString("latin1"));
+  else yield (decoded ?? bytesIn(source)).toString("latin1");
 }
 
 export function describeSource(
@@ -85,7 +72,6 @@ export function describeSource(
   to: Destination,
   hiddenWrite?: HiddenWrite,
 ): Write {
-  requireReadable(source, gates);
   // A conversation with a model quotes the redacted replies that the agent has had, and overwrites nothing.
   if (!hiddenWrite || hiddenWrite.method !== undefined) {
     refuseMarker(JSON.stringify(to));
