@@ -61,7 +61,7 @@ export class ToolGate {
   async authorize(
     describe: () => ToolCallToCheck | Promise<ToolCallToCheck>,
     wait: WaitOptions,
-  ): Promise<AllowedCall> {
+  ): Promise<AllowedCall & Pick<ReplyOf<"POST /turn/check">, "kind">> {
     const { signal, stopWaiting } = wait;
     const deadline = uptimeMs() + wait.waitMs;
     for (;;) {
@@ -120,7 +120,7 @@ export class ToolGate {
     ]);
     if (allowed !== true || typeof kind !== "string") throw this.#noDecision();
     this.#sessionId = session;
-    return { redact };
+    return { kind, redact };
   }
 
   async #request<Key extends keyof Api>(
