@@ -115,8 +115,8 @@ export async function startPlane({ config: wanted, database, ...options } = {}) 
       return { ...agent, key: key.agent_key };
     },
 
-    async startTurn(agent) {
-      const reply = await plane.gateway("/sessions", { method: "POST", token: agent.key });
+    async startTurn(agent, body) {
+      const reply = await plane.gateway("/sessions", { method: "POST", token: agent.key, body });
       if (reply.status !== 201) throw Object.assign(new Error(reply.text), { code: reply.json.code });
       return reply.json;
     },

@@ -30,6 +30,7 @@ const HTTP_STATUS = {
   approval_denied: 403,
   invalid_confirmation: 403,
   tool_changed: 403,
+  sandbox_unavailable: 403,
 
   not_found: 404,
 

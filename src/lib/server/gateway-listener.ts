@@ -6,6 +6,7 @@ import { OpenCalls } from "../gateway/open-calls.ts";
 import { ReplyMemory } from "../gateway/reply-memory.ts";
 import { BodyMemory } from "../gateway/request-bodies.ts";
 import { sealRoutes } from "../gateway/routes/seals.ts";
+import { watchRoute } from "../gateway/routes/sessions.ts";
 import { type Gateway, incomingCallOf, serveCall } from "../gateway/serve-call.ts";
 import type { Plane } from "../plane/plane.ts";
 import type { Route } from "../plane/routing/route.ts";
@@ -40,7 +41,7 @@ export function gatewayListener(
   };
   return createListener(plane, {
     ...network,
-    routes: [...GATEWAY_ROUTES, ...sealRoutes(gateway), ...routes],
+    routes: [...GATEWAY_ROUTES, ...sealRoutes(gateway), watchRoute(gateway.openCalls), ...routes],
     tokenOf: agentTokenOf,
     isGateway: true,
     bodies: gateway.bodies,

@@ -1,15 +1,20 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../base/errors.ts";
-import { presentedBy } from "../../plane/decision/agent-caller.ts";
+import { SECOND } from "../../base/time.ts";
+import { authenticateAgent, presentedBy } from "../../plane/decision/agent-caller.ts";
 import { decide } from "../../plane/decision/decide.ts";
-import { endSession } from "../../plane/features/sessions/sessions.ts";
+import { preferredWait } from "../../plane/decision/waiting.ts";
+import { agentById } from "../../plane/features/agents/agents.ts";
+import { endSession, findSession } from "../../plane/features/sessions/sessions.ts";
 import { extendLease, mintTurn, openSession } from "../../plane/features/sessions/turns.ts";
 import { routesOf, tokensFor } from "../../plane/routing/route.ts";
 import { agentSessionsApi } from "../../protocol/api/sessions.ts";
 import { findById } from "../../store/lookup.ts";
 import type { SessionRow } from "../../store/tables/agents.ts";
 import type { Reader } from "../../store/transaction.ts";
+import type { OpenCalls } from "../open-calls.ts";
 
-const { writes } = routesOf(agentSessionsApi);
+const { reads, writes } = routesOf(agentSessionsApi);
 
 /** Only agent keys: a turn token must not be able to renew its own lease. */
 const keyHolders = tokensFor("outturn:gateway", async (reader, claims) => {
@@ -35,7 +40,9 @@ export const agentSessionRoutes = [
       throw new Refusal("forbidden", `This key runs agent ${caller.agent.name}, and no other.`);
     }
     const { agent, token, actor } = await decide(tx, caller, { type: "turn" });
-    return mintTurn(plane, tx, await openSession(tx, agent, token, actor));
+    if (body.continues && (await startedWith(tx, token.id, body.continues)).stopped_at !== null)
+      throw new Refusal("turn_ended", "A person ended this run's session. Start the command again.");
+    return mintTurn(plane, tx, await openSession(tx, agent, token, actor, body));
   }),
 
   writes("POST /sessions/{id}/renew", keyHolders, async (tx, { plane, caller, params }) => {
@@ -48,3 +55,22 @@ export const agentSessionRoutes = [
     endSession(tx, await startedWith(tx, caller.tokenId, params.id), caller.actor),
   ),
 ];
+
+const MAX_WATCH_MS = 30 * SECOND;
+
+/** Tells `outturn run` of a freeze as quickly as open calls are cut. It allows nothing, so it takes no lock. */
+export const watchRoute = (openCalls: OpenCalls) =>
+  reads("GET /sessions/{id}/watch", keyHolders, async (reader, { plane, caller, params, headers }) => {
+    const { id } = await startedWith(reader, caller.tokenId, params.id);
+    const check = async (current: Reader) => {
+      const [agent, session] = [await agentById(current, caller.agent.id), await findSession(current, id)];
+      await authenticateAgent(current, { ...caller, agent, session });
+    };
+    await check(reader);
+    const { promise: refused, reject: cut } = Promise.withResolvers<never>();
+    const unwatch = openCalls.add({ check, cut });
+    const ms = Math.min(preferredWait(headers) ?? 0, MAX_WATCH_MS);
+    const elapsed = sleep(ms, undefined, { signal: plane.closing, ref: false }).catch(() => {});
+    await Promise.race([refused, elapsed]).finally(unwatch);
+    return { id };
+  });

@@ -7,6 +7,7 @@ export const sessionView = z.object({
   agent: name,
   person: name.nullable(),
   state: z.enum(["active", "ended"]),
+  sandboxed: z.boolean(),
   started_at: time,
   /** When the lease runs out unless it is renewed. */
   expires_at: time,
@@ -38,13 +39,23 @@ export const sessionsApi = {
 export const agentSessionsApi = {
   "POST /sessions": {
     summary: "Start a session for the key's agent",
-    body: z.object({ agent: name.optional() }),
+    body: z.object({
+      agent: name.optional(),
+      sandboxed: z.boolean().default(false).describe("Everything that the agent runs is confined"),
+      continues: id
+        .optional()
+        .describe("An earlier session of the same run. It must not have been ended on purpose."),
+    }),
     status: 201,
     reply: leasedTurn,
   },
   "POST /sessions/{id}/renew": {
     summary: "Extend the lease of a turn that this key started",
     reply: leasedTurn,
+  },
+  "GET /sessions/{id}/watch": {
+    summary: "Wait, for as long as `Prefer: wait` says, and be refused as soon as the session may not go on",
+    reply: z.object({ id }),
   },
   "POST /sessions/{id}/end": { summary: "End a session that this key started", reply: sessionView },
 } satisfies Endpoints;

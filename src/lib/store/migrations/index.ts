@@ -18,6 +18,7 @@ import { webhooks } from "./021-webhooks.ts";
 import { stretches } from "./022-stretches.ts";
 import { rotations } from "./023-rotations.ts";
 import { subjectPieces } from "./024-subject-pieces.ts";
+import { sandboxedSessions } from "./025-sandboxed-sessions.ts";
 import type { Migration } from "./migration.ts";
 
 export const MIGRATIONS: Migration[] = [
@@ -41,4 +42,5 @@ export const MIGRATIONS: Migration[] = [
   stretches,
   rotations,
   subjectPieces,
+  sandboxedSessions,
 ];

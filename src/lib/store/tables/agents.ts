@@ -41,6 +41,10 @@ export interface SessionRow {
   leased_until: number;
   ends_at: number;
   ended_at: number | null;
+  /** 1 if the holder of the agent key said that the session runs in a sandbox. */
+  sandboxed: 0 | 1;
+  /** Set when it was ended on purpose, and not by a freeze or by its age. */
+  stopped_at: number | null;
 }
 
 export interface AgentTables {

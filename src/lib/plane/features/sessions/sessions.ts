@@ -69,6 +69,7 @@ export const viewSession = async (
   agent: (await agentById(reader, session.agent_id)).name,
   person: session.person_id === null ? null : await personName(reader, session.person_id),
   state: isLeased(session, reader.now) ? "active" : "ended",
+  sandboxed: session.sandboxed === 1,
   started_at: iso(session.started_at),
   expires_at: iso(Math.min(session.leased_until, session.ended_at ?? session.leased_until)),
   ends_at: iso(session.ends_at),
@@ -83,7 +84,7 @@ export async function recordInSession(
 ): Promise<void> {
   const { name } = await agentById(tx, session.agent_id);
   const visible_to = visibleTo(session.workspace_id, session.private_to);
-  const summary = `${type.replace("session.", "")} session ${shortId(session.id)}`;
+  const summary = `${type.replace("session.", "")} ${session.sandboxed ? "sandboxed " : ""}session ${shortId(session.id)}`;
   tx.record(type, { visible_to, ...actor, agent: name, session: session.id, summary });
 }
 
@@ -92,13 +93,15 @@ export async function endSession(
   session: SessionRow,
   actor: Actor,
 ): Promise<z.output<typeof sessionView>> {
-  if (session.ended_at !== null) return viewSession(tx, session);
-  await tx.db.updateTable("sessions").set({ ended_at: tx.now }).where("id", "=", session.id).execute();
+  if (session.stopped_at !== null) return viewSession(tx, session);
+  // One that a freeze has ended is stopped too, so that its run does not go on after the lift.
+  const changes = { ended_at: session.ended_at ?? tx.now, stopped_at: tx.now };
+  await tx.db.updateTable("sessions").set(changes).where("id", "=", session.id).execute();
   await tx.db
     .updateTable("named_turns")
     .set({ stopped_at: tx.now })
     .where("session_id", "=", session.id)
     .execute();
   await recordInSession(tx, "session.end", session, actor);
-  return viewSession(tx, { ...session, ended_at: tx.now });
+  return viewSession(tx, { ...session, ...changes });
 }

@@ -23,6 +23,7 @@ export async function openSession(
   agent: AgentRow,
   token: StoredToken,
   actor: Actor,
+  { sandboxed = false } = {},
 ): Promise<SessionRow> {
   const manages = token.type === "login";
   const ends_at = tx.now + (manages ? MAX_MANAGEMENT_TURN_MS : MAX_TURN_MS);
@@ -37,6 +38,8 @@ export async function openSession(
     leased_until: await leaseEnd(tx, agent.workspace_id, ends_at),
     ends_at,
     ended_at: null,
+    sandboxed: sandboxed ? 1 : 0,
+    stopped_at: null,
   };
   await tx.db.insertInto("sessions").values(session).execute();
   await recordInSession(tx, "session.start", session, actor);
