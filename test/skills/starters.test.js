@@ -32,6 +32,16 @@ test.each([
   ["github", "GET /repositories/7/issues?page=2", "read"],
   ["github", "POST /markdown", "read"],
   ["github", "PUT /user/starred/octo/site", "write"],
+  ["npm", "GET /@types%2fnode", "read"],
+  ["npm", "GET /@types/node/-/node-26.0.0.tgz", "read"],
+  ["npm", "POST /-/npm/v1/security/advisories/bulk", "read"],
+  ["npm", "POST /-/npm/v1/security/audits/quick", "read"],
+  ["npm", "PUT /left-pad", "write"],
+  ["npm", "POST /-/v1/login", "write"],
+  ["pypi", "GET /simple/requests/", "read"],
+  ["pypi", "POST /legacy/", "write"],
+  ["crates", "GET /crates/toml/0.9.8+spec-1.1.0/download", "read"],
+  ["crates", "PUT /api/v1/crates/new", "write"],
 ])("%s: %s is %s", (name, call, outcome) => expect(outcomeOf(starter(name), call)).toBe(outcome));
 
 test("github: every gated route of a repository is also gated under its id", () => {
