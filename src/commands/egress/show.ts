@@ -20,7 +20,7 @@ export default class EgressShow extends OutturnCommand<typeof EgressShow> {
       Credential: credentialsText(rule),
       "OAuth scope": rule.oauth_scope ?? undefined,
       Options: optionsText(rule),
-      "Base URL": rule.base_url,
+      "Base URL": rule.base_url ?? undefined,
       Added: `${relativeTime(rule.created_at)} by ${rule.created_by}`,
     });
     return { json: rule, text };

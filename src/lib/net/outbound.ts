@@ -1,3 +1,4 @@
+import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import { LRUCache } from "lru-cache";
 import { Pool } from "undici";
@@ -58,6 +59,11 @@ export class Outbound {
     const exchange = new ReplyHandler(`${request.host}:${request.port}`, signal);
     pool.dispatch({ method, path, headers: withoutHost(headers), body }, exchange);
     return exchange;
+  }
+
+  /** A bare TCP connection to a vetted address, for a tunnel. The caller closes it. */
+  connect(destination: Destination): Promise<Socket> {
+    return this.#connector.connect({ ...destination, tls: false });
   }
 
   /** Ends every call and connection at once. */

@@ -6,6 +6,8 @@ const UNIX_SOCKET = /^(\/|%2f|$)/i;
 
 /** A database's address. It may hold a password, so no message repeats it. */
 export class PostgresUrl {
+  /** Its port, if the database is on this machine. */
+  readonly localPort: number | undefined;
   readonly #url: URL;
 
   constructor(text: string) {
@@ -21,6 +23,7 @@ export class PostgresUrl {
     const host = url.searchParams.get("host") ?? url.hostname;
     const local = isLoopbackHost(host) || UNIX_SOCKET.test(host);
     if (!local && !url.searchParams.has("sslmode")) url.searchParams.set("sslmode", "verify-full");
+    this.localPort = local ? Number(url.searchParams.get("port") ?? (url.port || 5432)) : undefined;
     this.#url = url;
   }
 

@@ -17,7 +17,7 @@ export type Resolver = (name: string) => Promise<readonly string[]>;
 
 export interface VetOptions {
   resolver?: Resolver | undefined;
-  /** The ports that the plane listens on. Asked at each connection, since they are known only once bound. */
+  /** The ports of the plane and of its database. Asked at each connection, since they are known only once bound. */
   ownPorts?: (() => readonly number[]) | undefined;
   /** Addresses that reach this machine but belong to none of its interfaces, as behind NAT. */
   ownAddresses?: readonly string[] | undefined;

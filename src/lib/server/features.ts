@@ -1,5 +1,6 @@
 import { actionItemRoutes } from "../gateway/routes/action-items.ts";
 import { turnRoutes } from "../gateway/routes/approvals.ts";
+import { agentEgressRoutes } from "../gateway/routes/egress.ts";
 import { agentSessionRoutes } from "../gateway/routes/sessions.ts";
 import { toolRoutes } from "../gateway/routes/tools.ts";
 import { manage } from "../plane/agent-api/manage/feature.ts";
@@ -66,6 +67,7 @@ export const FEATURES: Feature[] = [
 /** Served on the gateway's port, beside the calls that it passes on. */
 export const GATEWAY_ROUTES: Route[] = [
   ...actionItemRoutes,
+  ...agentEgressRoutes,
   ...agentSessionRoutes,
   ...toolRoutes,
   ...turnRoutes,

@@ -8,6 +8,7 @@ import { BodyMemory } from "../gateway/request-bodies.ts";
 import { sealRoutes } from "../gateway/routes/seals.ts";
 import { watchRoute } from "../gateway/routes/sessions.ts";
 import { type Gateway, incomingCallOf, serveCall } from "../gateway/serve-call.ts";
+import { asksForTunnel, serveTunnel } from "../gateway/tunnel.ts";
 import type { Plane } from "../plane/plane.ts";
 import type { Route } from "../plane/routing/route.ts";
 import { CALL_PREFIX } from "../protocol/api/egress.ts";
@@ -45,6 +46,7 @@ export function gatewayListener(
     tokenOf: agentTokenOf,
     isGateway: true,
     bodies: gateway.bodies,
+    upgrades: { accepts: asksForTunnel, serve: (request, socket) => serveTunnel(gateway, request, socket) },
     intercept: (next) => (request, response) =>
       request.url?.startsWith(CALL_PREFIX)
         ? serveCall(gateway, incomingCallOf(gateway, request), response)

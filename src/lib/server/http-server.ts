@@ -1,4 +1,4 @@
-import { createServer, type RequestListener, type Server } from "node:http";
+import { createServer, type IncomingMessage, type RequestListener, type Server } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { BlockList, isIPv6, type Socket } from "node:net";
 import { SECOND } from "../base/time.ts";
@@ -55,11 +55,27 @@ function oneAtATime(handler: RequestListener): RequestListener {
   };
 }
 
-export function createHttpServer({ tls, proxies }: NetworkOptions, given: RequestListener): Server {
+/** Takes over the connections of the upgrades that it accepts. Any other upgrade is served as a request. */
+export interface UpgradeHandler {
+  accepts(request: IncomingMessage): boolean;
+  serve(request: IncomingMessage, socket: Socket): void;
+}
+
+export function createHttpServer(
+  { tls, proxies, upgrades }: NetworkOptions & { upgrades?: UpgradeHandler },
+  given: RequestListener,
+): Server {
+  const options = { ...LIMITS, ...(upgrades && { shouldUpgradeCallback: upgrades.accepts }) };
   const handler = oneAtATime(given);
   const server: Server = tls
-    ? createTlsServer({ ...LIMITS, ...tls, handshakeTimeout: LIMITS.headersTimeout }, handler)
-    : createServer(LIMITS, handler);
+    ? createTlsServer({ ...options, ...tls, handshakeTimeout: LIMITS.headersTimeout }, handler)
+    : createServer(options, handler);
+  if (upgrades) {
+    server.on("upgrade", (request, socket: Socket, head) => {
+      socket.unshift(head);
+      upgrades.serve(request, socket);
+    });
+  }
   if (!proxies) return server;
   const admits = admitsPeer(proxies);
   return server.prependListener("connection", (socket: Socket) => {

@@ -9,7 +9,7 @@ import type { Plane } from "../plane/plane.ts";
 import type { Route } from "../plane/routing/route.ts";
 import { AnonymousLimiter, OAUTH_QUEUE_SIZE } from "./anonymous-limiter.ts";
 import { handleRequest, type ListenerContext } from "./handle-request.ts";
-import { createHttpServer, type NetworkOptions } from "./http-server.ts";
+import { createHttpServer, type NetworkOptions, type UpgradeHandler } from "./http-server.ts";
 import { sendRefusal } from "./replies.ts";
 
 export interface ListenerOptions extends NetworkOptions {
@@ -19,6 +19,7 @@ export interface ListenerOptions extends NetworkOptions {
   isGateway?: boolean;
   /** Shared with whatever else holds bodies on this port. */
   bodies?: BodyMemory;
+  upgrades?: UpgradeHandler;
   /** Takes requests before the router does, and passes on the rest. */
   intercept?(next: RequestListener): RequestListener;
 }

@@ -24,7 +24,7 @@ import { delegatedTokenReader } from "../plane/features/grants/delegated-tokens.
 import type { Plane } from "../plane/plane.ts";
 import { RefusalLog } from "../plane/routing/refusal-log.ts";
 import type { Store } from "../store/store.ts";
-import { openStore, readIdentity, readSealKeys } from "./data-folder.ts";
+import { openStore, readDatabaseUrl, readIdentity, readSealKeys } from "./data-folder.ts";
 import { FEATURES } from "./features.ts";
 import { gatewayListener } from "./gateway-listener.ts";
 import { createListener, listen } from "./listener.ts";
@@ -125,9 +125,10 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
     if (roles.includes("api"))
       await open(createListener(plane, { ...network, routes, tokenOf: bearerOf }), "api");
     if (roles.includes("gateway")) {
+      const ownPorts = [config.port, config.gateway_port, readDatabaseUrl(folder)?.localPort ?? []].flat();
       const delivery = {
         keyring: new SealKeyring(() => readSealKeys(folder)),
-        outbound: new Outbound({ ...outbound, ownPorts: () => [config.port, config.gateway_port] }),
+        outbound: new Outbound({ ...outbound, ownPorts: () => ownPorts }),
         api: wayToApi(),
         spool: new Spool(folder, plane.store.reserve.bytes),
       };

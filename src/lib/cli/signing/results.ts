@@ -50,10 +50,12 @@ const PRESENTERS = new Map([
 
   presenter(egressAdd, (rule) => ({
     json: rule,
-    text: [
-      "Give its client this base URL, with its turn token or agent key as the API key:",
-      `  ${rule.base_url}`,
-    ],
+    text: rule.base_url
+      ? [
+          "Give its client this base URL, with its turn token or agent key as the API key:",
+          `  ${rule.base_url}`,
+        ]
+      : [],
   })),
 
   presenter(policyCreate, (policy, _operator, workspace) => ({

@@ -27,7 +27,7 @@ export const credentialsText = ({ credentials, passthrough_auth }: EgressRuleVie
     ? ["the agent's own"]
     : credentials.map(({ name, state }) => (state === "active" ? name : `${name} (${state})`));
 
-export const optionsText = ({ internal, http, wait }: EgressRuleView): string[] =>
-  [internal && "internal", http && "http", wait && `wait ${wait}`].filter(
+export const optionsText = ({ internal, http, tunnel, wait }: EgressRuleView): string[] =>
+  [tunnel && "tunnel", internal && "internal", http && "http", wait && `wait ${wait}`].filter(
     (option) => typeof option === "string",
   );

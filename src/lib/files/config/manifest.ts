@@ -6,7 +6,7 @@ import { agentAdd } from "../../protocol/kinds/agents.ts";
 import { egressAdd } from "../../protocol/kinds/egress.ts";
 import { type Config, keyOf } from "../../protocol/model/config.ts";
 import { name, validate } from "../../protocol/model/fields.ts";
-import { parseHostAndPort } from "../../protocol/model/host-and-port.ts";
+import { parseRuleTarget, RULE_TARGET_HINT } from "../../protocol/model/host-and-port.ts";
 import { ADMIN_AGENT } from "../../protocol/model/names.ts";
 import { AS_WRITTEN, parseYamlFile } from "../yaml-file.ts";
 
@@ -55,6 +55,7 @@ const rule = fields({
   credential: oneOrMore,
   internal: onOrOff,
   http: onOrOff,
+  tunnel: onOrOff,
   passthrough_auth: onOrOff,
   oauth_scope: z.string().optional(),
   wait: z.string().optional(),
@@ -75,8 +76,8 @@ function ruleOf(
   agent: string,
   { host, credential, ...terms }: z.output<typeof rule>,
 ): Config["egress"][number] {
-  const place = parseHostAndPort(host.trim());
-  if (!place) throw new Error("host must be HOST or HOST:PORT, with no scheme, path or wildcard.");
+  const place = parseRuleTarget(host);
+  if (!place) throw new Error(`host must be ${RULE_TARGET_HINT}.`);
   return egressAdd.state(validate(egressAdd.request, { agent, ...place, credentials: credential, ...terms }));
 }
 

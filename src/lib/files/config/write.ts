@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { stringify } from "yaml";
 import { Refusal } from "../../base/errors.ts";
 import { decodeFile } from "../../base/file-text.ts";
+import { schemeOfRule } from "../../protocol/kinds/egress.ts";
 import type { Config } from "../../protocol/model/config.ts";
 import { authorityOf } from "../../protocol/model/host-and-port.ts";
 import { isSkillFile, normalizeSkillFiles } from "../../skills/normalize.ts";
@@ -44,7 +45,7 @@ function manifestText({ agents, egress, skills, policies }: Config): string {
     Object.fromEntries(Object.entries(all).filter(([, value]) => value && value.length !== 0));
   const rulesOf = new Map(agents.map((agent): [string, object[]] => [agent.name, []]));
   for (const { agent, host, port, credentials, ...terms } of egress) {
-    const place = authorityOf({ host, port, scheme: terms.http ? "http" : "https" });
+    const place = authorityOf({ host, port, scheme: schemeOfRule(terms) });
     const credential = credentials.length === 1 && !isBlank(credentials[0]) ? credentials[0] : credentials;
     rulesOf.get(agent)?.push(set({ host: place, credential, ...terms }));
   }

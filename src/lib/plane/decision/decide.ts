@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { Refusal } from "../../base/errors.ts";
-import { DEFAULT_PORTS, type HostAndPort } from "../../protocol/model/host-and-port.ts";
+import { authorityOf, type HostAndPort } from "../../protocol/model/host-and-port.ts";
 import { classifyHttp, classifyTool } from "../../skills/match.ts";
 import { Retry } from "../../store/retry.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { type ModelRoute, modelRouteFor } from "../features/admin-agent/model-route.ts";
 import { attachedHeaderOf } from "../features/credentials/credentials.ts";
 import { refuseOwnCredentials } from "../features/egress/own-credentials.ts";
-import { type RuleRoute, routeFor } from "../features/egress/route.ts";
+import { type RuleRoute, routeFor, tunnelRouteFor } from "../features/egress/route.ts";
 import { type Grant, storeGrantUse } from "../features/grants/grants.ts";
 import { skillForHost, skillForTool } from "../features/skills/active-skills.ts";
 import { isPinned, type Pin, pinnedName, toolChanged } from "../features/skills/pins.ts";
@@ -53,8 +53,15 @@ export interface ToolCall {
   continues?: boolean | undefined;
 }
 
+/** An opaque connection to one host and port. */
+export interface Tunnel {
+  type: "tunnel";
+  host: string;
+  port: number;
+}
+
 /** What an agent wants to do. `turn` is to start one, to keep one, or to be served within one. */
-export type AgentAction = { type: "turn" } | DelegatedAction | HttpCall | ToolCall;
+export type AgentAction = { type: "turn" } | DelegatedAction | HttpCall | Tunnel | ToolCall;
 
 /** An act that has passed every check but the last: a write still needs its approval. */
 export interface Evaluation extends AgentCaller {
@@ -123,6 +130,9 @@ async function evaluate(
   const caller = await authenticateAgent(reader, presented);
   if (action.type === "turn") return caller;
   if (action.type === "delegated") return { ...caller, scopes: requireDelegated(caller, action, reader.now) };
+  // The admin agent has no rules, so a management turn gets no tunnel.
+  if (action.type === "tunnel")
+    return { ...caller, route: await tunnelRouteFor(reader, caller.agent, action) };
   if (caller.token.type === "login") {
     if (action.type === "tool")
       throw new Refusal("forbidden", "A management turn has no tools of a workspace.");
@@ -186,7 +196,7 @@ async function evaluateHttp(reader: Reader, caller: AgentCaller, call: HttpCall)
   const credential = credentials.at(-1);
   const to = {
     method,
-    host: rule.port === DEFAULT_PORTS.https ? rule.host : `${rule.host}:${rule.port}`,
+    host: authorityOf({ ...route.destination, scheme: "https" }),
     path,
     query: target.slice(path.length + 1),
     headers,

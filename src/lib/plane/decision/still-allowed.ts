@@ -3,7 +3,7 @@ import { Refusal } from "../../base/errors.ts";
 import type { Reader } from "../../store/transaction.ts";
 import { modelRouteFor } from "../features/admin-agent/model-route.ts";
 import { agentById } from "../features/agents/agents.ts";
-import { routeFor } from "../features/egress/route.ts";
+import { routeFor, tunnelRouteFor } from "../features/egress/route.ts";
 import { findSession, requireLeased } from "../features/sessions/sessions.ts";
 import { authenticateAgent } from "./agent-caller.ts";
 import type { Evaluation } from "./decide.ts";
@@ -29,7 +29,8 @@ export async function requireStillAllowed(
   if (session && !(byKey && session.ended_at === null)) requireLeased(session, reader.now);
   if (model && !sameJson((await modelRouteFor(reader, model.workspaceId)).row, model.row))
     throw new Refusal("egress_denied", "An owner has just changed the model. Ask again.");
-  if (route && (await routeFor(reader, agent, route.rule)).rule.id !== route.rule.id) {
+  const currentRoute = route?.rule.scheme === "tcp" ? tunnelRouteFor : routeFor;
+  if (route && (await currentRoute(reader, agent, route.destination)).rule.id !== route.rule.id) {
     throw new Refusal("egress_denied", "The rule that allowed this call has been replaced. Send it again.");
   }
 }

@@ -5,7 +5,7 @@ import type { auditApi } from "./audit.ts";
 import type { Received } from "./contract.ts";
 import type { credentialsApi, sealsApi } from "./credentials.ts";
 import type { delegationApi } from "./delegation.ts";
-import type { egressApi } from "./egress.ts";
+import type { agentEgressApi, egressApi } from "./egress.ts";
 import type { freezesApi } from "./freezes.ts";
 import type { agentInboxApi, inboxApi } from "./inbox.ts";
 import type { oauthApi } from "./oauth.ts";
@@ -32,6 +32,7 @@ export type Api = typeof adminAgentApi &
   typeof configApi &
   typeof credentialsApi &
   typeof delegationApi &
+  typeof agentEgressApi &
   typeof egressApi &
   typeof freezesApi &
   typeof agentInboxApi &

@@ -3,7 +3,7 @@ import { hashOf } from "../../base/canonical.ts";
 import { plural } from "../../base/text.ts";
 import { configSchema } from "../model/config.ts";
 import { defineKind, type Effect, type KindSpec } from "../model/effect.ts";
-import { hash, host, id, name } from "../model/fields.ts";
+import { hash, id, name, ruleHost } from "../model/fields.ts";
 import { agentAdd, agentRetire } from "./agents.ts";
 import { skillWritesOn } from "./approvals.ts";
 import { agentScopes } from "./delegation.ts";
@@ -15,7 +15,7 @@ import { skillPublish, skillRemove } from "./skills.ts";
 
 export const egressRemove = defineKind({
   kind: "egress.remove",
-  request: z.strictObject({ agent: name, host, port: z.number().int() }),
+  request: z.strictObject({ agent: name, host: ruleHost, port: z.number().int() }),
   replaces: z.strictObject({ id }),
   result: z.unknown(),
   title: ({ change }) => `remove the rule of agent ${change.agent} for ${change.host}:${change.port}`,

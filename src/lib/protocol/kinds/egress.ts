@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { HOUR, parseDuration } from "../../base/time.ts";
 import { defineKind } from "../model/effect.ts";
-import { duration, host, id, name, setOf, time } from "../model/fields.ts";
+import { duration, id, name, ruleHost, setOf, time } from "../model/fields.ts";
 import { DEFAULT_PORTS } from "../model/host-and-port.ts";
 
 const port = z.number().int().min(1).max(65535);
@@ -22,6 +22,9 @@ const terms = {
   wait: wait.nullable().default(null),
 };
 
+/** It is left out unless it is set, so that an effect from before there were tunnels keeps its hash. */
+const tunnel = z.literal(true).optional();
+
 const credentialUsed = z.strictObject({
   id,
   name,
@@ -31,7 +34,7 @@ const credentialUsed = z.strictObject({
 });
 
 /** What a rule allows, apart from whom and where. */
-export const ruleSettings = z.strictObject({ credentials: z.array(credentialUsed), ...terms });
+export const ruleSettings = z.strictObject({ credentials: z.array(credentialUsed), ...terms, tunnel });
 
 export type RuleSettings = z.output<typeof ruleSettings>;
 
@@ -42,8 +45,9 @@ export const egressRuleView = z.object({
   port,
   credentials: z.array(z.object({ id, name, state: z.enum(["active", "revoked"]) })),
   ...terms,
-  /** What to give the agent's client in place of the host's own address. */
-  base_url: z.string(),
+  tunnel: z.boolean(),
+  /** What to give the agent's client in place of the host's own address. A tunnel or a wildcard has none. */
+  base_url: z.string().nullable(),
   created_by: name,
   created_at: time,
 });
@@ -52,10 +56,11 @@ export type EgressRuleView = z.output<typeof egressRuleView>;
 
 const request = z.strictObject({
   agent: name,
-  host,
+  host: ruleHost,
   port: port.optional(),
   credentials: setOf(name, 2).default([]),
   ...terms,
+  tunnel: z.boolean().optional(),
 });
 
 export type EgressRequest = z.output<typeof request>;
@@ -63,16 +68,22 @@ export type EgressRequest = z.output<typeof request>;
 export const portOfRule = ({ port, http }: EgressRequest): number =>
   port ?? DEFAULT_PORTS[http ? "http" : "https"];
 
+export function schemeOfRule({ http, tunnel }: Pick<EgressRequest, "http" | "tunnel">) {
+  if (tunnel) return "tcp";
+  return http ? "http" : "https";
+}
+
 /** Adds a rule, or replaces the one that the agent has for that host and port. */
 export const egressAdd = defineKind({
   kind: "egress.add",
   request,
-  change: request.extend({ port }),
-  state: (asked) => ({ ...asked, port: portOfRule(asked) }),
+  change: request.extend({ port, tunnel }),
+  state: ({ tunnel, ...asked }) => ({ ...asked, port: portOfRule(asked), ...(tunnel && { tunnel }) }),
   replaces: ruleSettings.extend({ id }).nullable(),
   becomes: z.strictObject({ agent_id: id, credentials: z.array(credentialUsed), skill: name.nullable() }),
   result: egressRuleView,
-  title: ({ change }) => `let agent ${change.agent} reach ${change.host}:${change.port}`,
+  title: ({ change }) =>
+    `let agent ${change.agent} ${change.tunnel ? "open tunnels to" : "reach"} ${change.host}:${change.port}`,
 });
 
 export const egressKinds = [egressAdd];

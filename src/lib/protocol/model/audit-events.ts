@@ -107,6 +107,8 @@ const AUDIT_EVENTS = {
   "tool.write": null,
   "transcript.remove": null,
   "transcript.start": null,
+  "tunnel.closed": null,
+  "tunnel.opened": null,
   "webhook.add": null,
   "webhook.remove": null,
   "webhook.stopped": null,

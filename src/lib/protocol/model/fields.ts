@@ -5,6 +5,7 @@ import { DAY, DURATION_HINT, formatDuration, parseDuration } from "../../base/ti
 import { FINGERPRINT, parsePublicKey } from "../../crypto/ssh-keys.ts";
 import { canonicalHost, MANAGE_HOST } from "./hosts.ts";
 import { HEADER_NAME, NAME, SCOPE, UUID } from "./names.ts";
+import { canonicalRuleHost, WILDCARD_HINT } from "./wildcards.ts";
 
 /** The small schemas that requests and effects are built from. Each normalizes its value. */
 
@@ -36,10 +37,21 @@ export const normalizedString = (spell: (text: string) => string | undefined, me
     .refine((text) => spell(text) !== undefined, message)
     .overwrite((text) => spell(text) ?? text);
 
-export const host = normalizedString(
-  (text) => canonicalHost(text.trim()),
+const hostBy = (canonical: typeof canonicalHost, message: string) =>
+  normalizedString((text) => canonical(text.trim()), message).refine(
+    (text) => text !== MANAGE_HOST,
+    `${MANAGE_HOST} is reserved for the admin agent`,
+  );
+
+export const host = hostBy(
+  canonicalHost,
   "must be a host name alone, with no scheme, port, path or wildcard",
-).refine((text) => text !== MANAGE_HOST, `${MANAGE_HOST} is reserved for the admin agent`);
+);
+
+export const ruleHost = hostBy(
+  canonicalRuleHost,
+  `must be a host name alone, with no scheme, port or path. ${WILDCARD_HINT}`,
+);
 
 export const duration = normalizedString((text) => {
   const ms = parseDuration(text);

@@ -26,6 +26,6 @@ export function registrableDomain(host: string): string | null {
 
 /** A host as a person should read it: `api.example.com (domain example.com)`. */
 export function describeHost(host: string): string {
-  const domain = registrableDomain(host.replace(/:\d+$/, ""));
+  const domain = registrableDomain(host.replace(/^\*\.|:\d+$/g, ""));
   return domain === null ? `${host} (no registrable domain)` : `${host} (domain ${domain})`;
 }

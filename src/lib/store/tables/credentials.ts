@@ -32,9 +32,11 @@ export interface EgressRuleRow {
   id: string;
   workspace_id: string;
   agent_id: string;
+  /** One host, or a wildcard such as `*.example.com`. */
   host: string;
   port: number;
-  scheme: "https" | "http";
+  /** `tcp` is a tunnel. */
+  scheme: "https" | "http" | "tcp";
   reach: "public" | "internal";
   /** JSON: the ids of one static credential, of an OAuth client's two, or of none. */
   credential_ids: string;

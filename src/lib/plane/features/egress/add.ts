@@ -10,10 +10,12 @@ import {
   egressAdd,
   portOfRule,
   type RuleSettings,
+  schemeOfRule,
 } from "../../../protocol/kinds/egress.ts";
 import { describeHost } from "../../../protocol/model/hosts.ts";
 import { ADMIN_AGENT } from "../../../protocol/model/names.ts";
 import { loosens, notes, type SafetyNote } from "../../../protocol/model/safety.ts";
+import { isWildcard } from "../../../protocol/model/wildcards.ts";
 import type { AgentRow } from "../../../store/tables/agents.ts";
 import type { CredentialRow, EgressRuleRow } from "../../../store/tables/credentials.ts";
 import type { Reader } from "../../../store/transaction.ts";
@@ -30,7 +32,17 @@ const invalid = (message: string) => new Refusal("invalid_input", message);
 const classifyLiteralAddress = (host: string) =>
   isIP(withoutBrackets(host)) === 0 ? undefined : classifyAddress(withoutBrackets(host));
 
+function checkTunnel({ host, port, credentials, http, passthrough_auth, wait }: EgressRequest): void {
+  if (port === undefined || isWildcard(host))
+    throw invalid("A tunnel is for one host and port. Give both, such as db.example.com:5432.");
+  if (credentials.length > 0 || http || passthrough_auth || wait !== null)
+    throw invalid("The gateway does not look into a tunnel, so it takes no other option than --internal.");
+}
+
 function checkRuleSettings(request: EgressRequest, byAgent: boolean): void {
+  if (request.tunnel) checkTunnel(request);
+  if (isWildcard(request.host) && request.credentials.length > 0)
+    throw invalid("A wildcard rule cannot attach a credential. Add a rule for each host that needs it.");
   if (request.http && !request.internal) throw invalid("Plain HTTP is only for a host marked --internal.");
   if (request.passthrough_auth && request.credentials.length > 0) {
     throw invalid("A rule attaches a credential or passes the agent's own through. Choose one.");
@@ -76,13 +88,30 @@ async function credentialsFor(reader: Reader, workspace: Workspace, agent: Agent
   return used;
 }
 
+function describeReach({ agent, host, tunnel }: EgressRequest): string {
+  if (tunnel)
+    return `tunnel: ${agent} can send anything to ${describeHost(host)}, with no gate, approval or redaction. Only the connection is recorded`;
+  const hosts = isWildcard(host) ? `every host under ${describeHost(host.slice(2))}` : describeHost(host);
+  return `${agent} can read from ${hosts}, and so send it whatever fits in a request`;
+}
+
+function noteOnSkill({ host, tunnel }: EgressRequest, skill: string | null): SafetyNote | null {
+  if (tunnel) return skill ? loosens(`the gates of skill ${skill} do not apply in the tunnel`) : null;
+  if (isWildcard(host)) return notes("writes are refused, except to a host that a skill names exactly");
+  return notes(
+    skill
+      ? `skill ${skill} governs this host's writes`
+      : "no skill declares this host, so writes are refused",
+  );
+}
+
 function safetyOf(request: EgressRequest, { credentials }: RuleSettings, skill: string | null): SafetyNote[] {
   const { agent, host, internal, http, passthrough_auth } = request;
   const tokenUrl = credentials[0]?.token_url;
   const names = credentials.map(({ name }) => name).join(" and ");
   const literal = classifyLiteralAddress(host);
   return [
-    loosens(`${agent} can read from ${describeHost(host)}, and so send it whatever fits in a request`),
+    loosens(describeReach(request)),
     names && loosens(`its calls there carry the rights of credential ${names}, which it never sees`),
     tokenUrl && loosens(`the client's id and secret are sent to ${describeHost(new URL(tokenUrl).hostname)}`),
     passthrough_auth && loosens(`any credential that ${agent} has of its own is passed on`),
@@ -92,11 +121,7 @@ function safetyOf(request: EgressRequest, { credentials }: RuleSettings, skill: 
       literal.reach !== "public" &&
       !(internal && literal.reach === "internal") &&
       notes(`the host is ${literal.kind}, which this rule does not open, so every call will be refused`),
-    notes(
-      skill
-        ? `skill ${skill} governs this host's writes`
-        : "no skill declares this host, so writes are refused",
-    ),
+    noteOnSkill(request, skill),
   ].filter((note) => typeof note === "object" && note !== null);
 }
 
@@ -107,8 +132,16 @@ export const add = implementKind(egressAdd, {
     checkRuleSettings(request, origin.agent !== null);
     const agent = await agentFor(tx, workspace, request.agent);
     const credentials = await credentialsFor(tx, workspace, agent, request);
-    const { internal, http, passthrough_auth, oauth_scope, wait } = request;
-    const terms = { credentials, internal, http, passthrough_auth, oauth_scope, wait };
+    const { internal, http, passthrough_auth, oauth_scope, wait, tunnel } = request;
+    const terms = {
+      credentials,
+      internal,
+      http,
+      passthrough_auth,
+      oauth_scope,
+      wait,
+      ...(tunnel && { tunnel }),
+    };
 
     const rule = await findRule(tx, agent.id, request.host, portOfRule(request));
     const present = rule && {
@@ -132,7 +165,7 @@ export const add = implementKind(egressAdd, {
       agent_id: effect.becomes.agent_id,
       host: request.host,
       port: portOfRule(request),
-      scheme: request.http ? "http" : "https",
+      scheme: schemeOfRule(request),
       reach: request.internal ? "internal" : "public",
       credential_ids: JSON.stringify(effect.becomes.credentials.map(({ id }) => id)),
       own_auth: request.passthrough_auth ? "passed" : "refused",

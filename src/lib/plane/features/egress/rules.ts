@@ -3,7 +3,8 @@ import { Refusal } from "../../../base/errors.ts";
 import { iso } from "../../../base/time.ts";
 import { CALL_PREFIX } from "../../../protocol/api/egress.ts";
 import type { EgressRuleView } from "../../../protocol/kinds/egress.ts";
-import { authorityOf, parseHostAndPort } from "../../../protocol/model/host-and-port.ts";
+import { authorityOf, parseRuleTarget } from "../../../protocol/model/host-and-port.ts";
+import { isWildcard } from "../../../protocol/model/wildcards.ts";
 import { findById, type PageRequest, page } from "../../../store/lookup.ts";
 import type { CredentialRow, EgressRuleRow } from "../../../store/tables/credentials.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
@@ -42,7 +43,7 @@ export async function ruleNamed(
   if (agent) rules = rules.where("agent_id", "=", (await agentNamed(reader, workspace, agent)).id);
   const byId = await findById(rules, reference);
   if (byId) return byId;
-  const place = parseHostAndPort(reference);
+  const place = parseRuleTarget(reference);
   if (place?.port) rules = rules.where("port", "=", place.port);
   const [rule, other] = place ? await rules.where("host", "=", place.host).limit(2).execute() : [];
   if (!rule) throw notFound("egress rule for", reference, workspace, "egress");
@@ -59,7 +60,13 @@ export const ruleSettingsOf = (rule: EgressRuleRow) => ({
   passthrough_auth: rule.own_auth === "passed",
   oauth_scope: rule.oauth_scope,
   wait: rule.wait,
+  ...(rule.scheme === "tcp" && { tunnel: true as const }),
 });
+
+const baseUrlOf = ({ gatewayUrl }: Plane, rule: EgressRuleRow): string | null =>
+  rule.scheme === "tcp" || isWildcard(rule.host)
+    ? null
+    : gatewayUrl + CALL_PREFIX + authorityOf({ ...rule, scheme: "https" });
 
 export const viewRule = async (
   plane: Plane,
@@ -76,7 +83,8 @@ export const viewRule = async (
     state: revoked_at === null ? "active" : "revoked",
   })),
   ...ruleSettingsOf(rule),
-  base_url: `${plane.gatewayUrl}${CALL_PREFIX}${rule.port === 443 ? rule.host : `${rule.host}:${rule.port}`}`,
+  tunnel: rule.scheme === "tcp",
+  base_url: baseUrlOf(plane, rule),
   created_by: rule.created_by,
   created_at: iso(rule.created_at),
 });
