@@ -9,6 +9,7 @@ export const PROGRAM_SOURCES = {
   "keychain-child": "src/lib/client/keychain-child.ts",
   "plane-thread": "src/lib/plane/worker/entry.ts",
   "progress-thread": "src/lib/terminal/progress-thread.ts",
+  "snapshot-helper": "src/lib/enforce/snapshot/helper/main.ts",
 };
 
 /** Set by the build. Each name holds a hash of the content, so no process can load another version's file. */

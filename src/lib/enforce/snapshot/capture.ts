@@ -1,0 +1,32 @@
+import { relative } from "node:path";
+import { ownFoldersIn, runConfined } from "./confined.ts";
+import { scan } from "./scan.ts";
+import { type Entry, hasSameStamp, isSame, pathFromText, type State } from "./state.ts";
+import type { NamedState, Store } from "./store.ts";
+
+/** Saves the folder as it is now. Only files that changed since `previous` are read; if none did, no process starts. */
+export async function capture(store: Store, folder: string, previous?: NamedState): Promise<NamedState> {
+  const earlier: State = previous?.state ?? new Map();
+  const skipped = ownFoldersIn(store.home, folder).map((path) => pathFromText(relative(folder, path)));
+  const state = scan(folder, new Set(skipped), earlier);
+  const unsaved: [string, Entry][] = [];
+  let isUnchanged = state.size === earlier.size;
+  for (const [path, entry] of state) {
+    const old = earlier.get(path);
+    if (entry.type === "file" && !entry.leftOut) {
+      if (old?.content && !old.racy && hasSameStamp(old, entry)) entry.content = old.content;
+      else unsaved.push([path, entry]);
+    }
+    isUnchanged &&= isSame(old, entry) && old?.leftOut === entry.leftOut;
+  }
+  if (previous && isUnchanged && unsaved.length === 0) return previous;
+  if (unsaved.length > 0) {
+    const blobs = await runConfined(store, "save", { folder, paths: unsaved.map(([path]) => path) });
+    for (const [index, [, entry]] of unsaved.entries()) {
+      const blob = blobs[index];
+      if (blob) entry.content = blob;
+      else entry.leftOut = "unreadable";
+    }
+  }
+  return store.addState(state);
+}

@@ -1,0 +1,20 @@
+import { onDisk } from "../state.ts";
+import { keepOnly, readBlobs, saveFiles, stagedDigest } from "./git.ts";
+import { restore, type Step } from "./restore.ts";
+
+/** All that opens a file in the working folder, or runs git. Each runs in a sandbox of its own. */
+export const JOBS = {
+  save: ({ folder, paths }: { folder: string; paths: string[] }) =>
+    saveFiles(paths.map((path) => onDisk(folder, path))),
+
+  read: async ({ blobs, indexes = [] }: { blobs: string[]; indexes?: string[] }) => ({
+    contents: await readBlobs(blobs),
+    staged: await Promise.all((await readBlobs(indexes)).map(stagedDigest)),
+  }),
+
+  restore: ({ folder, steps }: { folder: string; steps: Step[] }) => restore(folder, steps),
+
+  keepOnly: ({ blobs }: { blobs: string[] }) => keepOnly(blobs),
+};
+
+export type Jobs = typeof JOBS;

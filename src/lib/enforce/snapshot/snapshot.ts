@@ -1,0 +1,100 @@
+import { realpathSync } from "node:fs";
+import { messageOf } from "../../base/errors.ts";
+import { plural } from "../../base/text.ts";
+import type { Home } from "../../client/home.ts";
+import { shortId } from "../../protocol/model/names.ts";
+import { note } from "../../terminal/terminal.ts";
+import { capture } from "./capture.ts";
+import { listChanges } from "./changes.ts";
+import { requireGit } from "./confined.ts";
+import { expireSnapshots } from "./expire.ts";
+import type { Lock } from "./lock.ts";
+import { Repositories } from "./repositories.ts";
+import { pathToText, type State } from "./state.ts";
+import { Store } from "./store.ts";
+
+export interface Snapshot {
+  addSession(id: string): void;
+  /** Records what the run changed. Gives lines for `note`. */
+  finish(): Promise<string[]>;
+}
+
+const NO_SNAPSHOT: Snapshot = { addSession() {}, finish: async () => [] };
+
+const warnOfNoUndo = (error: unknown) =>
+  note(`outturn: there is no snapshot of this folder, so this run cannot be undone. ${messageOf(error)}`);
+
+/** Said once, when a path first falls outside: a person expects packages to be left out, but not these. */
+function warnOfLimit(state: State, previous: State | undefined): void {
+  if (state === previous) return;
+  const isOver = (path: string, of: State | undefined) => of?.get(path)?.leftOut === "over_limit";
+  const [first, ...more] = state.keys().filter((path) => isOver(path, state) && !isOver(path, previous));
+  if (first === undefined) return;
+  const paths = pathToText(first) + (more.length > 0 ? ` and ${plural(more.length, "other path")}` : "");
+  note(`outturn: this folder is too large for its snapshot, so undo does not cover ${paths}.`);
+}
+
+async function summary(store: Store, id: string, states: [State, State]): Promise<string[]> {
+  const { files, refs } = listChanges(await Repositories.read(store, states));
+  const counts = [plural(files.length, "file"), plural(refs.length, "git ref")].filter(
+    (count) => count[0] !== "0",
+  );
+  if (counts.length === 0) return [];
+  return [
+    `outturn: this run changed ${counts.join(" and ")}. See \`outturn sessions changes ${id}\`, or put them back with \`outturn sessions undo ${id}\`.`,
+  ];
+}
+
+async function start(store: Store, lock: Lock, folder: string): Promise<Snapshot> {
+  const alone = lock.tryTake("alone");
+  await lock.take("shared", () =>
+    note("outturn: waiting for an undo or a clean-up of this folder's snapshots."),
+  );
+  const previous = store.latest();
+  const before = await capture(store, folder, previous);
+  warnOfLimit(before.state, previous?.state);
+  const recording = store.begin({ kind: "run", ids: [], folder, alone, before: before.name });
+
+  async function finish(): Promise<string[]> {
+    using _ = lock;
+    const after = await capture(store, folder, before);
+    store.write({ ...recording, after: after.name });
+    const [id] = recording.ids;
+    if (!id || after === before || !process.stderr.isTTY) return [];
+    return await summary(store, shortId(id), [before.state, after.state]);
+  }
+
+  return {
+    addSession(id) {
+      recording.ids.push(id);
+      try {
+        store.write(recording);
+      } catch (error) {
+        warnOfNoUndo(error);
+      }
+    },
+    async finish() {
+      const lines = await finish().catch((error) => [
+        `outturn: could not record what this run changed. Undo will take back all changes since it started. ${messageOf(error)}`,
+      ]);
+      await expireSnapshots(store.home).catch(() => {});
+      return lines;
+    },
+  };
+}
+
+/** Saves the working folder before a run. If that fails it says so, and the run goes on with no undo. */
+export async function takeSnapshot({ folder, home }: { folder: string; home: Home }): Promise<Snapshot> {
+  let lock: Lock | undefined;
+  try {
+    requireGit();
+    const real = realpathSync(folder);
+    const store = Store.of(home, real);
+    lock = store.lock();
+    return await start(store, lock, real);
+  } catch (error) {
+    lock?.[Symbol.dispose]();
+    warnOfNoUndo(error);
+    return NO_SNAPSHOT;
+  }
+}

@@ -1,0 +1,114 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
+import type { Home } from "../../client/home.ts";
+import { readJsonIfPresent, writePrivateFile, writePrivateJson } from "../../files/private-files.ts";
+import { projectStateFolder } from "../sandbox/project-state.ts";
+import { Lock } from "./lock.ts";
+import type { State } from "./state.ts";
+
+const SUBFOLDER = "snapshots";
+const ZSTD = { params: { [constants.ZSTD_c_compressionLevel]: 1, [constants.ZSTD_c_checksumFlag]: 1 } };
+
+/** A run or an undo, with the names of the folder's states on either side of it. */
+export interface Recording {
+  /** Its file. These sort by time. */
+  name: string;
+  kind: "run" | "undo";
+  /** A run's sessions. An undo has an id of its own. */
+  ids: string[];
+  folder: string;
+  startedAt: number;
+  /** No other run was going in the folder when it started. */
+  alone: boolean;
+  before: string;
+  after?: string;
+}
+
+export interface NamedState {
+  name: string;
+  state: State;
+}
+
+const namesIn = (folder: string): string[] =>
+  existsSync(folder) ? readdirSync(folder).filter((name) => !name.startsWith(".")) : [];
+
+/**
+ * One working folder's snapshots. `git/` is a bare repository that holds each file's bytes as a blob. `states/`
+ * lists the files, since a git tree has no room for modes, empty folders or `.git`. `runs/` has the recordings.
+ */
+export class Store {
+  readonly home: Home;
+  readonly #root: string;
+
+  private constructor(home: Home, root: string) {
+    this.home = home;
+    this.#root = root;
+  }
+
+  static of(home: Home, folder: string): Store {
+    const root = join(projectStateFolder(home, folder), SUBFOLDER);
+    mkdirSync(root, { recursive: true, mode: 0o700 });
+    return new Store(home, root);
+  }
+
+  static all(home: Home): Store[] {
+    return namesIn(home.path("projects"))
+      .map((project) => home.path("projects", project, SUBFOLDER))
+      .filter((root) => existsSync(root))
+      .map((root) => new Store(home, root));
+  }
+
+  path(...parts: string[]): string {
+    return join(this.#root, ...parts);
+  }
+
+  lock(): Lock {
+    return new Lock(this.path("lock"));
+  }
+
+  names(part: "runs" | "states" | "git/objects/pack"): string[] {
+    return namesIn(this.path(part)).sort();
+  }
+
+  recording(name: string): Recording | undefined {
+    return readJsonIfPresent<Recording>(this.path("runs", name));
+  }
+
+  /** Oldest first. */
+  recordings(): Recording[] {
+    return this.names("runs").flatMap((name) => this.recording(name) ?? []);
+  }
+
+  begin(fields: Omit<Recording, "name" | "startedAt">): Recording {
+    const startedAt = Date.now();
+    return { name: `${startedAt}-${crypto.randomUUID()}.json`, startedAt, ...fields };
+  }
+
+  write(recording: Recording): void {
+    writePrivateJson(this.path("runs", recording.name), recording);
+  }
+
+  state(name: string): State {
+    return new Map(JSON.parse(zstdDecompressSync(readFileSync(this.path("states", name))).toString()));
+  }
+
+  addState(state: State): NamedState {
+    const name = `${crypto.randomUUID()}.json.zst`;
+    writePrivateFile(this.path("states", name), zstdCompressSync(JSON.stringify([...state]), ZSTD));
+    return { name, state };
+  }
+
+  /** The newest state, which spares reading the files that have not changed since. */
+  latest(): NamedState | undefined {
+    try {
+      const last = this.names("runs").at(-1);
+      const recording = last === undefined ? undefined : this.recording(last);
+      const name = recording?.after ?? recording?.before;
+      return name === undefined ? undefined : { name, state: this.state(name) };
+    } catch {
+      // A damaged one must not keep every later snapshot from being taken.
+      return undefined;
+    }
+  }
+}
