@@ -25,8 +25,8 @@ afterEach(async () => {
   for (const { id } of (await ops.call("GET /v1/approvals")).items) await deny(ops, id);
 });
 
-async function watch({ words = [], ...size } = {}) {
-  const watcher = oncall.terminal(["approvals", "watch", ...words], { rows: 30, ...size });
+async function watch({ words = [], as = oncall, ...size } = {}) {
+  const watcher = as.terminal(["approvals", "watch", ...words], { rows: 30, ...size });
   open.push(watcher);
   await watcher.sees("Passphrase to watch");
   watcher.type(`${PASSPHRASE}\r`);
@@ -230,4 +230,23 @@ test("with no terminal it prints each request as a line of JSON, and answers non
       .map((line) => JSON.parse(line).id),
   ).toEqual(ids);
   expect(await stateOf(ids[0])).toBe("pending");
+});
+
+test("a host request fits a small window, and is left to someone who may add rules", async () => {
+  const agent = await plane.addAgent("boxed");
+  const { turn_token: token } = await plane.startTurn(agent, { sandboxed: true });
+  const reply = await plane.gateway("/to/docs.shop.test/", { token, headers: { prefer: "wait=0" } });
+  const id = reply.json.approval;
+  const approver = await watch();
+  await approver.sees(`Skipped ${id.slice(-8)}`);
+  expect(approver.text()).toContain("egress:write");
+
+  const admin = await watch({ as: ops, rows: 24 });
+  await admin.offers(id);
+  admin.type("y");
+  await admin.sees(`Last card: approved ${id.slice(-8)}, reach docs.shop.test:443`);
+  expect((await plane.gateway("/turn/routes", { token })).json.items).toEqual([
+    { host: "docs.shop.test", port: 443, tunnel: false },
+  ]);
+  await approver.sees("0 waiting");
 });

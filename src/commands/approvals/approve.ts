@@ -7,11 +7,13 @@ import {
 import { OutturnCommand, optionalArg } from "../../lib/cli/framework/command.ts";
 import { done } from "../../lib/cli/framework/outcome.ts";
 import { REVIEW_FLAGS, reviewAndSign } from "../../lib/cli/signing/sign-subject.ts";
+import { isHostRequest } from "../../lib/protocol/kinds/egress.ts";
 import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class ApprovalsApprove extends OutturnCommand<typeof ApprovalsApprove> {
   static override summary = "Read a request's card, and sign to approve it";
-  static override description = "The approval covers one identical call. The agent then repeats the call.";
+  static override description =
+    "The approval covers one identical call. The agent then repeats the call. Approving a request for a host adds an egress rule.";
   static override examples = [
     "outturn approvals approve 7c41e9a2",
     "outturn approvals approve 7c41e9a2 --extend --times 5",
@@ -35,7 +37,9 @@ export default class ApprovalsApprove extends OutturnCommand<typeof ApprovalsApp
       json: reply,
       text: done(
         `Approved: ${reply.title}`,
-        `Unless agent ${reply.origin.agent} uses it, it expires ${relativeTime(reply.expires_at)}.`,
+        isHostRequest(reply)
+          ? `Agent ${reply.origin.agent} has a rule for it until \`outturn egress remove\` takes that away.`
+          : `Unless agent ${reply.origin.agent} uses it, it expires ${relativeTime(reply.expires_at)}.`,
       ),
     };
   }

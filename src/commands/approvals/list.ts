@@ -4,7 +4,7 @@ import { shortId } from "../../lib/protocol/model/names.ts";
 import { relativeTime } from "../../lib/terminal/layout.ts";
 
 export default class ApprovalsList extends ListCommand<typeof ApprovalsList> {
-  static override summary = "List the writes that wait for approval, newest first";
+  static override summary = "List the writes and hosts that wait for approval, newest first";
   static override examples = ["outturn approvals list", "outturn approvals list --state any --agent billing"];
   static override flags = {
     state: Flags.option({

@@ -5,7 +5,7 @@ import { drawCard } from "../../lib/terminal/card.ts";
 import { stdoutSurface } from "../../lib/terminal/terminal.ts";
 
 export default class ApprovalsShow extends OutturnCommand<typeof ApprovalsShow> {
-  static override summary = "Show the card of an agent's request to write";
+  static override summary = "Show the card of an agent's request";
   static override examples = ["outturn approvals show 7c41e9a2", "outturn approvals show 7c41e9a2 --extend"];
   static override args = { id: optionalArg("The request; left out, pick it from a list") };
   static override flags = { ...EXTEND_FLAGS };

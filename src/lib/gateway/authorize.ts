@@ -1,8 +1,9 @@
 import { parseDuration } from "../base/time.ts";
 import type { Claims } from "../plane/auth/token-signer.ts";
 import { type Allowed, decide, grantIdsOf } from "../plane/decision/decide.ts";
+import { refuseOrAskForHost } from "../plane/decision/host-request.ts";
 import { requireTurn } from "../plane/decision/implicit-turn.ts";
-import { decideOrWait, preferredWait } from "../plane/decision/waiting.ts";
+import { decideOrWait, decideOrWaitForHost, preferredWait } from "../plane/decision/waiting.ts";
 import type { AuditFields } from "../plane/routing/audit-fields.ts";
 import { CONFIRMATION_HEADER } from "../protocol/api/headers.ts";
 import { Retry } from "../store/retry.ts";
@@ -32,6 +33,7 @@ export function authorizeCall(
   auditFields: AuditFields,
 ): Promise<AuthorizedCall> {
   const { plane } = gateway;
+  const { hasDisconnected } = call;
   const prepared: Prepared = {};
   const prepare = (reader: Reader) => prepareCall(gateway, reader, claims, call, auditFields, prepared);
 
@@ -43,8 +45,8 @@ export function authorizeCall(
       plane,
       parsed: prepared.write,
       confirmation,
-      hasDisconnected: call.hasDisconnected,
-    });
+      hasDisconnected,
+    }).catch((error) => refuseOrAskForHost(plane, tx, presented, call, error));
     const route = allowed.route ?? allowed.model;
     const attachment = route ? gateway.attachments.cached(route, prepared.credential) : NOTHING_ATTACHED;
     const outgoing = allowed.model ? prepared.chat && callToModel(call, allowed.model, prepared.chat) : call;
@@ -60,8 +62,15 @@ export function authorizeCall(
     return { claims, call: outgoing, kind, allowed, attachment, entry };
   };
 
-  const timeoutMs = () => preferredWait(call.controls) ?? parseDuration(prepared.ruleWait ?? "") ?? 0;
-  return decideOrWait(plane, { timeoutMs, hasDisconnected: call.hasDisconnected }, () =>
-    plane.store.write(decideAndRecord, prepare),
+  // A write may wait for its host and then for its approval, and the caller's limit covers both.
+  const [preferredMs, arrivedAt] = [preferredWait(call.controls), performance.now()];
+  const timeoutMs = () =>
+    preferredMs === undefined
+      ? (parseDuration(prepared.ruleWait ?? "") ?? 0)
+      : preferredMs - (performance.now() - arrivedAt);
+  return decideOrWait(plane, { timeoutMs, hasDisconnected }, () =>
+    decideOrWaitForHost(plane, { preferredMs, hasDisconnected }, () =>
+      plane.store.write(decideAndRecord, prepare),
+    ),
   );
 }

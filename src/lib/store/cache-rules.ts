@@ -25,6 +25,7 @@ const UNCACHED_TABLES = new Set<string>([
   "entry_names",
   "handovers",
   "head",
+  "host_requests",
   "intents",
   "mcp_sessions",
   "outbox",

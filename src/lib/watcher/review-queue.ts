@@ -4,6 +4,7 @@ import { isOutage } from "../client/events.ts";
 import type { ApprovalSummary, ApprovalView } from "../protocol/api/approvals.ts";
 import type { DecisionBody } from "../protocol/api/proposals.ts";
 import { DEFAULT_EXTENSION_TIMES } from "../protocol/kinds/approvals.ts";
+import { isHostRequest } from "../protocol/kinds/egress.ts";
 import { shortId } from "../protocol/model/names.ts";
 import { OpenCard } from "./open-card.ts";
 import type { QueueFeed } from "./queue-feed.ts";
@@ -13,9 +14,12 @@ const CLOSED_CODES: ErrorCode[] = ["already_decided", "expired", "frozen", "effe
 
 const labelOf = ({ id, title }: ApprovalSummary): string => `${shortId(id)}, ${title}`;
 
-function closedReasonOf({ state, answered_by }: ApprovalView): string | undefined {
+function closedReasonOf(request: ApprovalView): string | undefined {
+  const { state, answered_by } = request;
   // The feed lists only the head of a long queue.
   if (state === "pending") return undefined;
+  if (state === "expired" && isHostRequest(request))
+    return "This request is over: a rule was added for its host, it ran out, or a freeze ended it.";
   if (state === "expired")
     return "This request is over: it ran out, its skill changed, or a freeze ended it.";
   if (answered_by === null) return "The agent confirmed this in chat, and it has gone ahead.";
@@ -52,8 +56,9 @@ export class ReviewQueue {
     const listed = new Set(this.#feed.queue.items.map(({ id }) => id));
     this.#dismissed = new Map([...this.#dismissed].filter(([id]) => listed.has(id)));
     const { card } = this;
-    const id = card ? card.request.id : this.upcoming[0]?.id;
-    if (id === undefined || (card && (card.closedReason || listed.has(id)))) return;
+    const request = card?.request ?? this.upcoming[0];
+    if (!request || (card && (card.closedReason || listed.has(request.id)))) return;
+    const { id } = request;
     try {
       if (card)
         card.closedReason = closedReasonOf(
@@ -62,8 +67,9 @@ export class ReviewQueue {
       else this.card = await OpenCard.load(this.#api, id);
     } catch (error) {
       if (isOutage(error)) return;
-      if (!(error instanceof Refusal) || card || error.status === 401 || error.code === "forbidden")
-        throw error;
+      if (!(error instanceof Refusal) || card || error.status === 401) throw error;
+      // Someone who may answer calls and not add rules goes on watching.
+      if (error.code === "forbidden" && !isHostRequest(request)) throw error;
       const isClosed = CLOSED_CODES.includes(error.code);
       this.#dismissed.set(id, isClosed ? "done" : "skipped");
       if (!isClosed) this.message = `Skipped ${shortId(id)}. ${error.message}`;

@@ -4,6 +4,7 @@ import type { Outcome } from "../cli/framework/outcome.ts";
 import { requirePins, signSubject } from "../cli/signing/sign-subject.ts";
 import { type SigningKey, unlockKey } from "../cli/signing/signing-key.ts";
 import type { ApiClient } from "../client/api-client.ts";
+import { isHostRequest } from "../protocol/kinds/egress.ts";
 import { Keyboard } from "../terminal/keyboard.ts";
 import { applyEditingKeys } from "../terminal/prompts.ts";
 import { stderrSurface } from "../terminal/terminal.ts";
@@ -119,7 +120,9 @@ class Watcher {
           .toWellFormed();
     card.reason = isCancelled || afterEnter.length > 0 ? undefined : reason;
     this.#queue.message =
-      card.reason === undefined ? "" : "The agent will be told. Enter denies, Esc goes back.";
+      card.reason === undefined
+        ? ""
+        : `The agent will be told${isHostRequest(card.request) ? ", and cannot ask for this host again" : ""}. Enter denies, Esc goes back.`;
     this.#disarm();
     if (afterEnter.length > 0) await this.#queue.deny(card, reason);
   }

@@ -2,6 +2,7 @@ import { Flags } from "@oclif/core";
 import { Refusal } from "../../base/errors.ts";
 import type { ApprovalSummary } from "../../protocol/api/approvals.ts";
 import { approvalGive, DEFAULT_EXTENSION_TIMES } from "../../protocol/kinds/approvals.ts";
+import { egressApprove } from "../../protocol/kinds/egress.ts";
 import { type KnownEffect, recognizeEffect } from "../../protocol/kinds/index.ts";
 import type { Operator } from "../framework/operator.ts";
 import { givenOrPicked } from "../framework/pick.ts";
@@ -33,12 +34,13 @@ export const pickRequest = (operator: Operator, given: string | undefined): Prom
     describeRequest,
   );
 
-/** Refuses a reply that is anything but an approval request with the requested extension. */
+/** Refuses a reply that is anything but a host request, or an approval request with the requested extension. */
 export function recognizeRequest(
   reply: { effect: unknown; hash: string },
   extend: number | undefined,
 ): KnownEffect {
   const known = recognizeEffect(reply);
+  if (known.spec === egressApprove && extend === undefined) return known;
   if (known.spec === approvalGive && approvalGive.becomes.parse(known.effect.becomes)?.times === extend)
     return known;
   throw new Refusal(

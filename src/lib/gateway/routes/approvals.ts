@@ -2,7 +2,6 @@ import { Refusal } from "../../base/errors.ts";
 import { presentedBy } from "../../plane/decision/agent-caller.ts";
 import { decide } from "../../plane/decision/decide.ts";
 import { awaitAnswer, preferredWait } from "../../plane/decision/waiting.ts";
-import { requestById } from "../../plane/features/approvals/requests.ts";
 import { requestStatusOf } from "../../plane/features/approvals/views.ts";
 import { routesOf, tokensFor } from "../../plane/routing/route.ts";
 import { agentApprovalsApi } from "../../protocol/api/approvals.ts";
@@ -30,7 +29,7 @@ export const turnRoutes = [
             throw new Refusal("not_found", "This agent made no request with that id.");
           return {
             id: subject.id,
-            ...(await requestStatusOf(tx, subject, await requestById(tx, subject.id))),
+            ...(await requestStatusOf(tx, subject)),
           };
         });
       const now = await look();

@@ -1,10 +1,13 @@
 import { Refusal } from "../../base/errors.ts";
-import { HOUR, SECOND } from "../../base/time.ts";
+import { HOUR, MINUTE, SECOND } from "../../base/time.ts";
 import { nextPoll } from "../features/approvals/queue.ts";
 import type { Plane } from "../plane.ts";
 import { stateOf, subjectById } from "../signing/subjects.ts";
 
 const MAX_WAIT_MS = HOUR;
+
+/** Counted from when a host request was raised, so that one which nobody answers delays its agent only once. */
+export const HOST_WAIT_MS = MINUTE;
 
 export const hungUp = (): Refusal => new Refusal("cancelled", "The agent hung up.");
 
@@ -47,6 +50,24 @@ export async function decideOrWait<T>(plane: Plane, timeout: WaitOptions, ask: (
     const awaited = error instanceof Refusal && error.code === "approval_required" && error.details.approval;
     const ms = awaited ? timeout.timeoutMs() : 0;
     if (ms > 0 && (await awaitAnswer(plane, String(awaited), ms, timeout.hasDisconnected))) return ask();
+    throw error;
+  }
+}
+
+/** The same for a call that has raised a host request. It waits unasked, unless the caller says how long. */
+export async function decideOrWaitForHost<T>(
+  plane: Plane,
+  { preferredMs, hasDisconnected }: { preferredMs: number | undefined; hasDisconnected(): boolean },
+  ask: () => Promise<T>,
+): Promise<T> {
+  try {
+    return await ask();
+  } catch (error) {
+    const awaited = error instanceof Refusal && error.code === "egress_denied" && error.details.approval;
+    if (!awaited) throw error;
+    const { id, created_at } = await subjectById(plane.store.reader(), String(awaited));
+    const ms = preferredMs ?? Math.min(HOST_WAIT_MS, created_at + HOST_WAIT_MS - Date.now());
+    if (ms > 0 && (await awaitAnswer(plane, id, ms, hasDisconnected))) return ask();
     throw error;
   }
 }

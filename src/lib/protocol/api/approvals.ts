@@ -41,7 +41,7 @@ const extend = extensionTimes
 
 export const approvalsApi = {
   "GET /v1/approvals": {
-    summary: "List agents' requests to write, newest first",
+    summary: "List agents' requests to write or to reach a host, newest first",
     query: pageQuery.extend({ state: z.enum(["pending", "any"]).default("pending"), agent: name.optional() }),
     reply: pageOf(approvalSummary),
   },

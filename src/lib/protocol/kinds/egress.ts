@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { HOUR, parseDuration } from "../../base/time.ts";
 import { defineKind } from "../model/effect.ts";
-import { duration, id, name, ruleHost, setOf, time } from "../model/fields.ts";
+import { duration, host, id, name, ruleHost, setOf, time } from "../model/fields.ts";
 import { DEFAULT_PORTS } from "../model/host-and-port.ts";
 
 const port = z.number().int().min(1).max(65535);
@@ -86,4 +86,15 @@ export const egressAdd = defineKind({
     `let agent ${change.agent} ${change.tunnel ? "open tunnels to" : "reach"} ${change.host}:${change.port}`,
 });
 
-export const egressKinds = [egressAdd];
+/** A host request: an agent's call has asked for a rule with no credential and no other option. */
+export const egressApprove = defineKind({
+  kind: "egress.approve",
+  decision: "approve",
+  request: z.strictObject({ agent: name, host, port }),
+  result: z.object({}),
+  title: ({ change }) => `reach ${change.host}:${change.port}`,
+});
+
+export const isHostRequest = ({ kind }: { kind: string }): boolean => kind === egressApprove.kind;
+
+export const egressKinds = [egressAdd, egressApprove];

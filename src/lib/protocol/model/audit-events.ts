@@ -46,6 +46,7 @@ const AUDIT_EVENTS = {
   "decision.carried": null,
   "decision.signed": null,
   "egress.add": null,
+  "egress.approve": null,
   "egress.remove": "revocations",
   "freeze.drill": null,
   "freeze.lift": "freezes",

@@ -19,6 +19,7 @@ import { stretches } from "./022-stretches.ts";
 import { rotations } from "./023-rotations.ts";
 import { subjectPieces } from "./024-subject-pieces.ts";
 import { sandboxedSessions } from "./025-sandboxed-sessions.ts";
+import { hostRequests } from "./026-host-requests.ts";
 import type { Migration } from "./migration.ts";
 
 export const MIGRATIONS: Migration[] = [
@@ -43,4 +44,5 @@ export const MIGRATIONS: Migration[] = [
   rotations,
   subjectPieces,
   sandboxedSessions,
+  hostRequests,
 ];

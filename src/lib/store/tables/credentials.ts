@@ -51,7 +51,19 @@ export interface EgressRuleRow {
   removed_at: number | null;
 }
 
+/** A sandboxed agent's request for a host. Its id is its subject's, which has its state. */
+export interface HostRequestRow {
+  id: string;
+  agent_id: string;
+  host: string;
+  port: number;
+  answered_by: string | null;
+  reason: string | null;
+  asked_at: number;
+}
+
 export interface EgressTables {
+  host_requests: HostRequestRow;
   egress_rules: EgressRuleRow;
   /** The turn that an agent key is served in when it is sent straight to the gateway. */
   key_turns: { token_id: string; session_id: string };

@@ -3,7 +3,7 @@ import { openApiDocument } from "../../../protocol/api/openapi.ts";
 import { MANAGE_PREFIX } from "../../../protocol/model/names.ts";
 import { page } from "../../../store/lookup.ts";
 import { agentsOf, viewAgent } from "../../features/agents/agents.ts";
-import { requestById } from "../../features/approvals/requests.ts";
+import { requestDetailsOf } from "../../features/approvals/views.ts";
 import { bind } from "../../features/credentials/bind.ts";
 import { credentialsOf, viewCredential } from "../../features/credentials/credentials.ts";
 import { add } from "../../features/egress/add.ts";
@@ -78,7 +78,7 @@ export const manage: Feature = {
         query,
         async (subject) => ({
           ...(await summarizeSubject(tx, subject)),
-          gist: subject.decision === "approve" ? (await requestById(tx, subject.id)).gist : null,
+          gist: subject.decision === "approve" ? (await requestDetailsOf(tx, subject)).gist : null,
         }),
         { few: true },
       );

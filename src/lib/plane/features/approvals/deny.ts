@@ -1,4 +1,5 @@
 import { Refusal } from "../../../base/errors.ts";
+import { isHostRequest } from "../../../protocol/kinds/egress.ts";
 import { redactForRecord } from "../../../redact/text.ts";
 import type { SubjectRow } from "../../../store/tables/signing.ts";
 import type { Tx } from "../../../store/transaction.ts";
@@ -6,8 +7,9 @@ import type { Caller } from "../../auth/caller.ts";
 import type { Plane } from "../../plane.ts";
 import { rejectSubject, subjectAuditFields } from "../../signing/propose.ts";
 import { effectSummaryOf } from "../../signing/subjects.ts";
+import { answerHostRequest } from "../egress/host-requests.ts";
 import { endAllowances } from "./allowances.ts";
-import { requestById, updateRequest } from "./requests.ts";
+import { updateRequest } from "./requests.ts";
 import { requestStatusOf } from "./views.ts";
 
 /** Denying also revokes an approval that is not used up, so if two people disagree, the denial wins. */
@@ -18,7 +20,7 @@ export async function denyRequest(
   caller: Caller,
   given = "",
 ): Promise<SubjectRow> {
-  const { state } = await requestStatusOf(tx, subject, await requestById(tx, subject.id));
+  const { state } = await requestStatusOf(tx, subject);
   const denied = await rejectSubject(
     plane,
     tx,
@@ -28,16 +30,24 @@ export async function denyRequest(
   if (state === "denied") return subject;
   if (state === "used")
     throw new Refusal("already_decided", "That call has already gone ahead. To stop the agent, freeze it.");
+  if (state === "approved" && isHostRequest(subject))
+    throw new Refusal(
+      "already_decided",
+      "That host already has its rule. Remove it with `outturn egress remove`.",
+    );
   // The agent will read it.
   const reason = redactForRecord(given.trim()) || null;
   const answered_by = caller.actor.token ?? caller.person.name;
-  await endAllowances(tx, { id: subject.id });
-  await updateRequest(tx, subject.id, {
-    outcome: "denied",
-    answered_by,
-    reason,
-    open_until: subject.expires_at,
-  });
+  if (isHostRequest(subject)) await answerHostRequest(tx, subject.id, { answered_by, reason });
+  else {
+    await endAllowances(tx, { id: subject.id });
+    await updateRequest(tx, subject.id, {
+      outcome: "denied",
+      answered_by,
+      reason,
+      open_until: subject.expires_at,
+    });
+  }
   tx.record("approval.denied", {
     ...caller.actor,
     ...subjectAuditFields(subject),

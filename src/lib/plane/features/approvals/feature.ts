@@ -20,8 +20,8 @@ import { chat } from "./chat.ts";
 import { denyRequest } from "./deny.ts";
 import { issueHeadlessToken, revokeToken } from "./headless.ts";
 import { approvalsVisibleTo, followQueue } from "./queue.ts";
-import { closeRequests, requestById } from "./requests.ts";
-import { summarizeApproval, summarizeApprovals, viewApproval } from "./views.ts";
+import { closeRequests } from "./requests.ts";
+import { requestStatusOf, summarizeApproval, summarizeApprovals, viewApproval } from "./views.ts";
 import { turnWritesOff, writesOn } from "./write-flag.ts";
 
 const { reads, writes } = routesOf(approvalsApi);
@@ -37,9 +37,10 @@ async function requestFor(
 }
 
 /** With several approvers, the one who comes second wants to know who came first. */
-async function requireUnanswered(reader: Reader, { id, state }: SubjectRow): Promise<void> {
+async function requireUnanswered(reader: Reader, subject: SubjectRow): Promise<void> {
+  const { state } = subject;
   if (state !== "confirmed" && state !== "rejected") return;
-  const { answered_by } = await requestById(reader, id);
+  const { answered_by } = await requestStatusOf(reader, subject);
   throw new Refusal(
     "already_decided",
     `${answered_by} has already ${state === "confirmed" ? "approved" : "denied"} that.`,

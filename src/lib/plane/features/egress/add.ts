@@ -18,13 +18,14 @@ import { loosens, notes, type SafetyNote } from "../../../protocol/model/safety.
 import { isWildcard } from "../../../protocol/model/wildcards.ts";
 import type { AgentRow } from "../../../store/tables/agents.ts";
 import type { CredentialRow, EgressRuleRow } from "../../../store/tables/credentials.ts";
-import type { Reader } from "../../../store/transaction.ts";
+import type { Reader, Tx } from "../../../store/transaction.ts";
 import { implementKind, oneSignerWith } from "../../signing/kind.ts";
 import type { Workspace } from "../../state/directory.ts";
 import { agentNamed } from "../agents/agents.ts";
 import { bindingOf, requireUnrevoked, usableCredential, viewCredential } from "../credentials/credentials.ts";
 import { skillForHost } from "../skills/active-skills.ts";
 import { refuseFrozenCredential } from "./frozen-credentials.ts";
+import { closeHostRequests } from "./host-requests.ts";
 import { credentialsOfRule, dropRule, findRule, ruleSettingsOf, viewRule } from "./rules.ts";
 
 const invalid = (message: string) => new Refusal("invalid_input", message);
@@ -55,7 +56,7 @@ function checkRuleSettings(request: EgressRequest, byAgent: boolean): void {
   }
 }
 
-async function agentFor(reader: Reader, workspace: Workspace, name: string): Promise<AgentRow> {
+export async function agentFor(reader: Reader, workspace: Workspace, name: string): Promise<AgentRow> {
   const agent = await agentNamed(reader, workspace, name);
   if (agent.name === ADMIN_AGENT) throw invalid("The admin agent has one fixed rule, and takes no other.");
   if (agent.state === "retired") throw new Refusal("agent_inactive", `Agent ${agent.name} is retired.`);
@@ -88,7 +89,11 @@ async function credentialsFor(reader: Reader, workspace: Workspace, agent: Agent
   return used;
 }
 
-function describeReach({ agent, host, tunnel }: EgressRequest): string {
+export function describeReach({
+  agent,
+  host,
+  tunnel,
+}: Pick<EgressRequest, "agent" | "host" | "tunnel">): string {
   if (tunnel)
     return `tunnel: ${agent} can send anything to ${describeHost(host)}, with no gate, approval or redaction. Only the connection is recorded`;
   const hosts = isWildcard(host) ? `every host under ${describeHost(host.slice(2))}` : describeHost(host);
@@ -125,6 +130,29 @@ function safetyOf(request: EgressRequest, { credentials }: RuleSettings, skill: 
   ].filter((note) => typeof note === "object" && note !== null);
 }
 
+export async function insertRule(
+  tx: Tx,
+  request: EgressRequest,
+  resolved: Pick<EgressRuleRow, "workspace_id" | "agent_id" | "credential_ids" | "created_by">,
+): Promise<EgressRuleRow> {
+  const rule: EgressRuleRow = {
+    id: uuid(),
+    ...resolved,
+    host: request.host,
+    port: portOfRule(request),
+    scheme: schemeOfRule(request),
+    reach: request.internal ? "internal" : "public",
+    own_auth: request.passthrough_auth ? "passed" : "refused",
+    oauth_scope: request.oauth_scope,
+    wait: request.wait,
+    created_at: tx.now,
+    removed_at: null,
+  };
+  await tx.db.insertInto("egress_rules").values(rule).execute();
+  await closeHostRequests(tx, rule);
+  return rule;
+}
+
 export const add = implementKind(egressAdd, {
   authority: "egress:write",
   agentMayPropose: true,
@@ -159,23 +187,12 @@ export const add = implementKind(egressAdd, {
   },
   async apply(tx, request, { plane, workspace, effect, lastSigner: last }) {
     if (effect.replaces) await dropRule(tx, effect.replaces.id);
-    const rule: EgressRuleRow = {
-      id: uuid(),
+    const rule = await insertRule(tx, request, {
       workspace_id: workspace.id,
       agent_id: effect.becomes.agent_id,
-      host: request.host,
-      port: portOfRule(request),
-      scheme: schemeOfRule(request),
-      reach: request.internal ? "internal" : "public",
       credential_ids: JSON.stringify(effect.becomes.credentials.map(({ id }) => id)),
-      own_auth: request.passthrough_auth ? "passed" : "refused",
-      oauth_scope: request.oauth_scope,
-      wait: request.wait,
       created_by: last.person.name,
-      created_at: tx.now,
-      removed_at: null,
-    };
-    await tx.db.insertInto("egress_rules").values(rule).execute();
+    });
     return viewRule(plane, tx, rule);
   },
 });

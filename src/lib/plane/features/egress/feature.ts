@@ -3,12 +3,13 @@ import type { Feature } from "../../plane.ts";
 import { apiCallers, workspaceReaders } from "../../routing/access.ts";
 import { routesOf } from "../../routing/route.ts";
 import { add } from "./add.ts";
+import { approveHost } from "./approve-host.ts";
 import { listRules, removeRule, ruleNamed, viewRule } from "./rules.ts";
 
 const { reads, writes } = routesOf(egressApi);
 
 export const egress: Feature = {
-  kinds: [add],
+  kinds: [add, approveHost],
 
   routes: [
     reads("GET /v1/egress-rules", workspaceReaders, (reader, { plane, caller, query }) =>

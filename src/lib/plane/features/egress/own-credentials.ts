@@ -18,19 +18,26 @@ export const ownCredential = (header: string): Refusal =>
     `The request brings a credential of its own in ${header.slice(0, 64)}. Send only the Outturn token.`,
   );
 
-/**
- * Only the gateway attaches credentials: with one of its own, an agent could put what it has read into
- * an account that is not yours. `attached` is the header that the gateway will set.
- */
-export function refuseOwnCredentials(
+/** The header in which a call brings a credential of its own. `attached` is the one that the gateway will set. */
+export function findOwnCredential(
   headers: Record<string, string | string[]>,
   attached?: string,
   hasKnownCookies = false,
-): void {
+): string | undefined {
   for (const name in headers) {
     // Some servers read _ as -.
     const isAttached = name.replaceAll("_", "-") === attached?.replaceAll("_", "-");
     const isOwn = name === "cookie" ? !hasKnownCookies : isCredentialHeader(name, String(headers[name]));
-    if (isAttached || isOwn) throw ownCredential(name);
+    if (isAttached || isOwn) return name;
   }
+  return undefined;
+}
+
+/**
+ * Only the gateway attaches credentials: with one of its own, an agent could put what it has read into
+ * an account that is not yours.
+ */
+export function refuseOwnCredentials(...call: Parameters<typeof findOwnCredential>): void {
+  const header = findOwnCredential(...call);
+  if (header !== undefined) throw ownCredential(header);
 }
