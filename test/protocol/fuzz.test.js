@@ -28,7 +28,7 @@ import { draftFromOpenApi } from "../../src/lib/skills/import/openapi.ts";
 import { parseSkill } from "../../src/lib/skills/parse.ts";
 import { parsePattern } from "../../src/lib/skills/pattern.ts";
 import { parseRequestPath } from "../../src/lib/skills/request-path.ts";
-import { literalWords } from "../../src/lib/skills/shell.ts";
+import { literalCommands } from "../../src/lib/skills/shell.ts";
 import { booksSkill } from "../support/gates.js";
 import { newKey } from "../support/person.js";
 import { startPlane } from "../support/plane.js";
@@ -144,7 +144,7 @@ const PARSERS = {
   ],
   "an HTTP pattern": ["POST /v1/{id}/files/{name}.json", parsePattern],
   "a shell pattern": ["shell git log --oneline", parsePattern],
-  "a shell command": ["git log -n 5 'a b' \"c\" d\\ e", literalWords],
+  "a shell command": ["git log -n 5 'a b' \"c\" d\\ e", literalCommands],
   "a path": ["/v1/caf%C3%A9/a.json;v=1?x=%20", parseRequestPath],
   "a host": ["[::1]:8443", parseHostAndPort],
   NO_PROXY: [

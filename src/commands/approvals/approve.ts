@@ -24,7 +24,7 @@ export default class ApprovalsApprove extends OutturnCommand<typeof ApprovalsApp
 
   protected async perform() {
     const id = await pickRequest(this.operator, this.args.id);
-    const extend = extensionOf(this.flags);
+    const extend = await extensionOf(this.operator, id, this.flags);
     const request = await this.call("GET /v1/approvals/{id}", {
       params: { id },
       query: { to_sign: true, extend },

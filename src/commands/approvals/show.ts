@@ -14,7 +14,7 @@ export default class ApprovalsShow extends OutturnCommand<typeof ApprovalsShow> 
     const params = { id: await pickRequest(this.operator, this.args.id) };
     const request = await this.call("GET /v1/approvals/{id}", {
       params,
-      query: { extend: extensionOf(this.flags) },
+      query: { extend: await extensionOf(this.operator, params.id, this.flags) },
     });
     const known = recognizeEffect(request);
     if (this.flags.json) return { json: request };

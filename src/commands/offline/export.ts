@@ -32,7 +32,10 @@ export default class OfflineExport extends OutturnCommand<typeof OfflineExport> 
       throw new Refusal("invalid_input", "Give ids or --trust, and not both.");
     checkOutput(this.flags.out);
     const ids = trust || this.words.length > 0 ? this.words : undefined;
-    const body = { ids, extend: extensionOf(this.flags) };
+    const body = {
+      ids,
+      extend: await extensionOf(this.operator, ids?.length === 1 ? ids[0] : undefined, this.flags),
+    };
     const reply = await this.call("POST /v1/offline/bundles", { body });
     const { bundle, plane } = await readBundle(reply.bundle);
     if (!trust && bundle.items.length === 0) {

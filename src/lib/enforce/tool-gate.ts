@@ -15,7 +15,7 @@ const DECISION_TIMEOUT_MS = 10 * SECOND;
 /** Under the minute that the MCP SDK gives a call. */
 export const DEFAULT_WAIT_MS = 50 * SECOND;
 
-export interface ToolCallToCheck extends Pick<ToolCheck, "tool" | "via" | "pin" | "continues"> {
+export interface ToolCallToCheck extends Pick<ToolCheck, "tool" | "via" | "findings" | "pin" | "continues"> {
   /** As JSON text, so that every digit reaches the card. */
   arguments: string;
   confirmation?: string | undefined;
@@ -61,7 +61,7 @@ export class ToolGate {
   async authorize(
     describe: () => ToolCallToCheck | Promise<ToolCallToCheck>,
     wait: WaitOptions,
-  ): Promise<AllowedCall & Pick<ReplyOf<"POST /turn/check">, "kind">> {
+  ): Promise<AllowedCall & Pick<ReplyOf<"POST /turn/check">, "kind" | "sandboxed">> {
     const { signal, stopWaiting } = wait;
     const deadline = uptimeMs() + wait.waitMs;
     for (;;) {
@@ -85,10 +85,14 @@ export class ToolGate {
     }
   }
 
-  /** Records in the audit log a call that the hook has denied. The denial stands if this fails. */
-  async reportDenied(tool: string, path: string): Promise<void> {
+  /**
+   * Records in the audit log a call that names a protected path. The hook must then deny it, unless the
+   * plane answers that the session is sandboxed.
+   */
+  async reportDenied(tool: string, path: string): Promise<"denied" | "sandboxed"> {
     const report = { tool, via: "hook-denied", arguments: JSON.stringify({ path }) } as const;
-    await this.#check(report).catch(() => {});
+    const reply = await this.#check(report).catch(() => undefined);
+    return reply?.sandboxed === true ? "sandboxed" : "denied";
   }
 
   /** For each tool, whether the skill pins it with that hash. */
@@ -115,12 +119,14 @@ export class ToolGate {
     }
     const body = `${JSON.stringify({ ...this.#caller, ...call }).slice(0, -1)},"arguments":${given}}`;
     const headers: Record<string, string> = confirmation ? { [CONFIRMATION_HEADER]: confirmation } : {};
-    const { allowed, kind, session, redact } = await this.#request("POST /turn/check", { body, headers }, [
-      signal,
-    ]);
+    const { allowed, kind, session, sandboxed, redact } = await this.#request(
+      "POST /turn/check",
+      { body, headers },
+      [signal],
+    );
     if (allowed !== true || typeof kind !== "string") throw this.#noDecision();
     this.#sessionId = session;
-    return { kind, redact };
+    return { kind, sandboxed, redact };
   }
 
   async #request<Key extends keyof Api>(

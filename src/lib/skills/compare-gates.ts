@@ -1,7 +1,7 @@
 import { loosens, notes, type SafetyNote, tightens } from "../protocol/model/safety.ts";
 import { describePatterns, type Edits, without } from "./changes.ts";
 import { formatPattern } from "./pattern.ts";
-import { type Gate, type Operation, RISKS, type Skill } from "./skill.ts";
+import { type Gate, isHookUnit, type Operation, RISKS, type Skill } from "./skill.ts";
 
 export interface Gated {
   gate: Gate;
@@ -13,7 +13,14 @@ const describeGate = ({ gate, skill }: Gated) =>
   `${gate.requires} (${describePatterns(gate.matches, skill)}), risk ${gate.risk}`;
 
 const freeing = (fields: string[]) => `${fields.join(", ")} may differ from what was approved`;
-const covering = (gate: Gate) => `one yes may cover a whole ${gate.covers} (by ${gate.identified_by})`;
+const covering = ({ covers, identified_by }: Gate) =>
+  isHookUnit(identified_by)
+    ? `one yes may cover the same ${covers} for the rest of a session (by ${identified_by})`
+    : `one yes may cover a whole ${covers} (by ${identified_by})`;
+const local = ({ gate, operation, skill }: Gated) =>
+  loosens(
+    `declared local, so never asks in a sandbox: ${operation.name} (${describePatterns(gate.matches, skill)})`,
+  );
 const REVERSIBLE = "declared reversible, so chat may confirm it";
 
 /** A write with no gate needs an approval of the exact call. These are the ways in which a gate relaxes that. */
@@ -31,6 +38,7 @@ export function gateAdded(after: Gated, isFirstVersion: boolean): SafetyNote[] {
   return [
     tightens(`gate added: ${describeGate(after)}`),
     ...relaxationsOf(after).map((text) => concede(`new gate ${after.gate.requires}: ${text}`)),
+    ...(after.operation.local ? [local(after)] : []),
   ];
 }
 
@@ -56,6 +64,7 @@ export function gateChanged(before: Gated, after: Gated): Edits {
       ),
       ...each(without(next.matches, old.matches, formatPattern), (added) => {
         const calls = describePatterns(added, after.skill);
+        if (after.operation.local) return looser(`never asks in a sandbox about ${calls}`);
         return policiesApply || relaxationsOf(after).length > 0
           ? looser(`its policies and allowances now reach ${calls}`)
           : tighter(`now also guards ${calls}`);
@@ -87,6 +96,10 @@ export function gateChanged(before: Gated, after: Gated): Edits {
       old.auto === next.auto
         ? []
         : [policiesApply ? looser("auto never → allowed") : tighter("auto allowed → never")],
+    local:
+      Boolean(before.operation.local) === Boolean(after.operation.local)
+        ? []
+        : [after.operation.local ? local(after) : tighter("no longer local, so it asks in a sandbox too")],
     target: unclear("target", before.operation.target, after.operation.target),
     reversible:
       before.operation.reversible === after.operation.reversible

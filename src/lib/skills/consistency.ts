@@ -2,7 +2,14 @@ import type { KeyPath } from "./front-matter.ts";
 import { globsOverlap } from "./glob.ts";
 import { governsTool } from "./overlap.ts";
 import { formatPattern } from "./pattern.ts";
-import { type Operation, type Pattern, patternsOf, SKILL_FILE, type Skill } from "./skill.ts";
+import {
+  isAnyOtherCommand,
+  type Operation,
+  type Pattern,
+  patternsOf,
+  SKILL_FILE,
+  type Skill,
+} from "./skill.ts";
 
 export type ReportProblem = (path: KeyPath, message: string) => void;
 type Claims = Pick<Skill, "hosts" | "tools" | "shell_tools">;
@@ -22,6 +29,13 @@ export function checkOperation(operation: Operation, complain: ReportProblem): v
     (operation.reads.length === 0 || operation.reads.some(({ kind }) => kind !== "http"))
   )
     complain(["unless"], "tests the body of an HTTP read; give read only patterns such as POST /search");
+  if (operation.reads.some(isAnyOtherCommand))
+    complain(["read"], "would make every command a read; put shell ... under approval, or name the command");
+  if (operation.local && (gate === null || gate.matches.some(({ kind }) => kind === "http")))
+    complain(
+      ["local"],
+      "is for tools that ask outside a sandbox; give an approval with only tool and shell patterns",
+    );
   if (gate === null) return;
   if ((gate.covers === null) !== (gate.identified_by === null)) {
     complain(["approval"], "has only one of covers and identified_by; give both or neither");

@@ -32,6 +32,12 @@ export function diffFiles(before: SkillFiles, after: SkillFiles): FileDiff[] {
   }));
 }
 
+/** Every line of both texts, each after its sign. */
+export const diffWhole = (before: string, after: string): string[] =>
+  runsOf(before.split("\n"), after.split("\n"), MAX_EDITS).flatMap(({ sign, lines }) =>
+    lines.map((line) => sign + line),
+  );
+
 /** Lines keep their line break, so that adding or dropping the last one shows as a change. */
 const linesOf = (text: string | undefined): string[] => text?.match(/[^\n]*\n|[^\n]+/g) ?? [];
 

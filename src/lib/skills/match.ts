@@ -4,8 +4,8 @@ import { matchHttp } from "./match-http.ts";
 import { isSafeMethod } from "./pattern.ts";
 import { parseRequestPath } from "./request-path.ts";
 import { type Match, oncePerSkill, type Rule, rulesOf } from "./rules.ts";
-import { commandOf, literalWords, shellMatches, startsWith } from "./shell.ts";
-import type { Gate, Operation, Skill } from "./skill.ts";
+import { commandOf, literalCommands, shellMatches, startsWith } from "./shell.ts";
+import { type Gate, isAnyOtherCommand, type Operation, type Skill } from "./skill.ts";
 
 export { governsTool } from "./overlap.ts";
 export { parseRequestPath as vetPath, type RequestPath } from "./request-path.ts";
@@ -86,40 +86,59 @@ export const isUnambiguous = (call: HttpCall): boolean =>
 
 const toolRulesOf = oncePerSkill((skill) => {
   const tools = rulesOf(skill, "tool");
+  const shell = rulesOf(skill, "shell");
   return {
-    byName: groupBy(tools, ({ pattern }) => pattern.name),
+    byName: Map.groupBy(tools, ({ pattern }) => pattern.name),
     globs: tools.filter(({ pattern }) => pattern.name.includes("*")),
-    byProgram: groupBy(rulesOf(skill, "shell"), ({ pattern }) => pattern.words[0] ?? ""),
+    byProgram: Map.groupBy(shell, ({ pattern }) => pattern.words[0]),
+    anyOtherCommand: shell.filter(({ pattern }) => isAnyOtherCommand(pattern)),
   };
 });
 
-function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item)) ?? [];
-    group.push(item);
-    groups.set(keyOf(item), group);
-  }
-  return groups;
+const isGate = ({ gate }: Rule): boolean => gate !== null;
+
+/** The rules that one command of fixed words matches. */
+function matchCommand(skill: Skill, words: string[]) {
+  const candidates = toolRulesOf(skill).byProgram.get(words[0] ?? "") ?? [];
+  return {
+    rules: candidates.filter(({ pattern }) => shellMatches(pattern, words)),
+    // An extra argument takes a command out of its gate, and must not drop it into a wider read.
+    isNearGate: candidates.some((rule) => isGate(rule) && startsWith(words, rule.pattern)),
+  };
 }
 
-/** Classifies a call to a tool that the skill governs. */
-export function classifyTool(skill: Skill, name: string, toolArguments: unknown): Classification {
-  const { byName, globs, byProgram } = toolRulesOf(skill);
-  const command = skill.shell_tools.some((glob) => globMatches(glob, name))
-    ? commandOf(toolArguments)
-    : undefined;
-  const words = (command === undefined ? undefined : literalWords(command)) ?? [];
-  const shellRules = byProgram.get(words[0] ?? "") ?? [];
-  const rules: Rule[] = [
+/** Classifies a call to a tool that the skill governs. With `mustAsk`, it is a write whatever it matches. */
+export function classifyTool(
+  skill: Skill,
+  name: string,
+  toolArguments: unknown,
+  { mustAsk = false } = {},
+): Classification {
+  const { byName, globs, anyOtherCommand } = toolRulesOf(skill);
+  const forTool = [
     ...(byName.get(name) ?? []),
     ...globs.filter(({ pattern }) => globMatches(pattern.name, name)),
-    ...shellRules.filter(({ pattern }) => shellMatches(pattern, words)),
   ];
-  // An extra argument takes a command out of its gate, and must not drop it into a wider read.
-  const isNearGate = shellRules.some(({ gate, pattern }) => gate !== null && startsWith(words, pattern));
-  const matches = rules.map(({ operation, gate }) => ({ operation, gate, params: {} }));
-  return classify(matches, matches.length > 0 && !isNearGate);
+  const isShell = skill.shell_tools.some((glob) => globMatches(glob, name));
+  const text = isShell ? commandOf(name, toolArguments) : undefined;
+  const commands = (text === undefined ? [] : (literalCommands(text) ?? [])).map((words) =>
+    matchCommand(skill, words),
+  );
+  const forCommands = commands.flatMap(({ rules }) => rules);
+  const isDeclared =
+    forTool.length > 0 || (commands.length > 0 && commands.every(({ rules }) => rules.length > 0));
+  const isRead = isDeclared && !mustAsk && !commands.some(({ isNearGate }) => isNearGate);
+
+  const hasOwnGate = commands.length === 1 && forCommands.some(isGate);
+  const otherwise = isShell && !isRead && !hasOwnGate ? anyOtherCommand : [];
+  // One command's gate must not stand for a whole line, or a policy for it would pass the rest too.
+  const dropsGates = commands.length > 1 && otherwise.length === 0;
+  const matches = [...forTool, ...forCommands, ...otherwise].map(({ pattern, operation, gate }) => ({
+    operation,
+    gate: dropsGates && pattern.kind === "shell" ? null : gate,
+    params: {},
+  }));
+  return classify(matches, isRead);
 }
 
 /** Whether the skill lists this tool with exactly this definition. See `toolPin`. */

@@ -10,8 +10,8 @@ const METHODS = new Set(
 );
 const SEGMENT = /^([\w.~!$&'()+,=:@-]*)(?:\{([A-Za-z_][\w-]{0,63})(\.\.\.)?\}([\w.~!$&'()+,=:@-]*))?$/;
 const SHELL = /^([^[\]]+?)(?: \[([^[\]]+)\])?( \.\.\.)?$/;
-const SHELL_WORD = /^(?!\.\.\.$)[\w@%+=:,./-]+$/;
-const SHELL_OPTION = /^-[\w.:,=-]*(?:(?<==)\*)?$/;
+const SHELL_WORD = /^(?!\.\.\.$)(?:[\w@%+=:,./-]|<n>)+$/;
+const SHELL_OPTION = /^-[\w.:,=-]*(?:(?<==)\*|<n>)?$/;
 
 /** One segment of a path pattern. With no parameter, `prefix` is the whole of it. */
 export interface Segment {
@@ -75,12 +75,15 @@ function pathProblem(path: string): string | undefined {
 }
 
 function parseShell(text: string): Pattern | string {
+  if (text === "...") return { kind: "shell", words: [], options: [], operands: true };
   const found = SHELL.exec(text);
   const words = found?.[1]?.split(" ") ?? [""];
   const options = found?.[2]?.trim().split(" ") ?? [];
   if (!words.every((word) => SHELL_WORD.test(word)) || !options.every((one) => SHELL_OPTION.test(one))) {
     return "is not one plain command; write it like shell git log [--oneline --since=*] ...";
   }
+  if ([...words, ...options].some((word) => word.includes("<n>") && /\d|></.test(word)))
+    return "has a number beside <n>; use <n> for each number in that word";
   return { kind: "shell", words, options, operands: !!found?.[3] };
 }
 
@@ -89,7 +92,7 @@ export function formatPattern(pattern: Pattern): string {
   if (pattern.kind === "http") return `${pattern.method} ${pattern.path}`;
   if (pattern.kind === "tool") return `tool ${pattern.name}`;
   const options = pattern.options.length > 0 ? ` [${pattern.options.join(" ")}]` : "";
-  return `shell ${pattern.words.join(" ")}${options}${pattern.operands ? " ..." : ""}`;
+  return `${["shell", ...pattern.words].join(" ")}${options}${pattern.operands ? " ..." : ""}`;
 }
 
 export const isSafeMethod = (method: string): boolean => method === "GET" || method === "HEAD";

@@ -121,6 +121,7 @@ export const operationSchema = z.object({
   scope: orNull(text(SCOPE, "a scope, such as billing:write")),
   target: orNull(field),
   reversible: z.boolean(expecting("true or false")).default(false),
+  local: z.boolean(expecting("true or false")).exactOptional(),
   pin: orNull(text(/^[0-9a-f]{64}$/, "a SHA-256 hash in lower-case hex, in quotes")),
   approval: approval.optional(),
 });

@@ -19,7 +19,7 @@ export interface ToolPattern {
   name: string;
 }
 
-/** `shell git log [--oneline --since=*] ...` */
+/** `shell git log [--oneline -<n> --since=*] ...`. With no words, it is any command that nothing else matches. */
 export interface ShellPattern {
   kind: "shell";
   words: string[];
@@ -30,6 +30,15 @@ export interface ShellPattern {
 }
 
 export type Pattern = HttpPattern | ToolPattern | ShellPattern;
+
+/** Two values of `identified_by` that are no argument of the call. Only a call from the hook has them. */
+export const WHOLE_CALL = "$call";
+export const PROJECT_FOLDER = "$project";
+
+export const isHookUnit = (field: string | null): boolean => field === WHOLE_CALL || field === PROJECT_FOLDER;
+
+export const isAnyOtherCommand = (pattern: Pattern): boolean =>
+  pattern.kind === "shell" && pattern.words.length === 0;
 
 export interface Gate {
   /** The act that a person approves. */
@@ -55,6 +64,8 @@ export interface Operation {
   scope: string | null;
   target: string | null;
   reversible: boolean;
+  /** Its effects stay inside a sandbox, so its gate does not ask in a sandboxed session. */
+  local?: boolean;
   /** SHA-256 of the definition of the one MCP tool that this operation names. */
   pin: string | null;
 }

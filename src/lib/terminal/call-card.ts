@@ -5,9 +5,12 @@ import {
   type Extension,
   type GatedCall,
   riskOf,
+  type ToolDestination,
 } from "../protocol/kinds/approvals.ts";
 import type { Effect } from "../protocol/model/effect.ts";
 import { describeHost } from "../protocol/model/hosts.ts";
+import { PROJECT_FOLDER, WHOLE_CALL } from "../skills/skill.ts";
+import { editDiffsOf } from "./call-edits.ts";
 import {
   displayText,
   type Field,
@@ -19,6 +22,7 @@ import {
   withDecodedBase64,
 } from "./call-fields.ts";
 import { isPushField, pushParts, pushWarnings } from "./call-push.ts";
+import { diffLineRows } from "./card-fields.ts";
 import { hangingIndent, pad } from "./layout.ts";
 import { inert } from "./safe-text.ts";
 import type { Surface } from "./terminal.ts";
@@ -58,7 +62,18 @@ function bodyFields(body: Body | null): Field[] {
   return body.format === "json" ? jsonFields(body.text) : formFields(body.text);
 }
 
-function warningsOf({ gates, body }: GatedCall, { paint, width }: Surface): string[] {
+/** The tool, and for a call from the hook, the only folder and session in which the yes can be used. */
+const toolFields = ({ tool, folder, project, session }: ToolDestination): Field[] =>
+  Object.entries({ tool, folder, project, session }).flatMap(([name, value]): Field[] =>
+    value === undefined ? [] : [[name, displayText(value)]],
+  );
+
+const UNIT_LABELS = new Map([
+  [PROJECT_FOLDER, "project"],
+  [WHOLE_CALL, ""],
+]);
+
+function warningsOf({ skill, gates, body }: GatedCall, { paint, width }: Surface): string[] {
   const risk = riskOf(gates);
   const colour = { high: paint.red.bold, medium: paint.yellow.bold, low: paint.bold }[risk];
   const reversibility =
@@ -66,7 +81,7 @@ function warningsOf({ gates, body }: GatedCall, { paint, width }: Surface): stri
   const contents = body?.format === "multipart" ? body.parts.map(({ content }) => content) : [body];
   return [
     gates.length === 0
-      ? `${colour("NO GATE")} · its skill does not say what this write does`
+      ? `${colour("NO GATE")} · ${skill ? "its skill does not say what this write does" : "no skill says what this call does"}`
       : `${colour(`${risk.toUpperCase()} RISK`)} · ${reversibility}`,
     ...(contents.some((each) => each?.format === "binary")
       ? [paint.yellow.bold("The body is not all text, so this card cannot show what it does.")]
@@ -86,7 +101,9 @@ function footerOf(
       : `operation ${operation}`;
   const credential = "tool" in to ? null : to.credential;
   return [
-    ...row("Skill", [skill.name, `version ${skill.version}`, ...gates.map(describeGate)].join(", ")),
+    ...(skill
+      ? row("Skill", [skill.name, `version ${skill.version}`, ...gates.map(describeGate)].join(", "))
+      : []),
     ...(credential ? row("Using", `credential ${credential.name} ${paint.dim(`(${credential.id})`)}`) : []),
     ...(becomes ? row("Turn", becomes.session) : []),
   ];
@@ -117,11 +134,17 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
     fields.map(withDecodedBase64).filter((field) => !boundKeys.has(JSON.stringify(field)));
   const isReadable = body === null || body.format === "json" || body.format === "form";
   const other = bound.length > 0 && isReadable ? "Other " : "";
+  const diffs = editDiffsOf(call);
+  const inDiffs = new Set(diffs.flatMap(({ fields }) => fields));
+  const caution: Field[] = "tool" in to && to.caution ? [["because", to.caution]] : [];
   const parts: [heading: string, fields: Field[]][] =
     "tool" in to
       ? [
-          ["Tool call", [["tool", to.tool]]],
-          [other ? "Other arguments" : "Arguments", withoutBound(bodyFields(body))],
+          ["Tool call", toolFields(to)],
+          [
+            other ? "Other arguments" : "Arguments",
+            withoutBound(bodyFields(body)).filter(([name]) => !inDiffs.has(name)),
+          ],
         ]
       : [
           [`${to.method} to ${describeHost(to.host)}`, [["path", to.path]]],
@@ -134,9 +157,10 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
         ];
   const units = (extension?.units ?? []).map((unit) => ({
     ...unit,
-    fields: fieldsOf(unit.field, unit.value),
+    fields: fieldsOf(UNIT_LABELS.get(unit.field) ?? unit.field, unit.value),
   }));
   const all = [
+    ...caution,
     ...bound,
     ...[...refChanges, ...parts].flatMap(([, fields]) => fields),
     ...units.flatMap(({ fields }) => fields),
@@ -154,8 +178,9 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
 
   return {
     warnings: warningsOf(call, surface),
-    hasHiddenText: fieldsHaveHiddenText(all),
+    hasHiddenText: fieldsHaveHiddenText([...all, ...diffs.map(({ lines }): Field => ["", lines.join("\n")])]),
     sections: [
+      section("Take care", caution, true),
       ...units.map(({ act, risk, unit, fields }) =>
         section(`Any ${act} (${risk} risk) on this ${unit}`, fields, true),
       ),
@@ -166,6 +191,14 @@ export function drawCall(effect: CallEffect, surface: Surface): CallCard {
         ...valueRows(bound, labelWidth, surface, true),
         ...(absent.length > 0 ? hangingIndent("  ", paint.dim(absence), width) : []),
       ],
+      ...diffs.map(({ heading, lines }) => [
+        ...hangingIndent("", paint.bold(heading), width),
+        // A space at the end of a line could not be seen.
+        ...diffLineRows(
+          lines.map((line) => line.replace(/(?<=.) $/s, "\\x20")),
+          surface,
+        ),
+      ]),
       [
         ...parts.flatMap(([heading, fields]) => section(heading, fields)),
         ...(call.free.length > 0

@@ -16,7 +16,7 @@ const MAX_LABEL_WIDTH = 28;
 const MAX_PATH_LENGTH = 200;
 
 /** Past this many rows a value is shown as it was written, which is just as complete and far shorter. */
-const MAX_ROWS = 5000;
+export const MAX_ROWS = 5000;
 
 /** Ordinary words and ids shorter than this can be valid base64 by chance. */
 const MIN_CERTAIN_BASE64_LENGTH = 32;

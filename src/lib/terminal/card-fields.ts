@@ -82,11 +82,13 @@ export function fieldRows(value: unknown, surface: Surface, untrusted: boolean, 
   });
 }
 
-export function diffRows({ file, status, lines }: FileDiff, surface: Surface): string[] {
-  const { paint, width } = surface;
+export function diffLineRows(lines: string[], surface: Surface): string[] {
+  const { paint } = surface;
   const colours: Record<string, Paint> = { "+": paint.green, "-": paint.red, "@": paint.dim };
-  return [
-    ...fold(`File ${status}: ${inert(file)}`, width).map((piece) => paint.bold(piece)),
-    ...lines.flatMap((line) => withGutter(INDENT, line, surface, colours[line.charAt(0)])),
-  ];
+  return lines.flatMap((line) => withGutter(INDENT, line, surface, colours[line.charAt(0)]));
 }
+
+export const diffRows = ({ file, status, lines }: FileDiff, surface: Surface): string[] => [
+  ...fold(`File ${status}: ${inert(file)}`, surface.width).map((piece) => surface.paint.bold(piece)),
+  ...diffLineRows(lines, surface),
+];

@@ -1,9 +1,9 @@
 import { type ErrorCode, Refusal } from "../base/errors.ts";
+import { defaultTimesFor } from "../cli/features/approvals.ts";
 import type { ApiClient } from "../client/api-client.ts";
 import { isOutage } from "../client/events.ts";
 import type { ApprovalSummary, ApprovalView } from "../protocol/api/approvals.ts";
 import type { DecisionBody } from "../protocol/api/proposals.ts";
-import { DEFAULT_EXTENSION_TIMES } from "../protocol/kinds/approvals.ts";
 import { isHostRequest } from "../protocol/kinds/egress.ts";
 import { shortId } from "../protocol/model/names.ts";
 import { OpenCard } from "./open-card.ts";
@@ -113,7 +113,7 @@ export class ReviewQueue {
       this.card = await OpenCard.load(
         this.#api,
         card.request.id,
-        card.extend ? undefined : DEFAULT_EXTENSION_TIMES,
+        card.extend ? undefined : defaultTimesFor(card.request),
       );
       this.message = "";
     });

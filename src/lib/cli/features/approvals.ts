@@ -1,7 +1,11 @@
 import { Flags } from "@oclif/core";
 import { Refusal } from "../../base/errors.ts";
 import type { ApprovalSummary } from "../../protocol/api/approvals.ts";
-import { approvalGive, DEFAULT_EXTENSION_TIMES } from "../../protocol/kinds/approvals.ts";
+import {
+  approvalGive,
+  DEFAULT_EXTENSION_TIMES,
+  MAX_EXTENSION_TIMES,
+} from "../../protocol/kinds/approvals.ts";
 import { egressApprove } from "../../protocol/kinds/egress.ts";
 import { type KnownEffect, recognizeEffect } from "../../protocol/kinds/index.ts";
 import type { Operator } from "../framework/operator.ts";
@@ -12,16 +16,28 @@ export const EXTEND_FLAGS = {
     description: "Extend the approval to this act on the unit that its gate covers, for this turn",
   }),
   times: Flags.integer({
-    description: `How often the extended approval may be used (default ${DEFAULT_EXTENSION_TIMES})`,
+    description: `How often the extended approval may be used (default ${DEFAULT_EXTENSION_TIMES}, or ${MAX_EXTENSION_TIMES} if it lasts for a session)`,
     dependsOn: ["extend"],
     min: 2,
-    max: 100,
+    max: MAX_EXTENSION_TIMES,
     helpValue: "N",
   }),
 };
 
-export const extensionOf = ({ extend, times }: { extend: boolean; times: number | undefined }) =>
-  extend ? (times ?? DEFAULT_EXTENSION_TIMES) : undefined;
+export const defaultTimesFor = ({ covers_session }: ApprovalSummary): number =>
+  covers_session ? MAX_EXTENSION_TIMES : DEFAULT_EXTENSION_TIMES;
+
+/** How many uses the flags ask for, if they ask for an extended approval. The default depends on the request. */
+export async function extensionOf(
+  operator: Operator,
+  id: string | undefined,
+  { extend, times }: { extend: boolean; times: number | undefined },
+): Promise<number | undefined> {
+  if (!extend) return undefined;
+  if (times !== undefined || id === undefined) return times ?? DEFAULT_EXTENSION_TIMES;
+  const api = await operator.api();
+  return defaultTimesFor(await api.call("GET /v1/approvals/{id}", { params: { id } }));
+}
 
 export const describeRequest = ({ origin, title, gist }: ApprovalSummary): string =>
   `${origin.agent}: ${title} · ${gist}`;

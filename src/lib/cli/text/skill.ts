@@ -8,7 +8,8 @@ import { stdoutSurface } from "../../terminal/terminal.ts";
 
 export const operationColumns: Columns<Operation> = {
   operation: ({ name }) => name,
-  kind: ({ gate, reads }) => (gate ? `write, ${gate.risk} risk` : reads.length > 0 ? "read" : "prose only"),
+  kind: ({ gate, reads, local }) =>
+    gate ? `${local ? "local " : ""}write, ${gate.risk} risk` : reads.length > 0 ? "read" : "prose only",
   matches: (operation) => patternsOf(operation).map(formatPattern),
 };
 

@@ -3,8 +3,7 @@ import { Refusal } from "../../base/errors.ts";
 import type { ApiClient } from "../../client/api-client.ts";
 import type { Home } from "../../client/home.ts";
 import { ToolGate } from "../tool-gate.ts";
-import { ProtectedPaths } from "./protected-paths.ts";
-import { pathsOfToolCall } from "./tool-paths.ts";
+import { inspectToolCall } from "./inspect.ts";
 
 /** One tool call, under the agent program's own names for the tool and its arguments. */
 export interface ToolUse {
@@ -26,18 +25,19 @@ export interface ToolUse {
 export async function authorizeToolUse(
   gateway: ApiClient,
   home: Home,
-  { agent, waitMs }: { agent: string; waitMs: number },
+  { agent, waitMs }: { agent: string | undefined; waitMs: number },
   use: ToolUse,
 ): Promise<"allow" | "no-opinion"> {
   const { session, tool } = use;
   const gate = new ToolGate(gateway, { agent, session });
-  const protectedPaths = new ProtectedPaths(home);
-  for (const path of await pathsOfToolCall(tool, JSON.parse(use.arguments), resolve(use.cwd))) {
-    const denial = protectedPaths.denialOf(path);
-    if (!denial) continue;
-    await gate.reportDenied(tool, denial.path);
-    throw new Refusal("forbidden", denial.reason);
-  }
-  const { kind } = await gate.authorize(() => ({ tool, arguments: use.arguments, via: "hook" }), { waitMs });
-  return kind === "write" ? "allow" : "no-opinion";
+  const cwd = resolve(use.cwd);
+  const describe = async () => {
+    const call = { tool, input: JSON.parse(use.arguments), cwd, project: resolve(use.projectFolder ?? cwd) };
+    const { findings, denial } = await inspectToolCall(home, call);
+    if (denial && (await gate.reportDenied(tool, denial.path)) === "denied")
+      throw new Refusal("forbidden", denial.reason);
+    return { tool, arguments: use.arguments, via: "hook" as const, findings };
+  };
+  const { kind, sandboxed } = await gate.authorize(describe, { waitMs });
+  return kind === "write" || sandboxed === true ? "allow" : "no-opinion";
 }

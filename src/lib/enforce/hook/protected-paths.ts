@@ -94,7 +94,11 @@ function* stepsTo(cwd: string, path: string): Generator<{ path: string; identity
   }
 }
 
-const realPathOf = (cwd: string, path: string): string => [...stepsTo(cwd, path)].at(-1)?.path ?? path;
+export const realPathOf = (cwd: string, path: string): string => [...stepsTo(cwd, path)].at(-1)?.path ?? path;
+
+/** Some tools drop `..` from the text before they open a path, so both readings must be safe. */
+export const readingsOf = ({ cwd, path }: PathUse): string[] =>
+  path.includes("..") ? [path, resolve(cwd, path)] : [path];
 
 // These names are also in plane-config.ts, which would load the schema library on every call.
 const configFileIn = (folder: string): string => join(folder, "plane.json");
@@ -121,9 +125,7 @@ export class ProtectedPaths {
 
   /** Undefined if the use reaches nothing that is protected. */
   denialOf(use: PathUse): Denial | undefined {
-    // Some tools drop `..` from the text before they open a path, so both readings must be safe.
-    const readings = use.path.includes("..") ? [use.path, resolve(use.cwd, use.path)] : [use.path];
-    for (const path of readings) {
+    for (const path of readingsOf(use)) {
       const reason = this.#check({ ...use, path }) ?? this.#checkLinksBelow({ ...use, path });
       if (reason) return { path: resolve(use.cwd, use.path), reason };
     }

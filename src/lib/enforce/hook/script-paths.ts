@@ -84,7 +84,7 @@ function* pathsUnder(value: unknown, outer: Shell): Generator<PathUse> {
 
 /**
  * The paths that a shell script names, as far as they can be known before it runs. A path that it
- * computes is missed, but only one command of fixed words can be a read (see `literalWords`), so
+ * computes is missed, but only commands of fixed words can be a read (see `literalCommands`), so
  * a person sees such a script first.
  */
 export const pathsOfScript = (script: string, cwd: string): PathUse[] => [

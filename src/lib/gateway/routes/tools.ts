@@ -2,14 +2,15 @@ import { Refusal } from "../../base/errors.ts";
 import { isObject, textOf } from "../../base/json-values.ts";
 import { LIMITS } from "../../base/limits.ts";
 import type { Claims } from "../../plane/auth/token-signer.ts";
-import type { PresentedCredentials } from "../../plane/decision/agent-caller.ts";
+import { type PresentedCredentials, presentedBy } from "../../plane/decision/agent-caller.ts";
 import { decide, grantIdsOf, preview } from "../../plane/decision/decide.ts";
 import { prepareTurn, requireTurn } from "../../plane/decision/implicit-turn.ts";
+import { isSandboxed } from "../../plane/decision/tool-call.ts";
 import { decideOrWait, preferredWait } from "../../plane/decision/waiting.ts";
 import { type ParsedWrite, parseWrite } from "../../plane/decision/write-gate.ts";
 import { skillForTool } from "../../plane/features/skills/active-skills.ts";
 import { isPinned } from "../../plane/features/skills/pins.ts";
-import { briefText } from "../../plane/gates/brief.ts";
+import { briefText, briefToolDetail } from "../../plane/gates/brief.ts";
 import type { Plane } from "../../plane/plane.ts";
 import type { AuditFields } from "../../plane/routing/audit-fields.ts";
 import { routesOf } from "../../plane/routing/route.ts";
@@ -63,17 +64,22 @@ async function prepareCaller(
 }
 
 export const toolRoutes = [
-  ownTransactions("POST /turn/check", agents, async (_reader, request) => {
+  ownTransactions("POST /turn/check", agents, async (firstReader, request) => {
     const { plane, caller, body, headers, attempt, hasDisconnected } = request;
     const ambiguity = await ambiguityIn(body);
     const check = readCheck(body);
     attempt.tool = briefText(check.tool, LIMITS.toolNameLength);
     const { via } = check;
     if (via === "hook-denied") {
-      attempt.summary = `Protected path ${briefText(textOf(check.arguments?.path), MAX_RECORDED_PATH_LENGTH)}`;
+      // No such path is within a sandbox's reach. The hook goes on to ask about the call itself.
+      if (isSandboxed(await presentedBy(firstReader, caller)))
+        return { allowed: true as const, kind: "local" as const, sandboxed: true as const };
+      attempt.path = briefText(textOf(check.arguments?.path), MAX_RECORDED_PATH_LENGTH);
+      attempt.summary = `Protected path ${attempt.path}`;
       throw new Refusal("forbidden", "The hook denied this call, because it names a protected path.");
     }
     const call = { ...check, via, type: "tool" as const, arguments: check.arguments ?? {}, ambiguity };
+    Object.assign(attempt, briefToolDetail(call.tool, call.arguments));
     const confirmation = headers[CONFIRMATION_HEADER]?.toString();
     let parsed: ParsedWrite | undefined;
 
@@ -103,6 +109,7 @@ export const toolRoutes = [
         kind,
         approval: write?.approval,
         session: presented.actor.session,
+        sandboxed: isSandboxed(presented) || undefined,
         redact: allowed.redact,
       };
     };

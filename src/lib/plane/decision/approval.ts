@@ -28,7 +28,7 @@ const DENIAL_TTL_MS = MINUTE;
 /** A write that needs an approval, and the open approval request for the identical call, if there is one. */
 interface PendingWrite {
   requester: Requester;
-  skill: SkillRow;
+  skill: SkillRow | null;
   write: Write;
   fingerprint: string;
   open: ApprovalRequestRow | undefined;
@@ -44,7 +44,7 @@ export async function requireApproval(
   plane: Plane,
   tx: Tx,
   requester: Requester,
-  skill: SkillRow,
+  skill: SkillRow | null,
   write: Write,
   confirmation: string | undefined,
 ): Promise<Approval> {

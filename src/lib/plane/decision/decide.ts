@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Refusal } from "../../base/errors.ts";
 import { authorityOf, type HostAndPort } from "../../protocol/model/host-and-port.ts";
-import { classifyHttp, classifyTool } from "../../skills/match.ts";
+import { classifyHttp } from "../../skills/match.ts";
 import { Retry } from "../../store/retry.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { type ModelRoute, modelRouteFor } from "../features/admin-agent/model-route.ts";
@@ -9,12 +9,12 @@ import { attachedHeaderOf } from "../features/credentials/credentials.ts";
 import { refuseOwnCredentials } from "../features/egress/own-credentials.ts";
 import { type RuleRoute, routeFor, tunnelRouteFor } from "../features/egress/route.ts";
 import { type Grant, storeGrantUse } from "../features/grants/grants.ts";
-import { skillForHost, skillForTool } from "../features/skills/active-skills.ts";
-import { isPinned, type Pin, pinnedName, toolChanged } from "../features/skills/pins.ts";
+import { skillForHost } from "../features/skills/active-skills.ts";
 import { canOverrideMethod, type HiddenWrite } from "../gates/inspect-read.ts";
 import { type AgentCaller, authenticateAgent, type PresentedCredentials } from "./agent-caller.ts";
 import { isModelCall, requireManageCall } from "./management-rule.ts";
 import { type DelegatedAction, requireDelegated, requireScopes, scopesNeededBy } from "./scope.ts";
+import { evaluateTool, type ToolCall } from "./tool-call.ts";
 import {
   type ApprovedWrite,
   approveWrite,
@@ -38,19 +38,6 @@ export interface HttpCall extends HostAndPort {
   hasKnownCookies: boolean;
   /** What was found in the body of a read, and under which conditions. */
   inspection?: { unless: string[]; hiddenWrite: HiddenWrite | undefined };
-}
-
-export interface ToolCall {
-  type: "tool";
-  tool: string;
-  arguments: unknown;
-  /** The refusal to give if two parsers could read the arguments differently. */
-  ambiguity?: Refusal | undefined;
-  /** The hook and the MCP proxy also ask about calls that no skill governs. */
-  via?: "hook" | "proxy" | undefined;
-  pin?: Pin | undefined;
-  /** The proxy is taking up a call that was already approved, after the server asked for input. */
-  continues?: boolean | undefined;
 }
 
 /** An opaque connection to one host and port. */
@@ -79,7 +66,7 @@ export interface Evaluation extends AgentCaller {
   /** For a write, whose skill has writes turned on. */
   gated?: GatedWrite;
   /** For a tool call that is not a declared read, and yet needs no approval. */
-  exemption?: "ungoverned" | "continued";
+  exemption?: "local" | "ungoverned" | "continued";
 }
 
 export interface Allowed extends Evaluation {
@@ -143,27 +130,6 @@ async function evaluate(
       : caller;
   }
   return action.type === "tool" ? evaluateTool(reader, caller, action) : evaluateHttp(reader, caller, action);
-}
-
-async function evaluateTool(reader: Reader, caller: AgentCaller, call: ToolCall): Promise<Evaluation> {
-  const { via, pin } = call;
-  const activeSkill = await skillForTool(reader, caller.workspace.id, call.tool);
-  if (pin && !isPinned(activeSkill, call.tool, pin)) throw toolChanged(pin);
-  if (!activeSkill && via) return { ...caller, exemption: "ungoverned" };
-  if (!activeSkill) throw noSkillFor("that tool");
-  if (call.ambiguity) throw call.ambiguity;
-
-  const boundForProxy = via === "hook" ? pinnedName(activeSkill, call.tool) : undefined;
-  const tool = boundForProxy ?? call.tool;
-  const classified = classifyTool(activeSkill.skill, tool, call.arguments);
-  const granted = await requireScopes(reader, caller, scopesNeededBy(classified));
-  const evaluation = { ...caller, ...granted, redact: activeSkill.skill.redact };
-  if (classified.kind === "read") return evaluation;
-  requireWritesOn(caller, activeSkill);
-  if (pin && call.continues) return { ...evaluation, exemption: "continued" };
-  const handover = boundForProxy ? "leave" : pin && "take";
-  const gated: GatedWrite = { skill: activeSkill.row, gates: classified.gates, to: { tool }, handover };
-  return { ...evaluation, gated };
 }
 
 async function evaluateHttp(reader: Reader, caller: AgentCaller, call: HttpCall): Promise<Evaluation> {

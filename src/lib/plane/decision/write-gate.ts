@@ -18,7 +18,8 @@ import { hungUp } from "./waiting.ts";
 
 /** A call that turned out to be a write, and the gates that it matched. */
 export interface GatedWrite {
-  skill: ActiveSkill["row"];
+  /** Null for a tool that no skill names. */
+  skill: ActiveSkill["row"] | null;
   gates: Classification["gates"];
   to: Destination;
   /** For a declared read that its body makes a write. */
@@ -45,7 +46,7 @@ export interface WriteInput {
 
 /** What the audit entry of an allowed write says about it. */
 export interface ApprovedWrite {
-  skill: string;
+  skill: string | undefined;
   operations: string[];
   bound: Record<string, unknown>;
   approval: Approval;
@@ -66,7 +67,7 @@ export function requireWritesOn({ workspace }: AgentCaller, { row }: ActiveSkill
   );
 }
 
-const keyOf = ({ skill, to }: GatedWrite): string => JSON.stringify([skill.name, skill.version, to]);
+const keyOf = ({ skill, to }: GatedWrite): string => JSON.stringify([skill?.name, skill?.version, to]);
 
 /** Reads a write's fields as its gates name them, before the transaction. `earlier` is reused if it fits. */
 export async function parseWrite(
@@ -80,7 +81,7 @@ export async function parseWrite(
   const write = await runTask(
     "describeSource",
     source,
-    { name: skill.name, version: skill.version },
+    skill && { name: skill.name, version: skill.version },
     gates,
     to,
     hiddenWrite,
@@ -109,7 +110,7 @@ export async function approveWrite(
     (await requireApproval(input.plane, tx, requester, skill, write, input.confirmation));
   if (handover === "leave") await leaveHandover(tx, requester, write, approval);
   return {
-    skill: skill.name,
+    skill: skill?.name,
     operations: write.call.gates.map(({ operation }) => operation),
     bound: briefBoundFields(write.call),
     approval,

@@ -1,7 +1,8 @@
 import { ambiguous, type ExactJson, stringifyExactJson, unquoted } from "../../base/exact-json.ts";
-import type { Body, GatedCall, Unit } from "../../protocol/kinds/approvals.ts";
+import type { Body, GatedCall, ToolDestination, Unit } from "../../protocol/kinds/approvals.ts";
 import { FORM_TYPE } from "../../protocol/model/oauth.ts";
 import { type Classification, isUnambiguous, overridesMethod } from "../../skills/match.ts";
+import { isHookUnit, PROJECT_FOLDER } from "../../skills/skill.ts";
 import type { Content } from "./content.ts";
 import { FieldReader, isPairOf, refuseRepeats, refuseUncertain, withoutFields } from "./fields.ts";
 import { fieldsOfPush } from "./git-push.ts";
@@ -19,7 +20,7 @@ export interface HttpDestination {
   credential: { id: string; name: string } | null;
 }
 
-export type Destination = { tool: string } | HttpDestination;
+export type Destination = ToolDestination | HttpDestination;
 
 /** A write as its gates see it. */
 export interface Write {
@@ -71,6 +72,13 @@ function unlistedIn(json: ExactJson, listed: string[]): string[] {
   return [...rest].filter(([key, member]) => !isEmptied(member, json.get(key))).map(([key]) => key);
 }
 
+/** The value of a unit that is no argument, as JSON text. Null unless the hook asks. */
+function hookUnitOf(field: string | null, to: Destination, body: Body | null): string | null {
+  if (!("tool" in to) || to.folder === undefined || body?.format !== "json") return null;
+  if (field === PROJECT_FOLDER) return to.project === undefined ? null : JSON.stringify(to.project);
+  return body.text;
+}
+
 /** Reads a write's fields as its gates name them. Throws `ambiguous_request` if one has two readings. */
 export function describeWrite(
   skill: GatedCall["skill"],
@@ -115,8 +123,9 @@ export function describeWrite(
     if (field === null || value === null || !isWithinGates || /^([[{]|null$|""$)/.test(value)) return null;
     return !("body" in content) || fields.inPath(field).length > 0 ? value : null;
   };
+  const body = bodyOf(content, free);
   const units = gates.flatMap(({ requires: act, risk, covers: unit, identified_by: field }) => {
-    const value = keyOf(field);
+    const value = isHookUnit(field) ? hookUnitOf(field, to, body) : keyOf(field);
     return unit === null || field === null || value === null ? [] : { act, risk, unit, field, value };
   });
 
@@ -132,7 +141,7 @@ export function describeWrite(
       bound: binds.map((name) => ({ name, value: fields.read(name) })),
       free,
       to: "tool" in to ? to : { ...to, query: joined(pairsExcept(free, query)), headers },
-      body: bodyOf(content, free),
+      body,
     },
     isWithinGates,
     targets: matched.map(({ operation }) => keyOf(operation.target)).map((value) => value && unquoted(value)),

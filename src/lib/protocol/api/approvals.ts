@@ -23,6 +23,8 @@ const approvalSummary = subjectSummary.extend({
   gist: z.string(),
   /** What an approval can be extended to, such as `order`. */
   covers: z.string().nullable(),
+  /** Set if an extended approval would last for the rest of the session. */
+  covers_session: z.literal(true).optional(),
 });
 
 export type ApprovalSummary = z.output<typeof approvalSummary>;

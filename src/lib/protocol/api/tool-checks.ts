@@ -15,15 +15,33 @@ const callerFields = {
   session: plainText.optional().describe("With an agent key: calls that give one name share one session"),
 };
 
+const foundText = z
+  .string()
+  .max(4096)
+  .refine((text) => text.isWellFormed() && !text.includes("\0"));
+
+/** What the hook found on the agent's machine, which the plane cannot see. */
+const hookFindings = z.object({
+  /** Where the tool runs. */
+  folder: foundText,
+  /** For an edit that changes only ordinary files of the project: the project's folder. */
+  project: foundText.exactOptional(),
+  /** Why the call must ask even if it would be a read. */
+  caution: foundText.min(1).exactOptional(),
+});
+
+export type HookFindings = z.output<typeof hookFindings>;
+
 export const toolCheck = z.object({
   ...callerFields,
   tool: plainText,
   arguments: z.record(z.string(), z.unknown()).nullish(),
   /**
-   * The hook and the proxy see calls that no skill governs, which only a freeze or a suspension then stops.
-   * `hook-denied` reports a call that the hook stopped for `arguments.path`. It is recorded and refused.
+   * The hook and the proxy see calls that no skill governs too. `hook-denied` reports a call that names the
+   * protected path `arguments.path`. It is recorded and refused, unless the session is sandboxed.
    */
   via: z.enum(["hook", "proxy", "hook-denied"]).optional(),
+  findings: hookFindings.optional(),
   pin: z.object({ skill: name, hash }).optional(),
   /** The proxy is taking up an allowed call again, after its server asked for input. */
   continues: z.boolean().optional(),
@@ -41,9 +59,10 @@ export const toolChecksApi = {
     bodyLimit: LIMITS.gatedBodyBytes + 4096,
     reply: z.object({
       allowed: z.literal(true),
-      kind: z.enum(["read", "write", "ungoverned", "continued"]),
+      kind: z.enum(["read", "write", "local", "ungoverned", "continued"]),
       approval: approvalReference.optional(),
       session: z.string().optional(),
+      sandboxed: z.literal(true).optional().describe("The call is from a sandboxed session"),
       redact: z
         .literal("attached")
         .optional()

@@ -55,9 +55,21 @@ const body = z.union([
   bytes,
 ]);
 
+/** All but `tool` are for a call from the hook. See `HookFindings`. */
+const toolDestination = z.strictObject({
+  tool: z.string(),
+  session: id.exactOptional(),
+  folder: z.string().exactOptional(),
+  project: z.string().exactOptional(),
+  caution: z.string().exactOptional(),
+});
+
+export type ToolDestination = z.output<typeof toolDestination>;
+
 /** Everything that the approval of one call is bound to, besides the agent and its person. */
 const gatedCall = z.strictObject({
-  skill: skillVersion,
+  /** Null for a tool that no skill names. */
+  skill: skillVersion.nullable(),
   /** Empty for a write that no gate matches. */
   gates: z.array(z.strictObject({ operation: word, act: word, risk, reversible: z.boolean() })),
   /** Each value is JSON text, or null if the call has no such field. */
@@ -65,7 +77,7 @@ const gatedCall = z.strictObject({
   /** The fields that are left out of `to` and `body`, and may hold anything. */
   free: z.array(word),
   to: z.union([
-    z.strictObject({ tool: z.string() }),
+    toolDestination,
     z.strictObject({
       method: z.string().regex(/^[A-Z-]{1,20}$/),
       host: z.string().regex(/^[\w.:[\]-]+$/),
@@ -96,7 +108,9 @@ export type Unit = z.output<typeof unit>;
 
 export const DEFAULT_EXTENSION_TIMES = 10;
 
-export const extensionTimes = z.coerce.number<number>().int().min(2).max(100);
+export const MAX_EXTENSION_TIMES = 100;
+
+export const extensionTimes = z.coerce.number<number>().int().min(2).max(MAX_EXTENSION_TIMES);
 
 const extension = z.strictObject({ units: z.array(unit).min(1), times: extensionTimes, session: id });
 
@@ -114,7 +128,9 @@ export const approvalGive = defineKind({
   title: ({ change: { gates, to, skill }, becomes }) => {
     const acts = [...new Set(gates.map(({ act }) => act))].join(" and ");
     const what =
-      "tool" in to ? `${acts || "a tool call"} with ${skill.name}` : `${acts || to.method} at ${to.host}`;
+      "tool" in to
+        ? `${acts || "a tool call"} with ${skill?.name ?? "no skill"}`
+        : `${acts || to.method} at ${to.host}`;
     return becomes ? `${what}, up to ${becomes.times} times` : what;
   },
 });

@@ -103,6 +103,7 @@ const AUDIT_EVENTS = {
   "token.revoke": "revocations",
   "tool.continued": null,
   "tool.hidden": null,
+  "tool.local": null,
   "tool.read": null,
   "tool.ungoverned": null,
   "tool.write": null,
@@ -128,7 +129,7 @@ export const PLANE_RESTORED = "plane.restored" satisfies AuditEvent;
 /** The entries that count as an agent's allowed calls. */
 export const CALL_TYPES: Record<"reads" | "writes", AuditEvent[]> = {
   reads: ["call.read", "tool.read"],
-  writes: ["call.write", "tool.write"],
+  writes: ["call.write", "tool.write", "tool.local"],
 };
 
 export const auditEventsOf = (event: WebhookEvent): AuditEvent[] =>

@@ -8,7 +8,9 @@ const words = (parts: unknown[]): string =>
 
 /** A short summary of an entry. `--json` has all of it. */
 function summaryOf(entry: Entry): string {
-  const call = words([entry.method, entry.host && `${entry.host}${entry.path ?? ""}`, entry.tool]);
+  const call = entry.tool
+    ? words([entry.tool, entry.command, entry.pattern, entry.path, entry.url])
+    : words([entry.method, entry.host && `${entry.host}${entry.path ?? ""}`]);
   const subject = call || words([entry.summary ?? entry.kind ?? entry.route]);
   const result = words([entry.code ?? entry.decision, entry.upstream_status]);
   return [subject, result, entry.reason]

@@ -1,5 +1,6 @@
 import { hashOf } from "../../../base/canonical.ts";
-import type { Extension, GatedCall } from "../../../protocol/kinds/approvals.ts";
+import type { Extension, GatedCall, Unit } from "../../../protocol/kinds/approvals.ts";
+import { isHookUnit, PROJECT_FOLDER } from "../../../skills/skill.ts";
 import type { AllowanceRow } from "../../../store/tables/approvals.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
 import type { ApplyContext } from "../../signing/kind.ts";
@@ -7,20 +8,29 @@ import { findPerson } from "../../state/directory.ts";
 import { lifetime } from "../../state/settings.ts";
 
 /** The key of an extended approval. The session's id implies the agent and its person. */
-export const unitKey = ({ skill, to }: GatedCall, { units, session }: Omit<Extension, "times">): string =>
-  hashOf({ skill, units, session, through: "tool" in to ? null : [to.host, to.credential] });
+export function unitKey({ skill, to }: GatedCall, { units, session }: Omit<Extension, "times">): string {
+  if (!("tool" in to)) return hashOf({ skill, units, session, through: [to.host, to.credential] });
+  // Any other unit can mean something else in another folder.
+  const isWholeProject = units.every(({ field }) => field === PROJECT_FOLDER);
+  return hashOf({ skill, units, session, through: isWholeProject ? null : (to.folder ?? null) });
+}
+
+/** Whether an extended approval of these units lasts for its session, and not for `approval_ttl`. */
+export const lastsForSession = (units: Unit[]): boolean =>
+  units.length > 0 && units.every(({ field }) => isHookUnit(field));
 
 /** Turns a signed decision into something that an agent can spend. */
 export async function grantAllowance(
   tx: Tx,
   { subject, workspace, lastSigner: last }: Pick<ApplyContext, "subject" | "workspace" | "lastSigner">,
   given: Pick<AllowanceRow, "agent_id" | "opens" | "uses_left" | "terms">,
+  expiresAt?: number,
 ): Promise<AllowanceRow> {
   const allowance = {
     id: subject.id,
     workspace_id: workspace.id,
     given_by: last.person.name,
-    expires_at: tx.now + (await lifetime(tx, "approval_ttl", workspace.id)),
+    expires_at: expiresAt ?? tx.now + (await lifetime(tx, "approval_ttl", workspace.id)),
     ...given,
   };
   await tx.db.insertInto("allowances").values(allowance).execute();

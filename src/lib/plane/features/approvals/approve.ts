@@ -1,7 +1,13 @@
 import { Refusal } from "../../../base/errors.ts";
-import { approvalGive, type GatedCall, type Unit } from "../../../protocol/kinds/approvals.ts";
+import {
+  approvalGive,
+  type Extension,
+  type GatedCall,
+  type Unit,
+} from "../../../protocol/kinds/approvals.ts";
 import type { Effect } from "../../../protocol/model/effect.ts";
 import { loosens } from "../../../protocol/model/safety.ts";
+import { WHOLE_CALL } from "../../../skills/skill.ts";
 import type { ApprovalRequestRow } from "../../../store/tables/approvals.ts";
 import type { SubjectRow } from "../../../store/tables/signing.ts";
 import type { Tx } from "../../../store/transaction.ts";
@@ -15,26 +21,37 @@ import { findWorkspace } from "../../state/directory.ts";
 import { lifetime } from "../../state/settings.ts";
 import { findSession, isLeased } from "../sessions/sessions.ts";
 import { skillNamed } from "../skills/skills.ts";
-import { grantAllowance, unitKey } from "./allowances.ts";
+import { grantAllowance, lastsForSession, unitKey } from "./allowances.ts";
 import { insertRequest, type Requester, requestById, updateRequest } from "./requests.ts";
+
+function describeExtension({ units, times }: Extension): string {
+  const acts = units.map(({ act, unit }) => `${act} on this ${unit}`).join(" and ");
+  if (!lastsForSession(units))
+    return `${acts} may run ${times} times in this turn with no card, whatever its other fields hold`;
+  return units.some(({ field }) => field === WHOLE_CALL)
+    ? `this exact call may run ${times} times in this folder and session with no card, even after the files that it runs have changed`
+    : `${acts} may run ${times} times in this session with no card, on any file in it but hidden ones and those that git, agents or editors run`;
+}
 
 /** An approval request is signed like any other subject. Applying it stores an allowance for the call. */
 export const approveCall = implementKind(approvalGive, {
   authority: "approvals:answer",
   internal: true,
   async derive(tx, { call, extension }, { workspace }) {
-    const { version } = await skillNamed(tx, workspace, call.skill.name);
-    if (version !== call.skill.version)
-      throw new Refusal("effect_changed", `Skill ${call.skill.name} is now at version ${version}.`);
+    const current = call.skill && (await skillNamed(tx, workspace, call.skill.name));
+    if (current && current.version !== call.skill?.version)
+      throw new Refusal("effect_changed", `Skill ${current.name} is now at version ${current.version}.`);
     if (extension === null) return {};
-    const acts = extension.units.map(({ act, unit }) => `${act} on this ${unit}`).join(" and ");
-    const warning = `${acts} may run ${extension.times} times in this turn with no card, whatever its other fields hold`;
+    const warning = describeExtension(extension);
     return { becomes: extension, safety: [loosens(warning)] };
   },
   async apply(tx, { call, extension }, applying) {
     const { id, agent_id, fingerprint } = await requestById(tx, applying.subject.id);
     const opens = extension ? unitKey(call, extension) : fingerprint;
-    await grantAllowance(tx, applying, { agent_id, opens, uses_left: extension?.times ?? 1, terms: null });
+    const session =
+      extension && lastsForSession(extension.units) ? await findSession(tx, extension.session) : undefined;
+    const given = { agent_id, opens, uses_left: extension?.times ?? 1, terms: null };
+    await grantAllowance(tx, applying, given, session?.ends_at);
     await updateRequest(tx, id, {
       outcome: "watcher",
       answered_by: applying.lastSigner.person.name,

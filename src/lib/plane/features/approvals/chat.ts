@@ -58,9 +58,10 @@ export const invalidEcho = (cause: string): Refusal =>
 export async function whyChatCannotConfirm(
   reader: Reader,
   { person, session }: Requester,
-  skill: SkillRow,
+  skill: SkillRow | null,
   { call, isWithinGates }: Write,
 ): Promise<string | undefined> {
+  if (!skill) return "Chat cannot confirm a tool that no skill names.";
   if (skill.chat_per_turn === 0)
     return `That is no headless token, and chat confirmation is off for ${skill.name}.`;
   if (!isWithinGates || call.gates.some(({ reversible }) => !reversible))

@@ -5,6 +5,13 @@ import type { Write } from "../../gates/write.ts";
 import { lifetime } from "../../state/settings.ts";
 import { fingerprintOf, type Requester } from "./requests.ts";
 
+/** The proxy has a session of its own, and knows no folder. */
+function handoverKey(tx: Tx, requester: Requester, write: Write): Promise<string> {
+  const { call } = write;
+  const to = "tool" in call.to ? { tool: call.to.tool } : call.to;
+  return fingerprintOf(tx, requester, { ...write, call: { ...call, to } });
+}
+
 /** One call can pass the hook and then the MCP proxy. The hook uses the approval, and leaves this handover for the proxy. */
 export async function leaveHandover(
   tx: Tx,
@@ -17,7 +24,7 @@ export async function leaveHandover(
     .insertInto("handovers")
     .values({
       id: uuid(),
-      fingerprint: await fingerprintOf(tx, requester, write),
+      fingerprint: await handoverKey(tx, requester, write),
       session_id: requester.session.id,
       yes: JSON.stringify(yes),
       expires_at: tx.now + (await lifetime(tx, "approval_ttl", requester.workspace.id)),
@@ -35,7 +42,7 @@ export async function takeHandover(
     .selectFrom("handovers")
     .innerJoin("sessions", "sessions.id", "handovers.session_id")
     .select(["handovers.id", "yes"])
-    .where("fingerprint", "=", await fingerprintOf(tx, requester, write))
+    .where("fingerprint", "=", await handoverKey(tx, requester, write))
     .where("expires_at", ">", tx.now)
     .where("ended_at", "is", null)
     .where("leased_until", ">", tx.now)

@@ -22,7 +22,7 @@ import type { Requester } from "./requests.ts";
 const PREFIX = "outturn_yes_";
 
 interface HeadlessTokenTerms {
-  skill: GatedCall["skill"];
+  skill: NonNullable<GatedCall["skill"]>;
   action: string;
   target: string;
 }
@@ -141,7 +141,7 @@ export async function spendHeadlessToken(
   const isForThisAct =
     isWithinGates &&
     allowance.agent_id === agent.id &&
-    skill.name === call.skill.name &&
+    skill.name === call.skill?.name &&
     skill.version === call.skill.version &&
     call.gates.every(({ act }) => act === action);
   if (!isForThisAct)

@@ -11,7 +11,7 @@ import type { Plane } from "../../plane.ts";
 import { summarizeSubject, viewSubject } from "../../signing/subject-views.ts";
 import { stateOf } from "../../signing/subjects.ts";
 import { hostRequestById } from "../egress/host-requests.ts";
-import { allowanceById, isSignerStillAuthorized, isUsable } from "./allowances.ts";
+import { allowanceById, isSignerStillAuthorized, isUsable, lastsForSession } from "./allowances.ts";
 import { requestById } from "./requests.ts";
 
 /** The status of a request, as both its agent and people see it. */
@@ -47,6 +47,7 @@ function requestDetails(
     risk: riskOf(gates),
     gist: requestRow.gist,
     covers: [...new Set(units.map(({ unit }) => unit))].join(" and ") || null,
+    ...(lastsForSession(units) && { covers_session: true as const }),
   };
 }
 

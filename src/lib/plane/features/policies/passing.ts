@@ -58,7 +58,7 @@ async function matchingPolicies(
   call: GatedCall,
   requestRow: ApprovalRequestRow,
 ) {
-  const gates = call.gates.map(({ operation }) => gateName(call.skill.name, operation));
+  const gates = call.gates.map(({ operation }) => gateName(requestRow.skill, operation));
   return (await policiesCovering(reader, requester.workspace.id, state, gates)).flatMap(
     ({ row, rule, judge }) => {
       if (rule.select.agent?.includes(requester.agent.name) === false) return [];

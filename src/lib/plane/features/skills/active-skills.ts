@@ -36,16 +36,19 @@ export async function skillForHost(
   return row && activeSkillOf(reader, row);
 }
 
+/** Each skill, with the tools that it governs. */
+export const toolSkillsOf = (reader: Reader, workspaceId: string) =>
+  reader.cached(["skills with tools", workspaceId], async () => {
+    const rows = await skillsOf(reader, workspaceId).execute();
+    return rows.map((row) => ({ row, tools: (JSON.parse(row.outline) as SkillOutline).tools }));
+  });
+
 /** The one skill that governs a tool. */
 export async function skillForTool(
   reader: Reader,
   workspaceId: string,
   tool: string,
 ): Promise<ActiveSkill | undefined> {
-  const all = await reader.cached(["skills with tools", workspaceId], async () => {
-    const rows = await skillsOf(reader, workspaceId).execute();
-    return rows.map((row) => ({ row, tools: (JSON.parse(row.outline) as SkillOutline).tools }));
-  });
-  const row = all.find((each) => governsTool(each, tool))?.row;
+  const row = (await toolSkillsOf(reader, workspaceId)).find((each) => governsTool(each, tool))?.row;
   return row && activeSkillOf(reader, row);
 }
