@@ -6,6 +6,7 @@ import { beforeAll, expect, test } from "vitest";
 import { openGatewayTunnel } from "../../src/lib/client/tunnel.ts";
 import { atEnd, eventually } from "../support/command.js";
 import { entriesOf, sealCredential, startEgressPlane } from "../support/egress.js";
+import { fileWith } from "../support/host.js";
 import { codeOf } from "../support/plane.js";
 import { onPostgres } from "../support/postgres.js";
 import { expectRefused, skillFiles } from "../support/refusals.js";
@@ -147,6 +148,17 @@ test("a host that is down is named as the cause", async () => {
     code: "upstream_failed",
     message: /refused the connection/,
   });
+});
+
+test("a gateway that serves TLS carries tunnels too", async () => {
+  const other = await startEgressPlane();
+  const { token, place } = await addTunnel({ on: other });
+  const { cert, key } = other.authority.issue(["localhost"]);
+  await other.reconfigure({ tls_cert: fileWith(cert), tls_key: fileWith(key) });
+  const url = `https://localhost:${new URL(other.gatewayUrl).port}`;
+  expect(await codeOf(openGatewayTunnel({ url, token }, place))).toBe("unreachable");
+  const tunnel = await openGatewayTunnel({ url, token, caFile: other.authority.caFile }, place);
+  expect(await text(tunnel.end("ping"))).toBe("ping");
 });
 
 test("a plane that stops closes its tunnels", async () => {

@@ -1,8 +1,15 @@
+import { execFile } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { gunzipSync } from "node:zlib";
 import { beforeAll, describe, expect, test } from "vitest";
 import { readSkillFolder } from "../../src/lib/files/skill-folder.ts";
+import { scratchFolder } from "../support/command.js";
 import { startEgressPlane } from "../support/egress.js";
 import { approve, asked } from "../support/gates.js";
 import { allowRisk, fateOf } from "../support/policies.js";
+import { describeWithPrograms } from "../support/programs.js";
 
 let plane;
 beforeAll(async () => {
@@ -174,5 +181,40 @@ describe("the model skills", () => {
   test("polling for work asks, and listing it does not", async () => {
     expect(await fateOf(services.anthropic.call("/v1/environments/e/work/poll?beta=true"))).toBe("asks");
     expect(await fateOf(services.anthropic.call("/v1/environments/e/work?beta=true"))).toBe("passes");
+  });
+});
+
+describeWithPrograms(["npm"], "the npm skill", () => {
+  test("npm looks up a scoped package and audits it with no approval", async () => {
+    const { upstream, prefix, turn } = await serve("npm");
+    const manifest = {
+      name: "@shop/cart",
+      version: "1.0.0",
+      dist: { tarball: "https://registry.test/cart.tgz" },
+    };
+    const packument = {
+      name: manifest.name,
+      "dist-tags": { latest: "1.0.0" },
+      versions: { "1.0.0": manifest },
+    };
+    upstream.handler = ({ method }, response) =>
+      response
+        .setHeader("content-type", "application/json")
+        .end(JSON.stringify(method === "GET" ? packument : {}));
+    const cwd = scratchFolder();
+    const registry = `${plane.gatewayUrl}${prefix}/`;
+    writeFileSync(join(cwd, "package.json"), "{}");
+    writeFileSync(
+      join(cwd, ".npmrc"),
+      `registry=${registry}\n${registry.replace("http:", "")}:_authToken=${turn.turn_token}\nupdate-notifier=false\n`,
+    );
+    const env = { PATH: process.env.PATH, HOME: cwd };
+    const words = ["install", "--package-lock-only", "--audit", "--registry", registry, manifest.name];
+    expect((await promisify(execFile)("npm", words, { cwd, env })).stdout).toContain(
+      "found 0 vulnerabilities",
+    );
+    const audit = upstream.calls.at(-1);
+    expect(audit).toMatchObject({ method: "POST", path: "/-/npm/v1/security/advisories/bulk" });
+    expect(JSON.parse(gunzipSync(audit.body))).toEqual({ "@shop/cart": ["1.0.0"] });
   });
 });

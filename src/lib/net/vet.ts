@@ -38,7 +38,10 @@ export async function vettedAddresses(
   // A refusal reaches the agent, so it names the kind of address and not the address.
   for (const address of addresses) {
     if (isOwnPort && isOwnAddress(address, options.ownAddresses ?? [])) {
-      throw new Refusal("address_denied", `${host}:${port} is the plane itself, which no rule can open.`);
+      throw new Refusal(
+        "address_denied",
+        `${host}:${port} is the plane itself or its database, which no rule can open.`,
+      );
     }
     const standing = classifyAddress(address);
     if (standing.reach === "never") {

@@ -108,7 +108,7 @@ export function drawFrame(scene: FrameState, surface: Surface, height: number): 
   const unread = card?.isRead === false;
   const more = unread
     ? `${plural(below, "more line")}: read on before you can approve`
-    : "Space for the rest: skill and hash";
+    : "Space for the rest and the hash";
   return [
     ...header,
     divider(
