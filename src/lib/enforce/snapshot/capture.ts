@@ -1,8 +1,14 @@
 import { relative } from "node:path";
+import { plural } from "../../base/text.ts";
+import { note } from "../../terminal/terminal.ts";
 import { ownFoldersIn, runConfined } from "./confined.ts";
 import { scan } from "./scan.ts";
 import { type Entry, hasSameStamp, isSame, pathFromText, type State } from "./state.ts";
 import type { NamedState, Store } from "./store.ts";
+
+/** About a second's work, counting each file's fixed cost as bytes. */
+const SLOW_BYTES = 100_000_000;
+const BYTES_PER_FILE = 4000;
 
 /** Saves the folder as it is now. Only files that changed since `previous` are read; if none did, no process starts. */
 export async function capture(store: Store, folder: string, previous?: NamedState): Promise<NamedState> {
@@ -20,6 +26,13 @@ export async function capture(store: Store, folder: string, previous?: NamedStat
     isUnchanged &&= isSame(old, entry) && old?.leftOut === entry.leftOut;
   }
   if (previous && isUnchanged && unsaved.length === 0) return previous;
+  if (
+    unsaved.reduce((sum, [, { size = 0 }]) => sum + size + BYTES_PER_FILE, 0) > SLOW_BYTES &&
+    process.stderr.isTTY
+  )
+    note(
+      `outturn: saving ${plural(unsaved.length, "file")} for undo. Later snapshots save only what has changed.`,
+    );
   if (unsaved.length > 0) {
     const blobs = await runConfined(store, "save", { folder, paths: unsaved.map(([path]) => path) });
     for (const [index, [, entry]] of unsaved.entries()) {

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import { deserialize, serialize } from "node:v8";
@@ -45,8 +45,7 @@ export async function runConfined<Job extends keyof Jobs>(
   request: Parameters<Jobs[Job]>[0],
 ): Promise<Awaited<ReturnType<Jobs[Job]>>> {
   const [git, helper] = [requireGit(), programPath("snapshot-helper")];
-  mkdirSync(store.path("git"), { recursive: true, mode: 0o700 });
-  const repository = realpathSync(store.path("git"));
+  const repository = store.repository();
   const folders = "folder" in request ? [request.folder] : [];
   const mounts: Mount[] = [
     ...[process.execPath, git].flatMap(programMounts),

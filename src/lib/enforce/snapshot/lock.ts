@@ -28,10 +28,11 @@ export class Lock implements Disposable {
   }
 
   async take(way: "shared" | "alone", onWait?: () => void): Promise<void> {
-    if (this.tryTake(way)) return;
-    onWait?.();
-    do await setTimeout(RETRY_MS);
-    while (!this.tryTake(way));
+    // Others hold it for an instant to learn whether they are alone, which is not worth a word.
+    for (let tries = 1; !this.tryTake(way); tries++) {
+      if (tries === 2) onWait?.();
+      await setTimeout(RETRY_MS);
+    }
   }
 
   [Symbol.dispose](): void {

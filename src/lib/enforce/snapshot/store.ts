@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import type { Home } from "../../client/home.ts";
@@ -54,6 +54,7 @@ export class Store {
 
   static all(home: Home): Store[] {
     return namesIn(home.path("projects"))
+      .sort()
       .map((project) => home.path("projects", project, SUBFOLDER))
       .filter((root) => existsSync(root))
       .map((root) => new Store(home, root));
@@ -63,16 +64,30 @@ export class Store {
     return join(this.#root, ...parts);
   }
 
+  /** The repository's path. It is made here, since two runs that start together would race in `git init`. */
+  repository(): string {
+    for (const part of ["objects/pack", "refs"])
+      mkdirSync(this.path("git", part), { recursive: true, mode: 0o700 });
+    if (!existsSync(this.path("git/HEAD")))
+      writePrivateFile(this.path("git/HEAD"), "ref: refs/heads/unused\n");
+    return realpathSync(this.path("git"));
+  }
+
   lock(): Lock {
     return new Lock(this.path("lock"));
   }
 
-  names(part: "runs" | "states" | "git/objects/pack"): string[] {
+  names(part: "runs" | "states"): string[] {
     return namesIn(this.path(part)).sort();
   }
 
   recording(name: string): Recording | undefined {
     return readJsonIfPresent<Recording>(this.path("runs", name));
+  }
+
+  lastRecording(): Recording | undefined {
+    const name = this.names("runs").at(-1);
+    return name === undefined ? undefined : this.recording(name);
   }
 
   /** Oldest first. */
@@ -102,8 +117,7 @@ export class Store {
   /** The newest state, which spares reading the files that have not changed since. */
   latest(): NamedState | undefined {
     try {
-      const last = this.names("runs").at(-1);
-      const recording = last === undefined ? undefined : this.recording(last);
+      const recording = this.lastRecording();
       const name = recording?.after ?? recording?.before;
       return name === undefined ? undefined : { name, state: this.state(name) };
     } catch {

@@ -1,3 +1,5 @@
+import type { Home } from "../../client/home.ts";
+import { isWithin } from "../sandbox/mounts.ts";
 import { capture } from "./capture.ts";
 import { describeChanges, type FileChange, type RefChange } from "./changes.ts";
 import { runConfined } from "./confined.ts";
@@ -5,6 +7,7 @@ import { planUndo } from "./plan.ts";
 import { capturePresent, type Found, stateAfter } from "./recordings.ts";
 import { Repositories } from "./repositories.ts";
 import { isUnder, pathToText, type State } from "./state.ts";
+import { Store } from "./store.ts";
 
 type Marked<Change> = Change & {
   /** It changed again after the run. That version is in the undo's own snapshot. */
@@ -23,14 +26,22 @@ export interface Undone {
   failed: { path: string; cause: string }[];
 }
 
+/** The stores of this folder, and of those above and below it, whose runs can write here too. */
+const storesAround = (home: Home, folder: string): Store[] =>
+  Store.all(home).filter((store) => {
+    const other = store.lastRecording()?.folder;
+    return other !== undefined && (isWithin(other, folder) || isWithin(folder, other));
+  });
+
 /** Takes back what a run changed at the paths in `scope`, once no run is going in its folder. */
 export async function undoRun(
   { store, recording: stale }: Found,
   scope: string[],
   onWait: () => void,
 ): Promise<Undone> {
-  using lock = store.lock();
-  await lock.take("alone", onWait);
+  using locks = new DisposableStack();
+  for (const other of storesAround(store.home, stale.folder))
+    await locks.use(other.lock()).take("alone", onWait);
   const recording = store.recording(stale.name) ?? stale;
   const { folder } = recording;
   const present = await capturePresent({ store, recording });

@@ -2,14 +2,16 @@
 import { spawn } from "node:child_process";
 import { hash } from "node:crypto";
 import { once } from "node:events";
-import { closeSync, constants, existsSync, fstatSync, mkdtempSync, openSync, readSync } from "node:fs";
+import { closeSync, constants, fstatSync, mkdtempSync, openSync, readSync } from "node:fs";
 import { readdir, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 
 const CHUNK_BYTES = 1024 * 1024;
+const MIN_SHARE = 2000;
+const MAX_PROCESSES = 6;
 
 type Input = Iterable<string | Buffer>;
 
@@ -55,8 +57,7 @@ function* batched(pieces: Iterable<Buffer>): Generator<Buffer> {
   yield Buffer.concat(batch);
 }
 
-/** Stores files as they are, in one pack. Gives each one's blob, or nothing if it could not be read whole. */
-export async function saveFiles(files: (string | Buffer)[]): Promise<(string | undefined)[]> {
+async function savePack(files: (string | Buffer)[]): Promise<(string | undefined)[]> {
   const saved: number[] = [];
   function* commands(): Generator<Buffer> {
     for (const [index, path] of files.entries()) {
@@ -75,16 +76,28 @@ export async function saveFiles(files: (string | Buffer)[]): Promise<(string | u
     for (const index of saved) yield Buffer.from(`get-mark :${index + 1}\n`);
     yield Buffer.from("done\n");
   }
-  if (!existsSync("HEAD")) await git(["init", "--bare", "--quiet", "--template=", "--object-format=sha1"]);
   // Compressing would make the first snapshot of a folder several times slower.
   const settings = ["-c", "pack.compression=0", "-c", "fastimport.unpackLimit=0"];
   const options = ["--quiet", "--done", "--depth=0", "--big-file-threshold=32m"];
   const ids = (await git([...settings, "fast-import", ...options], batched(commands())))
     .toString()
     .split("\n");
-  const blobs = new Array<string | undefined>(files.length);
+  const blobs = files.map((): string | undefined => undefined);
   for (const [at, index] of saved.entries()) blobs[index] = ids[at];
   return blobs;
+}
+
+/** Stores files as they are. Gives each one's blob, or nothing if it could not be read whole. */
+export async function saveFiles(files: (string | Buffer)[]): Promise<(string | undefined)[]> {
+  // Hashing is most of the work, so many files are shared out among the cores.
+  const share = Math.max(
+    MIN_SHARE,
+    Math.ceil(files.length / Math.min(availableParallelism(), MAX_PROCESSES)),
+  );
+  const packs = Array.from({ length: Math.ceil(files.length / share) }, (_, index) =>
+    savePack(files.slice(index * share, (index + 1) * share)),
+  );
+  return (await Promise.all(packs)).flat();
 }
 
 /** Gives each blob in turn, in pieces. A blob must be read to its end before the next is asked for. */
