@@ -11,7 +11,9 @@ const SAME_ON_EITHER = [
   "test/enforce/run/{clients,differential,node}.test.js",
 ];
 
-const files = globSync("test/**/*.test.js", { exclude: onPostgres ? SAME_ON_EITHER : [] });
+const files = globSync("test/**/*.test.js", {
+  exclude: ["test/agents/**", ...(onPostgres ? SAME_ON_EITHER : [])],
+});
 
 /** Ids never go back in time within a process, so a file that moves the clock gets a process of its own. */
 const movesClock = (file) => /useFakeTimers|\blater\(/.test(readFileSync(file, "utf8"));

@@ -4,7 +4,11 @@ import { basename } from "node:path";
 import { MAIN_SOURCE } from "../src/lib/files/package-paths.ts";
 
 /** Other commands share most of what these need, and load the rest a chunk at a time. */
-const URGENT = [MAIN_SOURCE, "src/commands/freeze.ts", "src/commands/hook/claude-code.ts"];
+const URGENT = [
+  MAIN_SOURCE,
+  "src/commands/freeze.ts",
+  ...["claude-code", "codex", "gemini", "opencode"].map((program) => `src/commands/hook/${program}.ts`),
+];
 
 /** They import the redactor only to explain a failure. */
 const RARELY_USED = /^src\/lib\/redact\//;

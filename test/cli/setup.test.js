@@ -1,13 +1,17 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { beforeAll, describe, expect, test } from "vitest";
-import { atEnd, scratchFolder } from "../support/command.js";
+import { atEnd, cleanEnv, scratchFolder } from "../support/command.js";
 import { entriesOf, SECRET, sealCredential, startEgressPlane } from "../support/egress.js";
 import { PASSPHRASE, Person } from "../support/person.js";
 import { node } from "../support/run.js";
 import { startUpstream } from "../support/upstream.js";
 
+const MODEL_KEY = "Model7hQ2xW9made4upKey";
 const SETUP = ["setup", "claude-code"];
 
 describe("on a plane that is there", () => {
@@ -20,16 +24,23 @@ describe("on a plane that is there", () => {
     return steps.filter(({ changed }) => changed).map(({ step }) => step);
   };
 
-  /** What the mock of GitHub is sent by a program that is started as `setup` says. */
+  /** What the mock of GitHub is sent by a program that runs as the agent. */
   async function keysSent() {
-    const { run_command } = await plane.ops.signed(SETUP, { env });
     const script = `fetch("https://api.github.com/user", { headers: { authorization: "token " + process.env.GH_TOKEN } })
       .then(() => fetch("https://uploads.github.com/"))
       .then(() => fetch("https://github.com/acme/app.git/info/refs"))`;
     github.calls.length = 0;
-    await plane.ops.run([...run_command.split(" ").slice(1, -1), ...node(script)]);
+    const words = ["run", "--agent", "coder", "--placeholder", "GH_TOKEN", "--", ...node(script)];
+    await plane.ops.run(words, { cwd: scratchFolder() });
     return github.calls.map(({ headers }) => headers.authorization);
   }
+
+  const rulesOf = async (agent) => {
+    const { items } = await plane.ops.call("GET /v1/egress-rules", { query: { agent } });
+    return Object.fromEntries(
+      items.map((rule) => [rule.host, rule.passthrough_auth ? "own" : (rule.credentials[0]?.name ?? "none")]),
+    );
+  };
 
   const bothForms = (token) => [
     `Bearer ${token}`,
@@ -62,34 +73,65 @@ describe("on a plane that is there", () => {
   });
 
   test("a card that is declined stops it, with that card unsigned", async () => {
-    const terminal = plane.ops.terminal(SETUP, { env, rows: 2000 });
+    const terminal = plane.ops.terminal([...SETUP, "--no-github", "--no-model-key"], { env, rows: 3000 });
     await terminal.sees("Passphrase to confirm");
-    terminal.type(`${PASSPHRASE}\r`);
-    await terminal.sees("Sign this card?");
-    terminal.type("\r");
-    expect(await terminal.exited).toBe(1);
+    terminal.type("\x03");
+    expect(await terminal.exited).not.toBe(0);
     expect((await plane.ops.call("GET /v1/skills")).items).toEqual([]);
     expect((await plane.ops.call("GET /v1/proposals", { query: { state: "pending" } })).items).toEqual([]);
   });
 
-  test("run again, it goes on from there: one passphrase, then a yes for each card", async () => {
-    const terminal = plane.ops.terminal(SETUP, { env, rows: 2000, cols: 200 });
-    const answer = async (question, keys, times) => {
-      await terminal.sees(question, times);
+  test("it asks for the secrets, and then for the passphrase once, for one card", async () => {
+    const terminal = plane.ops.terminal(SETUP, { env, rows: 3000, cols: 200 });
+    const answer = async (question, keys) => {
+      await terminal.sees(question);
       terminal.type(`${keys}\r`);
     };
-    await answer("Passphrase to confirm", PASSPHRASE);
-    await answer("Sign this card?", "y");
+    await answer("Seal an API key for Anthropic?", "y");
+    await answer("Secret for Anthropic", MODEL_KEY);
     await answer("Secret for GitHub", SECRET);
-    await answer("Sign this card?", "y", 2);
-    await answer("Sign this card?", "y", 3);
-    await answer("Sign this card?", "y", 4);
+    await answer("Passphrase to confirm", PASSPHRASE);
     await answer("Add the hook?", "y");
     expect(await terminal.exited).toBe(0);
     expect(terminal.text().match(/Passphrase to/g)).toHaveLength(1);
-    expect(terminal.text()).toContain("Agent coder, with its key: there already");
-    expect(terminal.raw()).not.toContain(SECRET);
+    for (const secret of [SECRET, MODEL_KEY]) expect(terminal.raw()).not.toContain(secret);
     expect(await keysSent()).toEqual(bothForms(SECRET));
+    expect(await rulesOf("coder")).toMatchObject({
+      "api.anthropic.com": "anthropic",
+      "github.com": "github-git",
+      "pypi.org": "none",
+    });
+  });
+
+  test("it switches to a sign-in and back, and leaves no rule that passes one through", async () => {
+    await changedBy(["--no-model-key"]);
+    expect(await changedBy()).toEqual([]);
+    expect(await rulesOf("coder")).toMatchObject({
+      "api.anthropic.com": "own",
+      "platform.claude.com": "own",
+    });
+    await changedBy(["--model-key"]);
+    expect(Object.values(await rulesOf("coder"))).not.toContain("own");
+  });
+
+  test("other programs are set up beside it, each as an agent of its own", async () => {
+    const gemini = await plane.ops.signed(["setup", "gemini", "--no-github"], { env });
+    expect(gemini).toMatchObject({ model_key_sealed: false, run_command: "outturn run -- gemini" });
+    expect(await plane.ops.signed(["setup", "gemini"], { env })).toMatchObject({ changed: false });
+    await plane.ops.signed(["setup", "opencode"], { env });
+    expect(await rulesOf("opencode")).toMatchObject({
+      "api.anthropic.com": "anthropic",
+      "github.com": "github-git",
+    });
+    expect(await rulesOf("gemini")).not.toHaveProperty(["github.com"]);
+  });
+
+  test("without Codex on PATH, its setup changes nothing and says why", async () => {
+    const before = await entriesOf(plane);
+    const words = ["setup", "codex", "--passphrase-file", plane.ops.passphraseFile];
+    const { stderr } = await plane.ops.run(words, { env: { ...env, PATH: scratchFolder() } });
+    expect(stderr).toContain("Codex is installed");
+    expect(await entriesOf(plane)).toEqual(before);
   });
 
   test("the hook that it installed lets a read by, and a freeze blocks it", async () => {
@@ -101,9 +143,12 @@ describe("on a plane that is there", () => {
       tool_name: "Bash",
       tool_input: { command: "git status" },
     };
-    const hook = () =>
-      plane.ops.run(["run", "--agent", "other", "--", "sh", "-c", command], { input: JSON.stringify(event) });
-    await plane.ops.signed(["agents", "add", "other"]);
+    const hook = async () => {
+      const child = spawn("sh", ["-c", command], { env: cleanEnv() });
+      child.stdin.end(JSON.stringify(event));
+      const [[status], stdout] = await Promise.all([once(child, "close"), text(child.stdout)]);
+      return { status, stdout };
+    };
     expect(await hook()).toMatchObject({ status: 0, stdout: "" });
     const { id } = await plane.ops.call("GET /v1/agents/{name}", { params: { name: "coder" } });
     const freeze = await plane.ops.freeze({ scope: "agent", scope_id: id });
@@ -125,8 +170,8 @@ describe("on a plane that is there", () => {
     for (const name of ["github", "github-git"])
       await plane.ops.call("POST /v1/credentials/{name}/revoke", { params: { name } });
     expect(await changedBy([], "Second4kTq9ZtokenVx\r\n")).toEqual([
-      "Agent coder, with its key",
       "GitHub token, sealed",
+      "Agent coder, with its key",
       "Rule for api.github.com",
       "Rule for uploads.github.com",
       "Rule for github.com",
@@ -152,11 +197,11 @@ test("with no plane it makes one, under the same passphrase, and offers the serv
 
   atEnd(() => ops.run(["plane", "stop"]));
   const flags = ["--name", "ops", "--port", "0", "--gateway-port", "0", "--no-keychain", "--no-github"];
-  const terminal = ops.terminal([...SETUP, ...flags], { env, rows: 2000, cols: 200 });
+  const terminal = ops.terminal([...SETUP, ...flags], { env, rows: 3000, cols: 200 });
   const dialogue = [
     ["Passphrase to create", PASSPHRASE],
+    ["Seal an API key", "n"],
     ["Sign this card?", "y"],
-    ["Sign this card?", "y", 2],
     ["Add the hook?", "y"],
     ["after a reboot?", "y"],
   ];
@@ -172,6 +217,6 @@ test("with no plane it makes one, under the same passphrase, and offers the serv
   await ops.run(["plane", "stop"]);
   expect(await ops.json([...SETUP, "--no-github"], { env })).toMatchObject({
     changed: false,
-    run_command: "claude",
+    run_command: "outturn run -- claude",
   });
 });

@@ -10,7 +10,7 @@ import { readCheckpointFile } from "../../src/lib/client/checkpoints.ts";
 import { inspectSshKey } from "../../src/lib/client/ssh-key-file.ts";
 import { canUnlockSshKey } from "../../src/lib/client/ssh-keygen.ts";
 import { readClientKey, readPrivateClientKey } from "../../src/lib/crypto/client-key.ts";
-import { SettingsFile } from "../../src/lib/enforce/hook/settings-file.ts";
+import { SettingsFile } from "../../src/lib/enforce/agents/settings-file.ts";
 import { parseBindingsFile } from "../../src/lib/files/bindings-file.ts";
 import { readConfigFolder } from "../../src/lib/files/config/read.ts";
 import { parseEnvFile } from "../../src/lib/files/env-file.ts";
@@ -126,7 +126,7 @@ const FILES = {
   "Claude Code's settings": [
     "settings.json",
     json({ language: "日本語" }),
-    (path) => new SettingsFile(path).settings,
+    (path) => new SettingsFile(path, ["PreToolUse"], { title: "Claude Code" }).settings,
   ],
 };
 

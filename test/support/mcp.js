@@ -125,8 +125,9 @@ export async function runHook(agent, env, input, flags = ["--wait", "0"]) {
     input,
   });
   if (status === 0) {
-    expect(stdout).toBe("");
-    return { verdict: "allowed" };
+    const decision = stdout && JSON.parse(stdout).hookSpecificOutput.permissionDecision;
+    expect(["", "allow"]).toContain(decision);
+    return { verdict: "allowed", skipsPrompt: decision === "allow" };
   }
   const { permissionDecisionReason: reason, ...decision } = JSON.parse(stdout).hookSpecificOutput;
   expect([status, decision]).toEqual([2, { hookEventName: "PreToolUse", permissionDecision: "deny" }]);

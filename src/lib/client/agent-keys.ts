@@ -22,6 +22,17 @@ export function saveAgentKey(
   return fileOf(profile, workspace, agent);
 }
 
+/** The name that a workspace's files are saved under, given its name, its id or neither. */
+export function workspaceNameOf(profile: Profile, workspace: string | undefined): string | undefined {
+  const workspaces = profile.find()?.workspaces ?? [];
+  const fallback = workspaces.find(({ name }) => name === DEFAULT_WORKSPACE) ?? workspaces[0];
+  const name =
+    workspace === undefined
+      ? fallback?.name
+      : (workspaces.find(({ id }) => id === workspace)?.name ?? workspace);
+  return name !== undefined && NAME.test(name) ? name : undefined;
+}
+
 /** The key in the environment, or else the one saved for the agent. It never reads a login token. */
 export function findAgentKey(
   profile: Profile,
@@ -35,13 +46,8 @@ export function findAgentKey(
       throw new Refusal("invalid_input", "OUTTURN_AGENT_KEY needs OUTTURN_GATEWAY_URL beside it.");
     return { agent_key: OUTTURN_AGENT_KEY.trim(), gateway_url };
   }
-  const workspaces = profile.find()?.workspaces ?? [];
-  const fallback = workspaces.find(({ name }) => name === DEFAULT_WORKSPACE) ?? workspaces[0];
-  const workspaceName =
-    workspace === undefined
-      ? fallback?.name
-      : (workspaces.find(({ id }) => id === workspace)?.name ?? workspace);
-  if (!agent || !workspaceName || !NAME.test(agent) || !NAME.test(workspaceName)) return undefined;
+  const workspaceName = workspaceNameOf(profile, workspace);
+  if (!agent || !workspaceName || !NAME.test(agent)) return undefined;
   return readJsonIfPresent<AgentKey>(fileOf(profile, workspaceName, agent));
 }
 

@@ -43,16 +43,19 @@ const CLAUDE_CODE: Record<string, KnownTool> = {
   Task: { does: "plan", unless: "isolation" },
   ...planning(`AskUserQuestion BashOutput CronList EnterPlanMode ExitPlanMode KillShell ListMcpResourcesTool
     ReadMcpResourceTool Skill StructuredOutput TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate
-    TodoWrite ToolSearch WebSearch`),
+    TodoWrite ToolSearch WebSearch ListAgents ReportFindings`),
 };
 
-/** It and opencode both have `apply_patch`. */
+/** Its hook joins a namespace and a name, as in `clocksleep`. */
 const CODEX: Record<string, KnownTool> = {
   exec_command: { does: "run", folder: "workdir" },
   apply_patch: { does: "edit", patches: ["command", "patchText"] },
   view_image: { does: "read", paths: ["path"] },
   ...planning(`close_agent list_mcp_resource_templates list_mcp_resources read_mcp_resource request_user_input
-    resume_agent send_input spawn_agent tool_search update_plan wait_agent`),
+    resume_agent send_input spawn_agent tool_search update_plan wait_agent clockcurr_time clocksleep create_goal
+    get_goal update_goal list_agent_models request_user_input_async send_message_to_user_async
+    collaborationfollowup_task collaborationinterrupt_agent collaborationlist_agents collaborationsend_message
+    collaborationspawn_agent collaborationwait_agent`),
 };
 
 /** It and opencode both have `glob`. */
@@ -68,7 +71,8 @@ const GEMINI: Record<string, KnownTool> = {
   web_fetch: { does: "fetch", urls: ["prompt", "url"] },
   ...planning(`activate_skill ask_user complete_task enter_plan_mode exit_plan_mode get_internal_docs
     google_web_search invoke_agent tracker_add_dependency tracker_create_task tracker_get_task
-    tracker_list_tasks tracker_update_task tracker_visualize update_topic write_todos`),
+    tracker_list_tasks tracker_update_task tracker_visualize update_topic write_todos
+    list_background_processes read_background_output`),
 };
 
 const OPENCODE: Record<string, KnownTool> = {
@@ -79,6 +83,7 @@ const OPENCODE: Record<string, KnownTool> = {
   grep: { does: "search", paths: ["path"] },
   write: { does: "edit", paths: ["filePath"], content: "content" },
   edit: { does: "edit", paths: ["filePath"], replaces: ["oldString", "newString"] },
+  patch: { does: "edit", patches: ["patchText"] },
   webfetch: { does: "fetch", urls: ["url"] },
   ...planning("invalid question skill task todoread todowrite"),
 };

@@ -128,7 +128,7 @@ test("from the packed package, a call loads no server, driver, schema library or
     .map((path) => readFileSync(path, "utf8"))
     .join("");
   const marks = [
-    "not a PreToolUse event",
+    "event with session_id",
     "journal_mode",
     "There is no such route",
     "ZodError",
@@ -136,7 +136,7 @@ test("from the packed package, a call loads no server, driver, schema library or
     "«redacted»",
     "redacted\\xBB",
   ];
-  expect(marks.filter((mark) => code.includes(mark))).toEqual(["not a PreToolUse event"]);
+  expect(marks.filter((mark) => code.includes(mark))).toEqual(["event with session_id"]);
 });
 
 describe("install", () => {

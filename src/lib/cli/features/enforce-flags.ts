@@ -38,7 +38,7 @@ export const waitFlag = (usualMs: number, longestMs: number) =>
   })();
 
 export const settingsFlag = Flags.string({
-  description: "Claude Code's settings file; by default ~/.claude/settings.json",
+  description: "The file that holds the hook, if not the program's own in your home",
   helpValue: "FILE",
 });
 

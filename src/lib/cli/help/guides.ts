@@ -26,7 +26,7 @@ const exitCodes: Page = {
       heading: "Exceptions",
       rows: [
         ["run", "Ends with its command's status, or with 126 or 127 if that cannot start"],
-        ["hook claude-code", "Ends with 2 for every refusal and failure, which blocks the tool call"],
+        ["hook PROGRAM", "Ends with 2 for every refusal and failure, which blocks the tool call"],
       ],
     },
   ],
@@ -44,7 +44,9 @@ const environment: Page = {
         ["OUTTURN_PROFILE", "The default for --profile"],
         ["OUTTURN_WORKSPACE", "The default for --workspace"],
         ["NO_COLOR, FORCE_COLOR", "Colour off, or on"],
-        ["CLAUDE_CONFIG_DIR", "Where `hook install` finds Claude Code's settings"],
+        ["CLAUDE_CONFIG_DIR", "Where `setup` and `hook install` find Claude Code's settings"],
+        ["CODEX_HOME", "The same for Codex"],
+        ["GEMINI_CLI_HOME", "The same for Gemini CLI"],
       ],
     },
     {
@@ -61,6 +63,7 @@ const environment: Page = {
         ["OUTTURN_GATEWAY_URL", "The gateway"],
         ["OUTTURN_AGENT_KEY", "A key from `outturn agents keys create`, in place of a saved one"],
         ["OUTTURN_TURN_TOKEN", "Set by `outturn run` for its command"],
+        ["OUTTURN_SANDBOX", "Set to 1 by `outturn run` inside its sandbox"],
       ],
     },
     {

@@ -6,7 +6,7 @@ import { canPrompt, note } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { EXIT, type Outcome } from "../../framework/outcome.ts";
 import { makeChange } from "../../signing/make-change.ts";
-import { type SigningKey, unlockKey } from "../../signing/signing-key.ts";
+import { requireAbleToSign, type SigningKey, unlockKey } from "../../signing/signing-key.ts";
 
 /** Looks in a list, because asking for a missing thing by name would leave a refusal in the audit log. */
 export async function findListed<Item>(
@@ -37,7 +37,11 @@ export class Steps {
 
   record(step: string, changed: boolean): void {
     this.taken.push({ step, changed });
-    note(`✓ ${step}: ${changed ? "done" : "there already"}${changed ? "\n" : ""}`);
+    note(`✓ ${step}: ${changed ? "done" : "there already"}`);
+  }
+
+  requireAbleToSign(): void {
+    requireAbleToSign(this.operator.home, this.#passphraseFile);
   }
 
   async sign<Input>(spec: KindSpec<Input>, input: Input): Promise<Outcome> {

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { Refusal } from "../../../base/errors.ts";
 import { startPlane } from "../../../client/local-plane.ts";
-import { defaultSettingsFile, installHook } from "../../../enforce/hook/install.ts";
-import { SettingsFile } from "../../../enforce/hook/settings-file.ts";
+import type { AgentProgram, HookInstallation } from "../../../enforce/agents/agent-program.ts";
+import { DEFAULT_HOOK_WAIT_MS } from "../../../enforce/agents/hook-event.ts";
+import { findSetupRecord, saveSetupRecord } from "../../../enforce/agents/prepared.ts";
 import { install } from "../../../host/service/install.ts";
 import { MANAGERS } from "../../../host/service/managers.ts";
 import { ADMIN_AGENT, workspaceFlag } from "../../../protocol/model/names.ts";
@@ -12,21 +14,23 @@ import { askYesNo } from "../../../terminal/prompts.ts";
 import { note } from "../../../terminal/terminal.ts";
 import type { Operator } from "../../framework/operator.ts";
 import { type InitRequest, initPlane } from "../host/init.ts";
-import { setUpAgent, setUpSkill } from "./agent.ts";
-import { setUpGitHub } from "./github.ts";
+import { settingsOf } from "../install-hook.ts";
+import { planGitHub } from "./github.ts";
+import { type ModelRequest, planModel, removeSignInRules } from "./model.ts";
+import { Plan } from "./plan.ts";
 import { Steps } from "./steps.ts";
 
-export interface SetupRequest extends Omit<InitRequest, "name" | "start"> {
+export interface SetupRequest extends Omit<InitRequest, "name" | "start">, ModelRequest {
   name?: string | undefined;
-  agent: string;
+  agent?: string | undefined;
   settings?: string | undefined;
-  github: boolean;
+  provider?: string | undefined;
+  github?: boolean | undefined;
   "from-file"?: string | undefined;
   service?: boolean | undefined;
 }
 
-/** Claude Code's own sign-in and model calls, and the servers that a developer's tests start. */
-const DIRECT = "anthropic.com,claude.ai,claude.com,localhost,127.0.0.1";
+const REGISTRY_SKILLS = ["npm", "pypi", "crates"];
 
 /** Gives the recovery code, if a plane was made. */
 async function setUpPlane(steps: Steps, request: SetupRequest): Promise<string | undefined> {
@@ -54,13 +58,14 @@ async function setUpPlane(steps: Steps, request: SetupRequest): Promise<string |
   return recovery_code;
 }
 
-async function setUpHook(steps: Steps, agent: string, settings: string): Promise<void> {
-  const installation = { agent, settings, operator: steps.operator };
-  if (steps.asks && installHook({ ...installation, dryRun: true }).changed) {
-    note(`With the hook, every Claude Code session that reads ${settings} needs the plane.`);
+async function addHook(steps: Steps, program: AgentProgram, installation: HookInstallation): Promise<void> {
+  if (steps.asks) {
+    note(
+      `With the hook, every ${program.title} session that reads ${installation.settings} needs the plane.`,
+    );
     if (!(await askYesNo("Add the hook?"))) throw cancelled();
   }
-  steps.record(`Hook in ${settings}`, installHook(installation).changed);
+  await program.installHook(installation);
 }
 
 async function offerService(steps: Steps, wanted: boolean | undefined) {
@@ -76,17 +81,24 @@ async function offerService(steps: Steps, wanted: boolean | undefined) {
 }
 
 /** Does whatever is still missing, so it can be stopped at any card and run again. */
-export async function setUpClaudeCode(operator: Operator, request: SetupRequest) {
-  const { agent, github } = request;
+export async function setUp(operator: Operator, program: AgentProgram, request: SetupRequest) {
+  const { profile, workspace } = operator;
+  const earlier = findSetupRecord(profile, workspace, program);
+  const agent = request.agent ?? earlier?.agent ?? program.defaultAgent;
+  const github = request.github ?? (request["from-file"] !== undefined || (earlier?.github ?? true));
+  const provider =
+    program.providers.find(({ name }) => name === (request.provider ?? earlier?.provider)) ??
+    program.providers[0];
   if (agent === ADMIN_AGENT) throw new Refusal("invalid_input", "admin is built in. Pass another --agent.");
   if (process.env.OUTTURN_AGENT_KEY)
     throw new Refusal(
       "invalid_input",
       "OUTTURN_AGENT_KEY would be used in place of the agent's own key. Unset it.",
     );
-  const settings = resolve(request.settings ?? defaultSettingsFile());
+  const settings = settingsOf(program, request.settings);
+  const installation = { agent, settings, operator, waitMs: DEFAULT_HOOK_WAIT_MS };
   // A file that cannot be edited is refused before anything is signed.
-  new SettingsFile(settings);
+  const hasHook = await program.hasHook(installation);
 
   const steps = new Steps(operator, request["passphrase-file"]);
   const recovery_code = await setUpPlane(steps, request);
@@ -95,25 +107,34 @@ export async function setUpClaudeCode(operator: Operator, request: SetupRequest)
     note(
       `Its recovery code is the way back if keys are lost. Keep it away from this machine:\n  ${recovery_code}\n`,
     );
-  await setUpAgent(steps, agent);
-  await setUpSkill(steps, "claude-code");
-  if (github) await setUpGitHub(steps, agent, request["from-file"]);
-  await setUpHook(steps, agent, settings);
+
+  const plan = await Plan.for(steps, agent);
+  const isSealed = await planModel(plan, provider, request);
+  if (github) await planGitHub(plan, request["from-file"]);
+  await plan.addSkill(program.skill);
+  const readHosts = [...(program.hosts ?? [])];
+  for (const skill of REGISTRY_SKILLS) readHosts.push(...(await plan.addSkill(skill, { writes: false })));
+  for (const host of readHosts) await plan.addRule(host);
+  await plan.sign();
+  if (isSealed) await removeSignInRules(plan, provider);
+
+  const record = { agent, provider: provider.name, model_key_sealed: isSealed, github };
+  saveSetupRecord(profile, workspace, program, record);
+  if (!hasHook) await addHook(steps, program, installation);
+  steps.record(`Hook in ${settings}`, !hasHook);
   const service = await offerService(steps, request.service);
 
-  const profileFlag =
-    operator.profile.name === operator.home.profile().name ? "" : ` --profile ${operator.profile.name}`;
-  const place = profileFlag + workspaceFlag(operator.workspace);
+  const profileFlag = profile.name === operator.home.profile().name ? "" : ` --profile ${profile.name}`;
+  const place = profileFlag + workspaceFlag(workspace);
   return {
-    agent,
+    ...record,
     settings,
-    changed: service !== null || steps.taken.some(({ changed }) => changed),
+    changed:
+      service !== null || !isDeepStrictEqual(record, earlier) || steps.taken.some(({ changed }) => changed),
     steps: steps.taken,
     service,
     watch_command: `outturn approvals watch${place}`,
-    run_command: github
-      ? `outturn run --agent ${agent}${place} --placeholder GH_TOKEN --direct ${DIRECT} -- claude`
-      : "claude",
+    run_command: `outturn run${place} -- ${program.executable}`,
     recovery_code,
   };
 }

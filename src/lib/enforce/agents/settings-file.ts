@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { applyEdits, type JSONPath, modify, type ParseError, parse } from "jsonc-parser";
+import { applyEdits, type JSONPath, modify, type ParseError, parse, stripComments } from "jsonc-parser";
 import { Refusal } from "../../base/errors.ts";
 import { parseExactJson } from "../../base/exact-json.ts";
 import { isObject } from "../../base/json-values.ts";
@@ -14,9 +14,19 @@ export interface HookEntry {
   command?: unknown;
 }
 
-export interface Settings {
-  disableAllHooks?: unknown;
-  hooks?: { PreToolUse?: { matcher?: unknown; hooks?: HookEntry[] }[] };
+export interface HookGroup {
+  matcher?: unknown;
+  hooks?: HookEntry[];
+}
+
+export interface Settings extends Record<string, unknown> {
+  hooks?: Record<string, HookGroup[]>;
+}
+
+export interface SettingsFormat {
+  /** The program that reads the file. */
+  title: string;
+  allowsComments?: boolean;
 }
 
 const isListOf = (value: unknown, holds: (item: unknown) => boolean): boolean =>
@@ -24,9 +34,11 @@ const isListOf = (value: unknown, holds: (item: unknown) => boolean): boolean =>
 
 const isGroup = (group: unknown): boolean => isObject(group) && isListOf(group.hooks, isObject);
 
-const hasShape = (value: unknown): value is Settings =>
-  isObject(value) &&
-  (value.hooks === undefined || (isObject(value.hooks) && isListOf(value.hooks.PreToolUse, isGroup)));
+function hasShape(value: unknown, events: string[]): boolean {
+  if (!isObject(value)) return false;
+  const { hooks = {} } = value;
+  return isObject(hooks) && events.every((event) => isListOf(hooks[event], isGroup));
+}
 
 function firstErrorLine(text: string): number {
   const errors: ParseError[] = [];
@@ -41,12 +53,12 @@ function resolveLink(path: string): string {
   return isLink ? resolve(dirname(path), readlinkSync(path)) : path;
 }
 
-/** One of Claude Code's settings files, edited as text so that all else in it stays as it was written. */
+/** An agent program's JSON settings file, edited as text so that all else in it stays as it was written. */
 export class SettingsFile {
   readonly #path: string;
   #text: string;
 
-  constructor(path: string) {
+  constructor(path: string, events: string[], { title, allowsComments }: SettingsFormat) {
     try {
       this.#path = resolveLink(path);
       this.#text = readTextIfPresent(this.#path) ?? "";
@@ -54,16 +66,21 @@ export class SettingsFile {
       throw cannotRead(path, error);
     }
     if (this.#text.trim() === "") this.#text = "{}\n";
-    if (parseExactJson(this.#text, { lenient: true }) === undefined)
-      throw this.#refusal(
-        `is not valid JSON at line ${firstErrorLine(this.#text)} (JSON allows no comments or trailing commas)`,
-      );
-    if (!hasShape(this.settings))
-      throw this.#refusal("does not have hooks in the form that Claude Code takes");
+    const json = allowsComments ? stripComments(this.#text, " ") : this.#text;
+    if (parseExactJson(json, { lenient: true }) === undefined) {
+      const banned = allowsComments ? "trailing commas" : "comments or trailing commas";
+      throw this.refusal(`is not valid JSON at line ${firstErrorLine(json)} (${title} allows no ${banned})`);
+    }
+    if (!hasShape(this.settings, events))
+      throw this.refusal(`does not have hooks in the form that ${title} takes`);
   }
 
   get settings(): Settings {
-    return JSON.parse(this.#text);
+    return JSON.parse(stripComments(this.#text));
+  }
+
+  groups(event: string): HookGroup[] {
+    return this.settings.hooks?.[event] ?? [];
   }
 
   /** Sets a value, or with undefined removes one. An index of -1 adds to a list. */
@@ -71,16 +88,15 @@ export class SettingsFile {
     const [before, indent] = [this.settings, /^[ \t]+(?=")/m.exec(this.#text)?.[0] ?? "  "];
     const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length };
     this.#text = applyEdits(this.#text, modify(this.#text, path, value, { formattingOptions }));
-    // The editor takes the first of two equal keys, and Claude Code the last.
-    if (isDeepStrictEqual(before, this.settings))
-      throw this.#refusal("repeats a key on the way to its hooks");
+    // The editor takes the first of two equal keys, and the program the last.
+    if (isDeepStrictEqual(before, this.settings)) throw this.refusal("repeats a key on the way to its hooks");
   }
 
   save(): void {
     writeFile({ path: this.#path, content: this.#text, mode: OWNER_ONLY, replace: true, keepMode: true });
   }
 
-  #refusal(cause: string): Refusal {
+  refusal(cause: string): Refusal {
     return new Refusal("invalid_input", `${this.#path} ${cause}. It was left as it is: correct it first.`);
   }
 }

@@ -1,0 +1,91 @@
+import { rmSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { Refusal } from "../../../base/errors.ts";
+import { readTextIfPresent, writePrivateFile } from "../../../files/private-files.ts";
+import type { AgentProgram, ModelAccess } from "../agent-program.ts";
+import { ANTHROPIC, GOOGLE, OPENAI } from "../model-providers.ts";
+import { objectAt, readJsonObject, resetFolderVariable, showFrom } from "../own-files.ts";
+import { agentOfPlugin, pluginSource } from "./plugin.ts";
+
+const USUAL = ".config/opencode";
+const PLUGIN = "plugins/outturn.js";
+const folder = () => join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode");
+
+const SHOWN = ["AGENTS.md", "agents", "commands", "plugins", "skills", "themes", "tools"];
+
+/** opencode's own name for a provider, and where it looks for the key. */
+function namesOf({ provider }: ModelAccess) {
+  if (provider.name === GOOGLE.name) return { id: "google", variable: "GOOGLE_GENERATIVE_AI_API_KEY" };
+  return {
+    id: provider.name,
+    variable: provider.name === OPENAI.name ? "OPENAI_API_KEY" : "ANTHROPIC_API_KEY",
+  };
+}
+
+/** auth.json is never shown: it holds every provider's key, and an entry in it can name settings to fetch. */
+function savedKey(id: string): unknown {
+  const data = process.env.XDG_DATA_HOME || join(homedir(), ".local", "share");
+  return objectAt(readJsonObject(join(data, "opencode", "auth.json"))[id]).key;
+}
+
+function settingsInside(access: ModelAccess): Record<string, string> {
+  const copies = ["opencode.json", "opencode.jsonc", "tui.json", "package.json"].flatMap((name) => {
+    if (readTextIfPresent(join(folder(), name)) === undefined) return [];
+    const settings = readJsonObject(join(folder(), name));
+    if (access.isSealed)
+      delete objectAt(objectAt(objectAt(settings.provider)[namesOf(access).id]).options).apiKey;
+    return [[join(USUAL, name), JSON.stringify(settings)]];
+  });
+  return Object.fromEntries(copies);
+}
+
+export const opencode: AgentProgram = {
+  name: "opencode",
+  title: "opencode",
+  executable: "opencode",
+  defaultAgent: "opencode",
+  skill: "opencode",
+  shellTool: "bash",
+  // Of the three subscriptions, it signs in only to ChatGPT.
+  providers: [{ ...ANTHROPIC, signInSkill: undefined }, OPENAI, { ...GOOGLE, signInSkill: undefined }],
+  hosts: ["models.opencode.ai"],
+  defaultSettings: () => join(folder(), PLUGIN),
+
+  async hasHook(installation) {
+    const { settings } = installation;
+    const source = readTextIfPresent(settings);
+    if (source === undefined || agentOfPlugin(source)) return source === pluginSource(installation);
+    throw new Refusal(
+      "already_exists",
+      `${settings} is not Outturn's plugin, and was left as it is. Name a new file in a plugins folder with --settings.`,
+    );
+  },
+
+  installHook: async (installation) => writePrivateFile(installation.settings, pluginSource(installation)),
+
+  async removeHook(settings, agent) {
+    if (agentOfPlugin(readTextIfPresent(settings) ?? "") !== agent) return false;
+    rmSync(settings);
+    return true;
+  },
+
+  inSandbox(command, access) {
+    const { id, variable } = namesOf(access);
+    const key = access.isSealed ? undefined : savedKey(id);
+    return {
+      command,
+      placeholders: access.isSealed ? [variable] : [],
+      keepEnv: access.isSealed ? [] : [variable],
+      env: {
+        OPENCODE_DISABLE_AUTOUPDATE: "1",
+        OPENCODE_PERMISSION: JSON.stringify({ external_directory: "allow" }),
+        ...(typeof key === "string" && { [variable]: key }),
+        ...resetFolderVariable("XDG_CONFIG_HOME", ".config"),
+      },
+      mounts: showFrom(folder(), USUAL, "read", SHOWN),
+      homeFiles: {},
+      homeSettings: settingsInside(access),
+    };
+  },
+};

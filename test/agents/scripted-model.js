@@ -1,0 +1,105 @@
+// A model that makes a fixed list of tool calls, in the streaming formats of Anthropic, OpenAI and Google.
+// It counts the results in each request to find its place, so a request that is sent again does no harm.
+import { gunzipSync, zstdDecompressSync } from "node:zlib";
+
+export const LAST_WORDS = "The task is over.";
+
+const typed = (events) =>
+  events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join("");
+
+const anthropic = {
+  path: /^\/v1\/messages(\?|$)/,
+  results: ({ messages }) =>
+    messages.flatMap(({ content }) => content).filter(({ type }) => type === "tool_result"),
+  stream(call, id, { model }) {
+    const usage = { input_tokens: 10, output_tokens: 1 };
+    const message = { id: `msg_${id}`, type: "message", role: "assistant", model, content: [], usage };
+    const [content_block, delta] = call
+      ? [
+          { type: "tool_use", id: `toolu_${id}`, name: call.name, input: {} },
+          { type: "input_json_delta", partial_json: JSON.stringify(call.input) },
+        ]
+      : [
+          { type: "text", text: "" },
+          { type: "text_delta", text: LAST_WORDS },
+        ];
+    return typed([
+      { type: "message_start", message },
+      { type: "content_block_start", index: 0, content_block },
+      { type: "content_block_delta", index: 0, delta },
+      { type: "content_block_stop", index: 0 },
+      { type: "message_delta", delta: { stop_reason: call ? "tool_use" : "end_turn" }, usage },
+      { type: "message_stop" },
+    ]);
+  },
+};
+
+function openaiItem(call, id) {
+  if (!call)
+    return { type: "message", role: "assistant", content: [{ type: "output_text", text: LAST_WORDS }] };
+  const { name, input } = call;
+  return typeof input === "string"
+    ? { type: "custom_tool_call", call_id: `call_${id}`, name, input }
+    : { type: "function_call", call_id: `call_${id}`, name, arguments: JSON.stringify(input) };
+}
+
+const openai = {
+  path: /\/responses$/,
+  results: ({ input }) => input.filter(({ type }) => type?.endsWith("_call_output")),
+  stream(call, id) {
+    const usage = { input_tokens: 10, output_tokens: 1, total_tokens: 11 };
+    return typed([
+      { type: "response.created", response: { id: `resp_${id}` } },
+      { type: "response.output_item.done", output_index: 0, item: openaiItem(call, id) },
+      { type: "response.completed", response: { id: `resp_${id}`, usage } },
+    ]);
+  },
+};
+
+const google = {
+  path: /:streamGenerateContent/,
+  results: (body) =>
+    (body.request ?? body).contents.flatMap(({ parts }) => parts).filter((part) => part.functionResponse),
+  stream(call, _id, { request }) {
+    const part = call ? { functionCall: { name: call.name, args: call.input } } : { text: LAST_WORDS };
+    const reply = {
+      candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }],
+      usageMetadata: { promptTokenCount: 10, candidatesTokenCount: 1, totalTokenCount: 11 },
+    };
+    // The service behind a Google sign-in wraps both the request and the reply.
+    return `data: ${JSON.stringify(request ? { response: reply } : reply)}\n\n`;
+  },
+};
+
+const DECODERS = { zstd: zstdDecompressSync, gzip: gunzipSync };
+
+export const jsonOf = ({ headers, body }) =>
+  JSON.parse(DECODERS[headers["content-encoding"]]?.(body) ?? body);
+
+/**
+ * `play(calls)` sets the script, a list of `{name, input}`. `results` is what the agent has sent back
+ * for each, as text. `answer` is an upstream's handler, and gives false for what is no model call.
+ */
+export function scriptedModel() {
+  let script = [];
+  const model = {
+    results: [],
+    play(calls) {
+      script = calls;
+      model.results = [];
+    },
+    answer(request, response) {
+      const format = [anthropic, openai, google].find(({ path }) => path.test(request.path));
+      if (!format || request.method !== "POST") return false;
+      const body = jsonOf(request);
+      const results = format.results(body).map((result) => JSON.stringify(result));
+      // An agent also asks for titles and summaries, and offers no tools then.
+      const isTask = script.some(({ name }) => JSON.stringify(body).includes(`"name":"${name}"`));
+      if (isTask) model.results = results;
+      response.writeHead(200, { "content-type": "text/event-stream" });
+      response.end(format.stream(isTask ? script[results.length] : undefined, results.length, body));
+      return true;
+    },
+  };
+  return model;
+}
