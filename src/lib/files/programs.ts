@@ -6,6 +6,7 @@ import { IS_BUILT, PACKAGE_ROOT } from "./package-paths.ts";
 /** The code that runs in a thread or process of its own. The build makes one self-contained file of each. */
 export const PROGRAM_SOURCES = {
   "admin-agent-child": "src/lib/admin-agent/child.ts",
+  "folder-finisher": "src/lib/enforce/working-folder/finisher.ts",
   "keychain-child": "src/lib/client/keychain-child.ts",
   "plane-thread": "src/lib/plane/worker/entry.ts",
   "progress-thread": "src/lib/terminal/progress-thread.ts",

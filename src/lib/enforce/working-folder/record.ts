@@ -1,0 +1,51 @@
+// What a guard knew at the start. It is on disk, so that another process can finish a run that was killed.
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { isWithin } from "../sandbox/mounts.ts";
+import type { Repository } from "./git/repository.ts";
+import { attempt } from "./hostile-files.ts";
+
+/** A file, folder or link that was there at the start, and that nothing inside can change. */
+export interface Setting {
+  path: string;
+  identity: string;
+  digest?: string;
+  hasLinks?: boolean;
+  /** For a folder, the copy that is shown in its place. */
+  privateCopy?: string;
+  /** For a file, a copy to put back if it is replaced. */
+  backup?: string;
+}
+
+export interface RunRecord {
+  /** The real paths of the writable folders, the working folder first. */
+  folders: string[];
+  /** Outturn's home. */
+  home: string;
+  /** This run's own folder, with its private copies. */
+  state: string;
+  settings: Setting[];
+  /** Paths that are settings because something names them, whether or not they exist. */
+  named: string[];
+  repositories: Repository[];
+  /** Private folders whose contents move to `to` at the end. */
+  deferred: { from: string; to: string }[];
+}
+
+export const isWritable = ({ folders }: Pick<RunRecord, "folders">, path: string): boolean =>
+  folders.some((folder) => isWithin(path, folder));
+
+export const newStatePath = ({ state }: RunRecord): string => join(state, crypto.randomUUID());
+
+/** Not synced, since that would slow every start: after a power cut a file may be empty, and reads as missing. */
+export function saveState(path: string, content: string | Buffer): void {
+  writeFileSync(`${path}.new`, content);
+  renameSync(`${path}.new`, path);
+}
+
+export function loadState<Shape>(path: string): Shape | undefined {
+  const text = attempt(() => readFileSync(path, "utf8"));
+  return text ? JSON.parse(text) : undefined;
+}
+
+export const recordFile = (state: string): string => join(state, "record.json");
