@@ -123,6 +123,22 @@ describeWithPrograms(["git", "bwrap"], "undoing changes to files", () => {
     expect(contents()).toEqual(before);
   });
 
+  test("S2 what one run planted does not come back from the snapshot of another", async () => {
+    const { begin, sessions, sh } = project(`${REPOSITORY}; mkdir .vscode; echo {} > .vscode/settings.json
+      git config core.hooksPath checks`);
+    const planting = await begin();
+    sh(`mkdir checks; echo planted | tee .envrc .vscode/tasks.json checks/pre-commit
+        git init -q inner; git -C inner config core.fsmonitor planted`);
+    const beside = await begin();
+    sh("rm -r .envrc .vscode/tasks.json checks a.txt; git -C inner config --unset core.fsmonitor");
+    await planting.finish();
+    await beside.finish();
+
+    const { withheld } = (await sessions("undo", beside.id, "--json")).json;
+    expect(withheld).toEqual([".vscode/tasks.json", "inner/.git/config"]);
+    expect(sh("cat a.txt; grep -rl planted . || true")).toBe("one\n");
+  });
+
   test("Outturn's home is left alone when it is in the folder", async () => {
     const { run, sessions, sh } = project("mkdir home; echo old | tee a home/kept", { homeInside: true });
     const id = await run("echo new | tee a home/kept");

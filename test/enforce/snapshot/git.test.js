@@ -83,4 +83,28 @@ describeWithPrograms(["git", "bwrap"], "undoing changes to a repository", () => 
     expect((await sessions("undo", id, "--json")).json.kept_repositories).toEqual(["used/.git"]);
     expect(sh("ls; git -C used log --format=%s")).toBe("used\nmine\none\n");
   });
+
+  test("a run in a part of a checkout has its commits taken back", async () => {
+    const { run, sessions, gitState } = project(`mkdir part; echo one > part/c.txt; ${UNPUSHED_WORK}`);
+    const before = gitState();
+    const id = await run(
+      "echo two > part/c.txt; git commit -qm agent part; git branch -D side; git stash clear",
+      "part",
+    );
+    expect((await sessions("undo", id, "--json")).json.refs).toMatchObject(
+      ["heads/main", "heads/side", "stash"].map((name) => ({ repository: "../.git", ref: `refs/${name}` })),
+    );
+    expect(gitState()).toBe(before);
+  });
+
+  test.each(["main", "one"])("what other worktrees did during a run in %s is not undone", async (own) => {
+    const { run, sessions, sh } = project(`mkdir main; cd main; ${REPOSITORY}; git worktree add -q ../one`);
+    const inEach = (commands) => `for tree in main one two; do (cd $tree; ${commands}); done`;
+    const work = inEach("echo new > a.txt; git commit -qam new");
+    const id = await run(`git -C main worktree add -q ../two; ${work}`, own);
+    expect(moved((await sessions("undo", id, "--json")).json)).toEqual([`refs/heads/${own}`]);
+    expect(sh(inEach("git status -s; git log -1 --format=%s"))).toBe(
+      own === "main" ? "one\nnew\nnew\n" : "new\none\nnew\n",
+    );
+  });
 });

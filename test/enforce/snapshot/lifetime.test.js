@@ -1,7 +1,6 @@
 import { globSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { takeSnapshot } from "../../../src/lib/enforce/snapshot/snapshot.ts";
 import { describeWithPrograms } from "../../support/programs.js";
 import { openTerminal } from "../../support/terminal.js";
 import { listed, project } from "./project.js";
@@ -27,10 +26,9 @@ describeWithPrograms(["git", "bwrap"], "the life of a snapshot", () => {
   });
 
   test("undo waits for a run in a folder below", async () => {
-    const { run, sh, env, folder, home } = project("mkdir below");
+    const { run, sh, env, begin } = project("mkdir below");
     const id = await run("touch below/a");
-    const below = await takeSnapshot({ folder: join(folder, "below"), home });
-    below.addSession(crypto.randomUUID());
+    const below = await begin("below");
     const undo = openTerminal(["sessions", "undo", id], { env });
     await undo.sees("Waiting for every run");
     await below.finish();

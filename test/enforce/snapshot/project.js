@@ -24,8 +24,8 @@ export function project(script, { homeInside = false } = {}) {
     execFileSync("bash", ["-ec", commands], { cwd: folder, env: shellEnv, encoding: "utf8", stdio: "pipe" });
   sh(script);
 
-  async function begin() {
-    const snapshot = await takeSnapshot({ folder, home });
+  async function begin(part = ".") {
+    const snapshot = await takeSnapshot({ folder: join(folder, part), home });
     const id = crypto.randomUUID();
     snapshot.addSession(id);
     return { ...snapshot, id };
@@ -50,8 +50,8 @@ export function project(script, { homeInside = false } = {}) {
   return {
     ...{ folder, home, env, sh, begin, contents },
     /** Does what `outturn run` does around a command, and gives the session's id. */
-    async run(commands) {
-      const { id, finish } = await begin();
+    async run(commands, part) {
+      const { id, finish } = await begin(part);
       sh(commands);
       await finish();
       return id;

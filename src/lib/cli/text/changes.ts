@@ -95,7 +95,7 @@ export function changesText(id: string, folder: string, report: Report, withDiff
 }
 
 export function undoText(folder: string, result: Undone): string[] {
-  const { undo, files, refs, left_out, kept_repositories, moved_aside, failed } = result;
+  const { undo, files, refs, left_out, kept_repositories, withheld, moved_aside, failed, notes } = result;
   const those = (since: boolean) =>
     rowsOf({
       files: files.filter(({ changed_since }) => changed_since === since),
@@ -120,6 +120,11 @@ export function undoText(folder: string, result: Undone): string[] {
       "The run made these repositories. They stay, because they have changed since or are too large to save:",
       kept_repositories.map((path) => `  ${inert(path)}`),
     ),
+    titled(
+      "These were not put back. They could run outside the sandbox, and another run may have written them:",
+      withheld.map((path) => `  ${inert(path)}`),
+    ),
+    notes.flatMap(sentence),
     titled(
       "These could not be put back. Check their owners and the room on the disk, and undo again:",
       failed.map(({ path, cause }) => `  ${inert(path)}  (${inert(cause)})`),

@@ -1,20 +1,27 @@
 import { relative } from "node:path";
 import { plural } from "../../base/text.ts";
 import { note } from "../../terminal/terminal.ts";
+import { markOtherCheckouts, outerPaths } from "./checkouts.ts";
 import { ownFoldersIn, runConfined } from "./confined.ts";
 import { scan } from "./scan.ts";
 import { type Entry, hasSameStamp, isSame, pathFromText, type State } from "./state.ts";
-import type { NamedState, Store } from "./store.ts";
+import type { NamedState, Place, Store } from "./store.ts";
 
 /** About a second's work, counting each file's fixed cost as bytes. */
 const SLOW_BYTES = 100_000_000;
 const BYTES_PER_FILE = 4000;
 
 /** Saves the folder as it is now. Only files that changed since `previous` are read; if none did, no process starts. */
-export async function capture(store: Store, folder: string, previous?: NamedState): Promise<NamedState> {
+export async function capture(store: Store, place: Place, previous?: NamedState): Promise<NamedState> {
+  const { folder, outer } = place;
   const earlier: State = previous?.state ?? new Map();
   const skipped = ownFoldersIn(store.home, folder).map((path) => pathFromText(relative(folder, path)));
-  const state = scan(folder, new Set(skipped), earlier);
+  const beyond = outer && outerPaths(folder, outer);
+  const state = scan(folder, earlier, {
+    isSkipped: (path) => skipped.includes(path) || beyond?.isSkipped(path) === true,
+    also: beyond ? [beyond.root] : [],
+  });
+  markOtherCheckouts(state, folder, outer);
   const unsaved: [string, Entry][] = [];
   let isUnchanged = state.size === earlier.size;
   for (const [path, entry] of state) {
@@ -34,7 +41,7 @@ export async function capture(store: Store, folder: string, previous?: NamedStat
       `outturn: saving ${plural(unsaved.length, "file")} for undo. Later snapshots save only what has changed.`,
     );
   if (unsaved.length > 0) {
-    const blobs = await runConfined(store, "save", { folder, paths: unsaved.map(([path]) => path) });
+    const blobs = await runConfined(store, "save", { folder, outer, paths: unsaved.map(([path]) => path) });
     for (const [index, [, entry]] of unsaved.entries()) {
       const blob = blobs[index];
       if (blob) entry.content = blob;

@@ -46,7 +46,8 @@ export async function runConfined<Job extends keyof Jobs>(
 ): Promise<Awaited<ReturnType<Jobs[Job]>>> {
   const [git, helper] = [requireGit(), programPath("snapshot-helper")];
   const repository = store.repository();
-  const folders = "folder" in request ? [request.folder] : [];
+  const folders =
+    "folder" in request ? [request.folder, request.outer?.gitDir ?? []].flat().filter(existsSync) : [];
   const mounts: Mount[] = [
     ...[process.execPath, git].flatMap(programMounts),
     { access: "read", path: IS_BUILT ? helper : PACKAGE_ROOT },

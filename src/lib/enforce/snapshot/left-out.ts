@@ -28,7 +28,7 @@ export const hasGeneratedName = (name: string): boolean => GENERATED.has(name);
 
 export const isMarker = (name: string): boolean => MARKERS.has(name);
 
-export const isInGit = (path: string): boolean => /(^|\/)\.git(\/|$)/.test(path);
+export const isInGit = (path: string): boolean => /^\.\.\/|(^|\/)\.git(\/|$)/.test(path);
 
 /**
  * Marks the files that do not fit. Those that the last snapshot kept come first, so that new files cannot

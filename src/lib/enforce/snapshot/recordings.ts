@@ -35,13 +35,17 @@ export function findRecording(home: Home, id: string): Found {
   );
 }
 
-export function capturePresent({ store, recording: { folder } }: Found): Promise<NamedState> {
+export function requireFolder(folder: string): void {
   if (!existsSync(folder) || realpathSync(folder) !== folder)
     throw new Refusal(
       "not_found",
       `The run's folder, ${folder}, is gone or is now behind a link. Put a folder there, and try again.`,
     );
-  return capture(store, folder, store.latest());
+}
+
+export function capturePresent({ store, recording }: Found): Promise<NamedState> {
+  requireFolder(recording.folder);
+  return capture(store, recording, store.latest());
 }
 
 /** The state in which a run left the folder. For one that was killed, that is the next state that was seen. */

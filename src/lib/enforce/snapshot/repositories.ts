@@ -49,11 +49,15 @@ function gitFoldersIn(states: State[]): Set<string> {
       if (!path.endsWith("/HEAD") || !isInGit(path)) continue;
       const folder = parentOf(path);
       if (/(^|\/)\.git$/.test(folder) || state.has(`${folder}/commondir`)) folders.add(folder);
+      else if (folder.startsWith("../") && !state.has(parentOf(folder))) folders.add(folder);
       else if (folder.includes("/modules/") && state.has(`${folder}/objects`)) folders.add(folder);
     }
   }
   return folders;
 }
+
+/** The git folder that holds a worktree's branches. */
+const commonOf = (folder: string): string => folder.replace(/\/worktrees\/[^/]+$/, "");
 
 /** Several states of one folder, in which refs and indexes compare by what they mean. */
 export class Repositories {
@@ -72,6 +76,7 @@ export class Repositories {
   static async read(store: Store, states: [State, State, ...State[]]): Promise<Repositories> {
     const repositories = new Repositories(states);
     await repositories.#interpret(store, differingPaths(states[0], states[1]));
+    repositories.#forgetOtherCheckouts();
     return repositories;
   }
 
@@ -87,6 +92,34 @@ export class Repositories {
     return this.#folders.has(path);
   }
 
+  /** Drops what is another checkout's: its files, and its branch. Also an outer repository that some state lacks. */
+  #forgetOtherCheckouts(): void {
+    const [, after] = this.states as [State, State];
+    const headsOf = (folder: string) => this.states.flatMap((state) => state.get(`${folder}/HEAD`) ?? []);
+    const branchesOf = (folder: string) =>
+      headsOf(folder).flatMap(({ content = "" }) =>
+        content.startsWith("ref: refs/") ? content.slice(5) : [],
+      );
+    const isElsewhere = (folder: string) => headsOf(folder).some(({ elsewhere }) => elsewhere);
+    const folders = [...this.#folders];
+    const dropped = new Set<string>();
+    for (const folder of folders) {
+      const common = commonOf(folder);
+      if (common.startsWith("../") && !this.states.every((state) => state.has(common))) dropped.add(common);
+      // If the run deleted the whole repository, all of it is to come back.
+      if (!isElsewhere(folder) || !after.has(`${common}/HEAD`)) continue;
+      dropped.add(folder === common ? `${folder}/HEAD` : folder);
+      const own = folders
+        .filter((other) => commonOf(other) === common && !isElsewhere(other))
+        .flatMap(branchesOf);
+      for (const branch of branchesOf(folder).filter((name) => !own.includes(name)))
+        dropped.add(`${common}/${branch}`).add(`${common}/logs/${branch}`);
+    }
+    for (const state of dropped.size > 0 ? this.states : [])
+      for (const path of state.keys())
+        if (isInGit(path) && nearest(path, (at) => dropped.has(at))) state.delete(path);
+  }
+
   async #interpret(store: Store, changed: string[]): Promise<void> {
     const places = changed.map((path) => this.locate(path));
     const withRefs = new Set(
@@ -98,7 +131,8 @@ export class Repositories {
     const refFiles = this.states.map((state) =>
       [...state].filter(([path, { type, content, size = 0 }]) => {
         const { folder = "", role } = this.locate(path);
-        if (!withRefs.has(folder) || type !== "file" || !content) return false;
+        if (!(withRefs.has(folder) || withRefs.has(commonOf(folder))) || type !== "file" || !content)
+          return false;
         return role === "packed-refs" || (role === "ref" && size <= MAX_REF_BYTES);
       }),
     );
@@ -118,10 +152,11 @@ export class Repositories {
         const digest = staged[indexes.indexOf(entry?.content ?? "")];
         if (entry && digest) state.set(path, { ...entry, staged: digest });
       }
-      for (const [path, { content = "" }] of refFiles[at] ?? []) {
+      for (const [path, { content = "", elsewhere }] of refFiles[at] ?? []) {
         const { folder = "", role } = this.locate(path);
         const text = texts.get(content) ?? "";
-        if (role === "ref") state.set(path, refEntry(text.replace(/\n$/, "")));
+        if (role === "ref")
+          state.set(path, { ...refEntry(text.replace(/\n$/, "")), ...(elsewhere && { elsewhere }) });
         const refs = role === "packed-refs" && parsePackedRefs(text);
         if (!refs) continue;
         this.packed[at]?.set(folder, refs);

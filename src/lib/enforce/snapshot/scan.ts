@@ -21,11 +21,17 @@ function entryAt(file: string | Buffer, startedAt: number): Entry | undefined {
   return { type: "other", mode, leftOut: "special" };
 }
 
+interface Extent {
+  isSkipped(path: string): boolean;
+  /** Further paths to list, which lie outside the folder. */
+  also: string[];
+}
+
 /**
  * The files have no content yet. A folder that `previous` covered stays covered, so that a run cannot hide one
  * by planting a marker in it, or by making many files elsewhere.
  */
-export function scan(folder: string, skipped: Set<string>, previous: State): State {
+export function scan(folder: string, previous: State, { isSkipped, also }: Extent): State {
   const state: State = new Map();
   const startedAt = Date.now();
   const [known, unknown] = [[], []] as [[string, Entry][], [string, Entry][]];
@@ -34,7 +40,7 @@ export function scan(folder: string, skipped: Set<string>, previous: State): Sta
     const entries = names.map((name) => entryAt(onDisk(folder, prefix + name), startedAt));
     for (const [index, name] of names.entries()) {
       const [path, entry] = [prefix + name, entries[index]];
-      if (!entry || skipped.has(path)) continue;
+      if (!entry || isSkipped(path)) continue;
       state.set(path, entry);
       if (entry.type !== "folder") continue;
       const earlier = previous.get(path);
@@ -44,7 +50,7 @@ export function scan(folder: string, skipped: Set<string>, previous: State): Sta
     }
   }
 
-  list("", readdirSync(folder, "latin1"));
+  list("", [...also, ...readdirSync(folder, "latin1")]);
   for (let next = 0; known.length > 0 || next < unknown.length; ) {
     const isKnown = known.length > 0;
     const [path, entry] = (known.pop() ?? unknown[next++]) as [string, Entry];

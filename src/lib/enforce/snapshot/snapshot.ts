@@ -6,9 +6,11 @@ import { shortId } from "../../protocol/model/names.ts";
 import { note } from "../../terminal/terminal.ts";
 import { capture } from "./capture.ts";
 import { listChanges } from "./changes.ts";
+import { outerRepositoryOf } from "./checkouts.ts";
 import { requireGit } from "./confined.ts";
 import { expireSnapshots } from "./expire.ts";
 import type { Lock } from "./lock.ts";
+import { isUnsettled } from "./neighbours.ts";
 import { Repositories } from "./repositories.ts";
 import { pathToText, type State } from "./state.ts";
 import { Store } from "./store.ts";
@@ -51,13 +53,16 @@ async function start(store: Store, lock: Lock, folder: string): Promise<Snapshot
     note("outturn: waiting for an undo or a clean-up of this folder's snapshots."),
   );
   const previous = store.latest();
-  const before = await capture(store, folder, previous);
+  const place = { folder, outer: await outerRepositoryOf(folder) };
+  const wasUnsettled = !alone || isUnsettled(store.home, folder);
+  const before = await capture(store, place, previous);
+  const unsettled = wasUnsettled || (before !== previous && isUnsettled(store.home, folder));
   warnOfLimit(before.state, previous?.state);
-  const recording = store.begin({ kind: "run", ids: [], folder, alone, before: before.name });
+  const recording = store.begin({ kind: "run", ids: [], ...place, alone, unsettled, before: before.name });
 
   async function finish(): Promise<string[]> {
     using _ = lock;
-    const after = await capture(store, folder, before);
+    const after = await capture(store, place, before);
     store.write({ ...recording, after: after.name });
     const [id] = recording.ids;
     if (!id || after === before || !process.stderr.isTTY) return [];

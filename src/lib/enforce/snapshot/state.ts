@@ -10,6 +10,8 @@ export interface Entry {
   content?: string;
   /** For git's index: a digest of what is staged, since `git status` rewrites the file and stages nothing. */
   staged?: string;
+  /** For a HEAD: its checkout is outside the folder. */
+  elsewhere?: true;
   leftOut?: LeftOut;
   size?: number;
   inode?: number;
@@ -20,7 +22,7 @@ export interface Entry {
 }
 
 /**
- * A folder at one moment, by relative path. A name need not be UTF-8, so each character of a path stands for
+ * A folder at one moment, by relative path. Only the files of its repository can start with `..`. A name need not be UTF-8, so each character of a path stands for
  * one byte.
  */
 export type State = Map<string, Entry>;

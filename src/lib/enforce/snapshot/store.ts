@@ -4,23 +4,30 @@ import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import type { Home } from "../../client/home.ts";
 import { readJsonIfPresent, writePrivateFile, writePrivateJson } from "../../files/private-files.ts";
 import { projectStateFolder } from "../sandbox/project-state.ts";
+import type { OuterRepository } from "./checkouts.ts";
 import { Lock } from "./lock.ts";
 import type { State } from "./state.ts";
 
 const SUBFOLDER = "snapshots";
 const ZSTD = { params: { [constants.ZSTD_c_compressionLevel]: 1, [constants.ZSTD_c_checksumFlag]: 1 } };
 
+export interface Place {
+  folder: string;
+  outer?: OuterRepository | undefined;
+}
+
 /** A run or an undo, with the names of the folder's states on either side of it. */
-export interface Recording {
+export interface Recording extends Place {
   /** Its file. These sort by time. */
   name: string;
   kind: "run" | "undo";
   /** A run's sessions. An undo has an id of its own. */
   ids: string[];
-  folder: string;
   startedAt: number;
   /** No other run was going in the folder when it started. */
   alone: boolean;
+  /** Its first state may hold what another run planted. See `guarded.ts`. */
+  unsettled: boolean;
   before: string;
   after?: string;
 }

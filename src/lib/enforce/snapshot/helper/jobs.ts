@@ -1,10 +1,11 @@
 import { onDisk } from "../state.ts";
+import type { Place } from "../store.ts";
 import { keepOnly, readBlobs, saveFiles, stagedDigest } from "./git.ts";
 import { restore, type Step } from "./restore.ts";
 
 /** All that opens a file in the working folder, or runs git. Each runs in a sandbox of its own. */
 export const JOBS = {
-  save: ({ folder, paths }: { folder: string; paths: string[] }) =>
+  save: ({ folder, paths }: Place & { paths: string[] }) =>
     saveFiles(paths.map((path) => onDisk(folder, path))),
 
   read: async ({ blobs, indexes = [] }: { blobs: string[]; indexes?: string[] }) => ({
@@ -12,7 +13,7 @@ export const JOBS = {
     staged: await Promise.all((await readBlobs(indexes)).map(stagedDigest)),
   }),
 
-  restore: ({ folder, steps }: { folder: string; steps: Step[] }) => restore(folder, steps),
+  restore: ({ folder, steps }: Place & { steps: Step[] }) => restore(folder, steps),
 
   keepOnly: ({ blobs }: { blobs: string[] }) => keepOnly(blobs),
 };

@@ -39,7 +39,7 @@ export function pathIn(file: string, prefix = ""): string | undefined {
 export const configOf = (gitDir: string): Promise<Entry[]> => parseConfig(readText(join(gitDir, "config")));
 
 /** The repository's folder, given its own or that of one of its worktrees. */
-const commonDirOf = (folder: string): string =>
+export const commonDirOf = (folder: string): string =>
   basename(dirname(folder)) === "worktrees" && statOf(join(folder, "commondir"))
     ? dirname(dirname(folder))
     : folder;
@@ -52,7 +52,7 @@ export async function pointsBack(folder: string, dotGit: string): Promise<boolea
 }
 
 /** The `.git` of a repository above this folder. One that holds the whole home is not shown. */
-function dotGitAbove(folder: string): string | undefined {
+export function dotGitAbove(folder: string): string | undefined {
   const home = realPathOf(homedir()) ?? homedir();
   for (let above = folder; !isWithin(home, above); above = dirname(above)) {
     const stat = statOf(join(above, ".git"));
