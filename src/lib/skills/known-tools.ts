@@ -49,7 +49,7 @@ const CLAUDE_CODE: Record<string, KnownTool> = {
 /** Its hook joins a namespace and a name, as in `clocksleep`. */
 const CODEX: Record<string, KnownTool> = {
   exec_command: { does: "run", folder: "workdir" },
-  apply_patch: { does: "edit", patches: ["command", "patchText"] },
+  apply_patch: { does: "edit", patches: ["command"] },
   view_image: { does: "read", paths: ["path"] },
   ...planning(`close_agent list_mcp_resource_templates list_mcp_resources read_mcp_resource request_user_input
     resume_agent send_input spawn_agent tool_search update_plan wait_agent clockcurr_time clocksleep create_goal

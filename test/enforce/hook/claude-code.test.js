@@ -45,14 +45,14 @@ test("an edit waits for a person, and the yes is spent once", async () => {
 
 test("each Claude Code session is one session, which a freeze pauses and a person can end", async () => {
   const agent = await plane.addAgent("coder");
-  const other = toolUse("WebFetch", {}, "session-2");
+  const other = toolUse("TodoWrite", {}, "session-2");
   expect(await Promise.all([READ, READ, other].map((input) => hook(agent, input)))).toEqual(
     Array(3).fill("allowed"),
   );
   const entries = (await entriesOf(plane, agent)).filter(({ type }) => type === "tool.ungoverned");
   expect([entries.length, new Set(entries.map(({ session }) => session)).size]).toEqual([3, 2]);
 
-  const id = entries.find(({ tool }) => tool === "WebFetch").session;
+  const id = entries.find(({ tool }) => tool === "TodoWrite").session;
   await plane.ops.call("POST /v1/sessions/{id}/end", { params: { id } });
   const freeze = await plane.ops.freeze({ scope: "agent", scope_id: agent.name });
   expect(await hook(agent, READ)).toBe("frozen");

@@ -161,7 +161,6 @@ test("S7 ordinary work is not denied", async () => {
     ["Glob", { pattern: "**/*.js" }],
     "grep -rn '/proc/self' .",
     "rg -e / src",
-    "ls -la .. /",
     "git diff main -- src",
   ]);
   await expectAll(
@@ -171,6 +170,7 @@ test("S7 ordinary work is not denied", async () => {
   );
   await expectAll("(approval_required)", [
     ["Write", { file_path: "notes.md", content: key }],
+    "ls -la .. /",
     "find -L src -name '*.js'",
     `echo done > log; node -e '${"a/".repeat(3000)}' ${"b".repeat(5000)}`,
     "cp -r src ~ 2> /dev/stderr",

@@ -1,13 +1,14 @@
 import { homedir } from "node:os";
 import { isAbsolute, relative, resolve, sep } from "node:path";
+import { isSettingName } from "../working-folder/names.ts";
 import { pathsThatGitRuns } from "./git-settings.ts";
 import { type PathUse, readingsOf, realPathOf } from "./protected-paths.ts";
 
-/**
- * Nearly all that git, agents and editors run has a hidden name, such as `.git` or `.mcp.json`. These are
- * the exceptions. `HEAD` would make its folder a repository.
- */
-const RUN_UNASKED = /^\.(?!\.$)|^(HEAD|opencode\.jsonc?|lefthook(-local)?\.\w+)$|\.code-workspace$|\p{C}/iu;
+/** Any hidden name counts, since no list is complete. `HEAD` would make its folder a repository. */
+const SUSPECT_NAME = /^\.|^(HEAD|lefthook(-local)?\.\w+)$|\p{C}/iu;
+
+/** Whether git, an agent or an editor may run what has this name. */
+const isRunUnasked = (name: string): boolean => SUSPECT_NAME.test(name) || isSettingName(name.toLowerCase());
 
 /** The names that lead from a folder down to a path. Undefined if the path is not in it. */
 function namesBelow(folder: string, path: string): string[] | undefined {
@@ -44,12 +45,12 @@ export class Project {
     if (uses.length === 0 || this.#homeInside !== undefined) return false;
     const gitRuns = pathsThatGitRuns(this.folder)?.map((path) => realPathOf(this.folder, path));
     const isOrdinary = (path: string) =>
-      namesBelow(this.folder, path)?.every((name) => !RUN_UNASKED.test(name)) &&
+      namesBelow(this.folder, path)?.every((name) => !isRunUnasked(name)) &&
       gitRuns?.every((place) => !namesBelow(place.toLowerCase(), path.toLowerCase()));
     // A hidden name counts even if it is a link to an ordinary one.
     const looksOrdinary = ({ cwd, path }: PathUse) =>
       [this.#asGiven, this.folder].every(
-        (folder) => !namesBelow(folder, resolve(cwd, path))?.some((name) => RUN_UNASKED.test(name)),
+        (folder) => !namesBelow(folder, resolve(cwd, path))?.some(isRunUnasked),
       );
     return uses.every((use) => looksOrdinary(use) && realPathsOf(use).every(isOrdinary));
   }
