@@ -11,6 +11,7 @@ import { wrapMessage } from "../../terminal/wrap-message.ts";
 import { done } from "../framework/outcome.ts";
 
 const LEFT_OUT_SHOWN = 5;
+const INDEX = /(^|\/)\.git\/(.+\/)?index$/;
 
 const sentence = (text: string): string[] => wrapMessage(inert(text), stdoutSurface());
 
@@ -25,7 +26,7 @@ const row = (word: string, text: string): string => `  ${word.padEnd(9)} ${inert
 function fileRow({ path, type, change, mode, left_out }: FileChange): string {
   const notes = [
     type === "link" && "a link",
-    /(^|\/)\.git\/(.+\/)?index$/.test(path) && "what is staged",
+    INDEX.test(path) && "what is staged",
     /(^|\/)\.git\/logs\/refs\/stash$/.test(path) && "the list of stashes",
     /(^|\/)\.git\/(.+\/)?objects$/.test(path) && "some were repacked or removed",
     mode && `mode ${mode[0]} to ${mode[1]}`,
@@ -56,7 +57,7 @@ export function diffOf({ texts }: Report, file: FileChange): string[] | null {
 }
 
 function diffText(report: Report, file: FileChange): string[] {
-  if (file.type === "folder") return [];
+  if (file.type === "folder" || INDEX.test(file.path)) return [];
   const { paint } = stdoutSurface();
   const colours = { "+": paint.green, "-": paint.red, "@": paint.cyan } as Record<string, typeof paint>;
   const lines = diffOf(report, file)?.map((line) =>
@@ -68,9 +69,11 @@ function diffText(report: Report, file: FileChange): string[] {
   ];
 }
 
+const KILLED = "The run was killed before it could record its changes";
+
 const STATES = {
   running: "The run has not ended, so these are its changes so far.",
-  interrupted: "The run was killed before it could record its changes, so later changes are listed too.",
+  interrupted: `${KILLED}, so later changes are listed too.`,
   ended: undefined,
 };
 
@@ -125,6 +128,7 @@ export function undoText(folder: string, result: Undone): string[] {
       withheld.map((path) => `  ${inert(path)}`),
     ),
     notes.flatMap(sentence),
+    undo && result.interrupted ? sentence(`${KILLED}, so later changes were taken back too.`) : [],
     titled(
       "These could not be put back. Check their owners and the room on the disk, and undo again:",
       failed.map(({ path, cause }) => `  ${inert(path)}  (${inert(cause)})`),

@@ -27,7 +27,9 @@ export async function capture(store: Store, place: Place, previous?: NamedState)
   for (const [path, entry] of state) {
     const old = earlier.get(path);
     if (entry.type === "file" && !entry.leftOut) {
-      if (old?.content && !old.racy && hasSameStamp(old, entry)) entry.content = old.content;
+      const known = old && !old.racy && hasSameStamp(old, entry) ? old : undefined;
+      if (known?.content) entry.content = known.content;
+      else if (known?.leftOut === "unreadable") entry.leftOut = known.leftOut;
       else unsaved.push([path, entry]);
     }
     isUnchanged &&= isSame(old, entry) && old?.leftOut === entry.leftOut;

@@ -11,6 +11,7 @@ import { programPath } from "../../files/programs.ts";
 import { confine } from "../sandbox/confine.ts";
 import { findSystemProgram } from "../sandbox/find-program.ts";
 import { isWithin, type Mount } from "../sandbox/mounts.ts";
+import { realPathOf } from "../working-folder/hostile-files.ts";
 import type { Jobs } from "./helper/jobs.ts";
 import type { Store } from "./store.ts";
 
@@ -34,6 +35,9 @@ export const ownFoldersIn = (home: Home, folder: string): string[] =>
     .map((path) => realpathSync(path))
     .filter((path) => isWithin(path, folder));
 
+/** A run in a folder above could have put a link in its place, which a mount would follow. */
+const isReal = (path: string): boolean => realPathOf(path) === path;
+
 /** A program that may be installed outside the system's folders, with its libraries. */
 const programMounts = (program: string): Mount[] =>
   [program, join(program, "../../lib")].filter(existsSync).map((path) => ({ access: "read", path }));
@@ -47,7 +51,7 @@ export async function runConfined<Job extends keyof Jobs>(
   const [git, helper] = [requireGit(), programPath("snapshot-helper")];
   const repository = store.repository();
   const folders =
-    "folder" in request ? [request.folder, request.outer?.gitDir ?? []].flat().filter(existsSync) : [];
+    "folder" in request ? [request.folder, request.outer?.gitDir ?? []].flat().filter(isReal) : [];
   const mounts: Mount[] = [
     ...[process.execPath, git].flatMap(programMounts),
     { access: "read", path: IS_BUILT ? helper : PACKAGE_ROOT },

@@ -56,8 +56,10 @@ export function planUndo(repositories: Repositories, saved: State, scope: string
   for (const path of touched.size + withReftable.size > 0 ? differingPaths(before, now) : []) {
     const { folder = "", role } = repositories.locate(path);
     const isNeeded = withReftable.has(folder) || [...touched].some((other) => isUnder(other, folder));
-    if (role === "object" ? isNeeded && before.has(path) : role === "reftable" && withReftable.has(folder))
-      putBack(path);
+    if (role === "object" && isNeeded && before.has(path)) putBack(path);
+    if (role !== "reftable" || !withReftable.has(folder)) continue;
+    putBack(path);
+    if (!isSame(after.get(path), now.get(path))) plan.changedSince.add(`${folder}/reftable`);
   }
 
   for (const [folder, refs] of repositories.packed[2] ?? []) {

@@ -1,6 +1,6 @@
-import { existsSync, realpathSync } from "node:fs";
 import { Refusal } from "../../base/errors.ts";
 import type { Home } from "../../client/home.ts";
+import { realPathOf } from "../working-folder/hostile-files.ts";
 import { capture } from "./capture.ts";
 import { KEPT_DAYS } from "./expire.ts";
 import type { State } from "./state.ts";
@@ -36,7 +36,7 @@ export function findRecording(home: Home, id: string): Found {
 }
 
 export function requireFolder(folder: string): void {
-  if (!existsSync(folder) || realpathSync(folder) !== folder)
+  if (realPathOf(folder) !== folder)
     throw new Refusal(
       "not_found",
       `The run's folder, ${folder}, is gone or is now behind a link. Put a folder there, and try again.`,

@@ -93,7 +93,7 @@ export async function takeSnapshot({ folder, home }: { folder: string; home: Hom
   let lock: Lock | undefined;
   try {
     requireGit();
-    const real = realpathSync(folder);
+    const real = realpathSync.native(folder);
     const store = Store.of(home, real);
     lock = store.lock();
     return await start(store, lock, real);

@@ -89,7 +89,12 @@ export class Store {
   }
 
   recording(name: string): Recording | undefined {
-    return readJsonIfPresent<Recording>(this.path("runs", name));
+    try {
+      return readJsonIfPresent<Recording>(this.path("runs", name));
+    } catch {
+      // Every run looks at the recordings of all folders, so a damaged one must not stop them.
+      return undefined;
+    }
   }
 
   lastRecording(): Recording | undefined {

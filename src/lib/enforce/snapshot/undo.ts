@@ -8,7 +8,7 @@ import { isUnsettled, storesAround } from "./neighbours.ts";
 import { planUndo } from "./plan.ts";
 import { capturePresent, type Found, requireFolder, stateAfter } from "./recordings.ts";
 import { Repositories } from "./repositories.ts";
-import { isUnder, pathToText, type State } from "./state.ts";
+import { pathToText, type State } from "./state.ts";
 
 type Marked<Change> = Change & {
   /** It changed again after the run. That version is in the undo's own snapshot. */
@@ -18,6 +18,8 @@ type Marked<Change> = Change & {
 export interface Undone {
   /** The id that undoes this undo. There is none if nothing had to change. */
   undo: string | null;
+  /** The run was killed, so later changes could not be told from its own. */
+  interrupted: boolean;
   files: Marked<FileChange>[];
   refs: Marked<RefChange>[];
   /** Changes by the run that stay, because no snapshot holds them. */
@@ -73,13 +75,16 @@ async function undoAlone(found: Found, scope: string[]): Promise<Undone> {
   if (own) store.write({ ...own, after: (await capture(store, recording, present)).name });
 
   const { moved, failed } = restored;
+  const failedPaths = new Set(failed.map(([path]) => path));
   const marked = <Change>(changes: Map<string, Change>): Marked<Change>[] =>
     [...changes]
-      .filter(([path]) => !failed.some(([other]) => isUnder(path, other)))
+      .filter(([path]) => !failedPaths.has(path))
       .map(([path, change]) => ({ ...change, changed_since: plan.changedSince.has(path) }));
   return {
     undo: id,
-    files: marked(planned.files),
+    interrupted: !recording.after,
+    // What was in the way and could not be saved is under `moved_aside`.
+    files: marked(planned.files).map(({ left_out, ...change }) => change),
     refs: marked(planned.refs),
     left_out: [...describeChanges(repositories, plan.leftOut, [before, after]).files.values()],
     kept_repositories: plan.keptRepositories.map(pathToText),
