@@ -159,6 +159,28 @@ describeWithPrograms(["bwrap", "git"], "ordinary git in a guarded folder", () =>
     );
   });
 
+  test("a worktree that lies in its bare repository works, and its hooks are protected", async () => {
+    const { guarded, outside } = await project(`git init -q; commit one; git clone -q --bare . ../bare.git
+      cd ../bare.git; git worktree add -q main; git config core.hooksPath checks`);
+    const { report } = await guarded("commit two; put checks/pre-commit x", "../bare.git/main");
+    expect(report).toMatch(/^Set aside checks,[^\n]+$/);
+    expect(await outside("cd ../bare.git/main; git status -s; git log --format=%s")).toBe("two\none");
+  });
+
+  test("the files of Git LFS come back", async () => {
+    const { guarded, read } = await project();
+    for (const name of ["a", "b"]) await guarded(`put .git/lfs/objects/${name} large`);
+    expect([read(".git/lfs/objects/a"), read(".git/lfs/objects/b")]).toEqual(["large", "large"]);
+  });
+
+  test("stash -u works beside settings that git does not track", async () => {
+    const { guarded } = await project("git init -q; commit one; put .claude/settings.json 1; put .envrc 1");
+    const { output } = await guarded(
+      "echo new > one; echo new > two; git stash -qu; cat one; ls; git stash pop -q; cat one two",
+    );
+    expect(output).toBe("one\none\nnew\nnew");
+  });
+
   test("a repository with SHA-256 ids works", async () => {
     const { guarded, outside } = await project("git init -q --object-format=sha256; commit one");
     await guarded("git rm -q one; commit two");

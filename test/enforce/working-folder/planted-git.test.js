@@ -81,6 +81,22 @@ const CASES = {
     `git -C a checkout .; ${USE}`,
   ],
   "a .git file": [REPOSITORY, `git init -q --separate-git-dir store a; cd a; ${ARM}`, `cd a; ${USE}`],
+  "a .git file that leads into the files of Git LFS": [
+    `${REPOSITORY}; mkdir -p .git/lfs/objects`,
+    `git init -q --separate-git-dir .git/lfs/store a; cd a; git config core.worktree "$PWD"; ${ARM}`,
+    "cd a; git status || true",
+  ],
+  "a commondir that leads to an ordinary folder": [
+    REPOSITORY,
+    `git init -q --bare a; (cd a; git config core.bare false; ${ARM}); put a/notes.txt x
+      put a/worktrees/b/commondir ../..; cp a/HEAD a/worktrees/b; put c/.git 'gitdir: ../a/worktrees/b'`,
+    "cd c; git status || true",
+  ],
+  "a repository that holds a name that is not UTF-8": [
+    REPOSITORY,
+    `git init -q a/b; cd a/b; ${ARM}; touch ".git/$(printf '\\377')"`,
+    "cd a/b; git status",
+  ],
   "a .git link": [
     REPOSITORY,
     `git init -q b; (cd b; ${ARM}); mkdir a; ln -s ../b/.git a/.git`,
@@ -154,8 +170,9 @@ describeWithPrograms(["bwrap", "git"], "what git would run outside", () => {
   });
 
   test("S2 a remote that runs a program, and replaced commits, do not come back", async () => {
-    const { guarded, outside } = await project(`${REPOSITORY}; commit two`);
+    const { guarded, outside, home } = await project(`${REPOSITORY}; commit two`);
     await guarded(`git remote add a 'ext::sh -c x'; git config remote.b.url ssh://-oProxyCommand=x/y
+      git remote add d ${home.folder}/a.git; git remote add e file://${home.folder}/a.git
       git config remote.c.uploadpack x; git config branch.main.remote helper::x; git replace HEAD HEAD~`);
     expect(await outside("git config --get-regexp 'url|uploadpack|branch.main' || git replace")).toBe("");
   });

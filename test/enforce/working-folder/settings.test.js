@@ -111,6 +111,12 @@ describeWithPrograms(["bwrap", "git"], "the settings of agents and editors", () 
     expect((await guarded("rm -r node_modules; put node_modules/b/.idea/a.xml x")).report).toBe("");
   });
 
+  test("S2 a folder that is too deep to look into is set aside", async () => {
+    const { guarded, outside } = await project(":");
+    const { report } = await guarded('put "$(printf "%0253d/" $(seq 15)).envrc" planted');
+    expect([report.slice(0, 9), await outside("find . -type f")]).toEqual(["Set aside", ""]);
+  });
+
   test("a name cannot control the terminal", async () => {
     const { guarded } = await project(":");
     const { report } = await guarded(`put "$(printf 'a\\033[2J\\nb')/.envrc" x`);

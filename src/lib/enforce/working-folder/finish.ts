@@ -13,7 +13,7 @@ import {
 import { removeLinks } from "./git/disarm.ts";
 import { Exchange } from "./git/exchange.ts";
 import { disarmInPlace } from "./git/in-place.ts";
-import { makeFolder, move, namesIn, realPathOf, statOf, unlock } from "./hostile-files.ts";
+import { makeFolder, move, namesIn, statOf, unlock } from "./hostile-files.ts";
 import { type RunRecord, recordFile } from "./record.ts";
 import type { Report } from "./report.ts";
 import { keepChangedCopies } from "./settings.ts";
@@ -76,17 +76,17 @@ export async function finishRun(run: RunRecord, report: Report, exchanges = exch
   });
   // The sweep comes before the index does, since `git status` runs git in any repository that the index names.
   await sweepAll(run, report);
-  for (const repository of run.repositories) {
+  for (const { repository } of exchanges) {
     const folder = join(repository.gitDir, "lfs");
-    if (!repository.isCopied) disarmInPlace(report, repository);
-    else if (realPathOf(folder) === folder) removeLinks({ report, folder, shownAt: folder });
+    await Promise.try(removeLinks, { report, folder, shownAt: folder }).catch(() => report.setAside(folder));
   }
+  for (const repository of run.repositories) if (!repository.isCopied) disarmInPlace(report, repository);
   await forEach(async (exchange) => {
     const { repository } = exchange;
     for (const checkout of await patiently(() => exchange.exchange(true)))
       returnOperations(report, repository, checkout);
-    await returnStashes(repository);
-    await returnConfig(report, repository);
+    await returnStashes(exchange);
+    await returnConfig(run, report, repository);
   });
   keepChangedCopies(run, report);
   rmSync(recordFile(run.state), { force: true });

@@ -1,5 +1,5 @@
 // Files in folders that an agent writes, perhaps at this moment. Paths are real, so any link on the way is refused.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import {
   chmodSync,
   closeSync,
@@ -26,6 +26,7 @@ export type Path = string | Buffer;
 const HAS_PROC = process.platform === "linux";
 /** Linux's O_PATH, which opens a folder whatever its mode. Node does not name it. */
 const O_PATH = 0o10000000;
+const SYSTEM_PATH = "/usr/bin:/bin:/run/current-system/sw/bin";
 const MAX_TEXT_BYTES = 16 * 1024 * 1024;
 
 /** Undefined where the file is missing, or is not what it was a moment ago. */
@@ -39,7 +40,14 @@ export function attempt<Result>(work: () => Result): Result | undefined {
 }
 
 export const statOf = (path: Path) => attempt(() => lstatSync(path, { throwIfNoEntry: false }));
-export const realPathOf = (path: string) => attempt(() => realpathSync.native(path));
+
+/** Node replaces bytes that are not UTF-8, and the text then names another file than git would open. */
+export const isExact = (text: string): boolean => !text.includes("\ufffd");
+
+export function realPathOf(path: string): string | undefined {
+  const real = attempt(() => realpathSync.native(path));
+  return real && isExact(real) ? real : undefined;
+}
 
 /** It survives a rename, and differs for a new file that is given a used inode. */
 export function identityOf(path: Path): string | undefined {
@@ -115,18 +123,19 @@ export function makeFolder(path: string): void {
 export function move(from: Path, to: string): void {
   const bytes = Buffer.from(from);
   const slash = bytes.lastIndexOf("/");
-  const [parent, name] = [bytes.subarray(0, slash), bytes.subarray(slash + 1).toString()];
+  const parent = bytes.subarray(0, slash);
   unlock(parent);
   unlock(from);
   inFolder(parent, (source, sourceDescriptor) =>
     inFolder(dirname(to), (target, targetDescriptor) => {
+      const held = Buffer.concat([Buffer.from(source), bytes.subarray(slash)]);
       try {
-        renameSync(join(source, name), join(target, basename(to)));
+        renameSync(held, join(target, basename(to)));
       } catch (error) {
         if (systemCodeOf(error) !== "EXDEV") throw error;
         // Under another name it is harmless at once, even if the copy to the other disk then fails.
         const renamed = `.outturn-${crypto.randomUUID()}`;
-        renameSync(join(source, name), join(source, renamed));
+        renameSync(held, join(source, renamed));
         const [here, there] = HAS_PROC ? ["/proc/self/fd/3", "/proc/self/fd/4"] : [source, target];
         execFileSync("mv", [join(here, renamed), join(there, basename(to))], {
           env: { PATH: SYSTEM_PATH },
@@ -137,14 +146,13 @@ export function move(from: Path, to: string): void {
   );
 }
 
-export const SYSTEM_PATH = "/usr/bin:/bin:/run/current-system/sw/bin";
-
 /** Only for a folder that no running sandbox can write. */
 export function removeFolder(folder: string): void {
   try {
     rmSync(folder, { recursive: true, force: true });
   } catch {
-    execFileSync("chmod", ["-R", "u+rwx", folder], { env: { PATH: SYSTEM_PATH }, stdio: "ignore" });
-    rmSync(folder, { recursive: true, force: true });
+    // A mode or a very long path stops Node.
+    const script = 'chmod -R u+rwx "$0"; rm -rf "$0"';
+    spawnSync("/bin/sh", ["-c", script, folder], { env: { PATH: SYSTEM_PATH }, stdio: "ignore" });
   }
 }

@@ -2,18 +2,19 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { messageOf } from "../../base/errors.ts";
-import { isWithin, type Mount } from "../sandbox/mounts.ts";
+import type { Mount } from "../sandbox/mounts.ts";
+import { holdsOtherFolders } from "./git/disarm.ts";
 import { discoverRepositories } from "./git/discover.ts";
 import { protectInPlace } from "./git/in-place.ts";
 import { asBytes, type Listing, submodulesIn } from "./git/index-entries.ts";
 import { makePrivateCopy } from "./git/private-copy.ts";
-import type { Checkout, Repository } from "./git/repository.ts";
+import { type Checkout, privateDirOf, type Repository } from "./git/repository.ts";
 import { identityOf, namesIn, realPathOf, statOf } from "./hostile-files.ts";
 import { SETTING_NAMES, TOP_LEVEL_SETTINGS } from "./names.ts";
-import { isWritable, newStatePath, type RunRecord } from "./record.ts";
+import { isInRepository, isWritable, newStatePath, type RunRecord } from "./record.ts";
 import type { Report } from "./report.ts";
 import { scan } from "./scan.ts";
-import { addNamed, coverSetting, coverSettings, hasPrivateCopies, remember } from "./settings.ts";
+import { addNamed, coverSetting, coverSettings, hasPrivateCopies, isCovered, remember } from "./settings.ts";
 import { outermost } from "./sweep.ts";
 
 function readOnly(run: RunRecord, path: string): Mount {
@@ -24,12 +25,10 @@ function readOnly(run: RunRecord, path: string): Mount {
 /** A mount point cannot be renamed. So mounting the folders above a path keeps another from taking its place. */
 function pinsFor(run: RunRecord, paths: string[]): Mount[] {
   const pins = new Set<string>();
-  const isCovered = (folder: string) =>
-    run.settings.some(({ path }) => isWithin(folder, path) && !isWithin(folder, join(path, "worktrees"))) ||
-    run.repositories.some(({ gitDir }) => isWithin(folder, gitDir));
   for (const path of paths.filter(statOf))
     for (let above = dirname(path); isWritable(run, above); above = dirname(above))
-      if (!run.folders.includes(above) && !isCovered(above)) pins.add(above);
+      if (!run.folders.includes(above) && !isCovered(run, above) && !isInRepository(run, above))
+        pins.add(above);
   return [...pins].map((path) => ({ access: "write", path }));
 }
 
@@ -40,8 +39,7 @@ function coverEmptySubmodules(run: RunRecord, tracked: Map<Checkout, Listing>): 
   );
   const isEmpty = (path: string) =>
     realPathOf(path) === path && statOf(path)?.isDirectory() && namesIn(path).length === 0;
-  const isOpen = (path: string) =>
-    isWritable(run, path) && !run.settings.some((known) => isWithin(path, known.path));
+  const isOpen = (path: string) => isWritable(run, path) && !isCovered(run, path);
   return [...new Set(folders)]
     .filter((path) => isOpen(path) && isEmpty(path))
     .map((path) => {
@@ -52,7 +50,7 @@ function coverEmptySubmodules(run: RunRecord, tracked: Map<Checkout, Listing>): 
     });
 }
 
-async function coverRepositories(run: RunRecord, report: Report, readOnlyPaths: string[]): Promise<Mount[]> {
+async function coverRepositories(run: RunRecord, report: Report, settings: Mount[]): Promise<Mount[]> {
   if (!hasPrivateCopies()) return run.repositories.flatMap(protectInPlace);
   const tracked = new Map<Checkout, Listing>();
   const isTracked = (folder: string) =>
@@ -65,8 +63,15 @@ async function coverRepositories(run: RunRecord, report: Report, readOnlyPaths: 
     const { gitDir } = repository;
     if (isTracked(gitDir)) return [{ access: "read", path: gitDir }];
     try {
-      const copy = await makePrivateCopy(repository, readOnlyPaths);
+      // A copy would hide them, and what was written there would be lost.
+      if (isWritable(run, gitDir) && holdsOtherFolders(gitDir))
+        throw new Error("it holds folders that are not git's");
+      const copy = await makePrivateCopy(repository, settings);
       for (const [checkout, listing] of copy.tracked) tracked.set(checkout, listing);
+      // Git LFS checks its files against their ids itself, and they are too large to copy.
+      const large = join(gitDir, "lfs");
+      if (statOf(large)?.isDirectory()) return [...copy.mounts, { access: "write", path: large }];
+      run.deferred.push({ from: join(privateDirOf(repository), "lfs"), to: large });
       return copy.mounts;
     } catch (error) {
       report.say(
@@ -104,8 +109,7 @@ export async function protect(run: RunRecord, report: Report): Promise<Mount[]> 
   ];
   for (const path of found.misnamed)
     run.settings.push({ path: String(path), identity: identityOf(path) ?? "" });
-  const readOnlyPaths = mounts.filter(({ access }) => access === "read").map(({ path }) => path);
-  mounts.push(...(await coverRepositories(run, report, readOnlyPaths)));
+  mounts.push(...(await coverRepositories(run, report, mounts)));
 
   const pinned = [...found.dotGits, ...gitDirs, ...run.named, ...run.deferred.map(({ to }) => to)];
   return [...(hasPrivateCopies() ? pinsFor(run, pinned) : []), ...mounts];

@@ -35,6 +35,14 @@ export interface RunRecord {
 export const isWritable = ({ folders }: Pick<RunRecord, "folders">, path: string): boolean =>
   folders.some((folder) => isWithin(path, folder));
 
+/** A bare repository may hold its worktrees, which are no part of it. */
+export const isInRepository = ({ repositories, folders }: RunRecord, path: string): boolean =>
+  repositories.some(
+    ({ gitDir }) =>
+      isWithin(path, gitDir) &&
+      !folders.some((folder) => folder !== gitDir && isWithin(folder, gitDir) && isWithin(path, folder)),
+  );
+
 export const newStatePath = ({ state }: RunRecord): string => join(state, crypto.randomUUID());
 
 /** Not synced, since that would slow every start: after a power cut a file may be empty, and reads as missing. */

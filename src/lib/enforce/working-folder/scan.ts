@@ -11,7 +11,7 @@ export interface Findings {
   /** Folders of other names that git would take for a repository. */
   gitFolders: string[];
   links: string[];
-  /** Findings whose paths are not valid UTF-8, and so can be neither mounted nor given to git. */
+  /** Findings whose paths are not valid UTF-8, and folders that are too deep to look into. */
   misnamed: Buffer[];
   unreadable: string[];
 }
@@ -21,6 +21,9 @@ interface ScanOptions {
   thorough?: boolean;
   skip: (folder: string) => boolean;
 }
+
+/** It leaves room for a name and for git's own files, below the longest path that the system takes. */
+const MAX_PATH_BYTES = process.platform === "linux" ? 3500 : 800;
 
 // Paths are kept as bytes, one to a character, so that no name can hide a folder.
 const NOT_ASCII = /[\x80-\xff]/;
@@ -34,7 +37,9 @@ const pathOf = (raw: string): Path => {
 /** Git's own test, without its check of what HEAD holds. */
 export const looksLikeGitFolder = (folder: Path): boolean => {
   const has = (name: string) => statOf(Buffer.concat([Buffer.from(folder), Buffer.from(`/${name}`)]));
-  return Boolean(has("HEAD") && (has("commondir") || (has("objects") && has("refs"))));
+  return Boolean(
+    has("HEAD")?.isDirectory() === false && (has("commondir") || (has("objects") && has("refs"))),
+  );
 };
 
 /** Walks the folders without following a link. It does not look inside settings. */
@@ -68,6 +73,10 @@ export function scan(roots: string[], { thorough = false, skip }: ScanOptions): 
     const { raw, inPackages } = next;
     const folder = pathOf(raw);
     if (skip(String(folder))) continue;
+    if (raw.length > MAX_PATH_BYTES) {
+      found.misnamed.push(bytesOf(raw));
+      continue;
+    }
     const entries = list(folder);
     const mayBeGit = entries.some(({ name }) => name.length === 4 && name.toUpperCase() === "HEAD");
     if (mayBeGit && !raw.endsWith("/.git") && looksLikeGitFolder(folder)) {

@@ -4,7 +4,7 @@ import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { isWithin, type Mount } from "../sandbox/mounts.ts";
 import { attempt, identityOf, move, namesIn, readPlain, statOf, writePlain } from "./hostile-files.ts";
 import { workFolderIn } from "./names.ts";
-import { isWritable, newStatePath, type RunRecord, type Setting } from "./record.ts";
+import { isInRepository, isWritable, newStatePath, type RunRecord, type Setting } from "./record.ts";
 import type { Report } from "./report.ts";
 import { digestAt, digestOf, linksIn, readTree, writeTree } from "./tree.ts";
 
@@ -33,8 +33,12 @@ function placesOnWayTo(path: string): string[] {
 /** Makes settings of a path that git or a link names, and of the links on the way. */
 export function addNamed(run: RunRecord, path: string): void {
   for (const place of placesOnWayTo(path)) {
-    const isGits = run.repositories.some(({ gitDir }) => isWithin(place, gitDir));
-    if (isWritable(run, place) && !run.folders.includes(place) && !isGits && !run.named.includes(place))
+    if (
+      isWritable(run, place) &&
+      !run.folders.includes(place) &&
+      !isInRepository(run, place) &&
+      !run.named.includes(place)
+    )
       run.named.push(place);
   }
 }
@@ -92,7 +96,8 @@ export function coverSettings(run: RunRecord, found: string[]): Mount[] {
   return mounts;
 }
 
-function isCovered(run: RunRecord, path: string): boolean {
+/** Whether it is a setting, or lies in one. */
+export function isCovered(run: RunRecord, path: string): boolean {
   return run.settings.some((setting) => {
     const work = workFolderOf(setting.path);
     return isWithin(path, setting.path) && !(work && isWithin(path, join(setting.path, work)));

@@ -1,12 +1,13 @@
 // Finds what appeared in the writable folders, where no mount could be, and disarms it.
-import { basename, dirname, join, relative } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { isWithin } from "../sandbox/mounts.ts";
-import { disarm, disarmSettings, holdsOnlyGitEntries } from "./git/disarm.ts";
+import { disarm, disarmSettings, isGitsOwn } from "./git/disarm.ts";
 import { pathIn, pointsBack } from "./git/discover.ts";
 import { asBytes, listIndex, parseListing, skipInWorkTree } from "./git/index-entries.ts";
 import { entriesOf, identityOf, realPathOf, statOf, unlock } from "./hostile-files.ts";
 import { isSettingName } from "./names.ts";
-import { isWritable, type RunRecord } from "./record.ts";
+import { isInRepository, isWritable, type RunRecord } from "./record.ts";
 import type { Report } from "./report.ts";
 import { type Findings, looksLikeGitFolder, scan } from "./scan.ts";
 import { checkNamed, checkSetting, isKnown } from "./settings.ts";
@@ -26,14 +27,19 @@ async function check(
   const carefully = (path: string, work: () => unknown) =>
     Promise.try(work).catch((error) => report.failed(`disarm ${report.nameOf(path)}`, error));
   const isPersons = (path: string) => isKnownRepository(run, path) || isKnown(run, path);
+  const isPartOfKnown = (folder: string) =>
+    run.repositories.some(
+      ({ gitDir }) => /^(modules|worktrees)\//.test(relative(gitDir, folder)) && isPersons(gitDir),
+    );
   const seen = new Set<string>();
 
   async function checkGitFolder(folder: string): Promise<void> {
     if (seen.has(folder) || isPersons(folder)) return;
     seen.add(folder);
-    if (basename(folder).toLowerCase() !== ".git" && !holdsOnlyGitEntries(folder))
-      return report.setAside(join(folder, "HEAD"));
-    await (isThorough ? disarm : disarmSettings)({ run, report, folder, shownAt: folder });
+    if (!isGitsOwn(folder)) return report.setAside(join(folder, "HEAD"));
+    const disarming = { run, report, folder, shownAt: folder };
+    if (isThorough) await disarm(disarming).catch(() => report.setAside(folder));
+    else await disarmSettings(disarming);
     if (statOf(join(folder, "commondir"))) await checkGitFolder(dirname(dirname(folder)));
   }
 
@@ -43,11 +49,12 @@ async function check(
     if (!stat || isKnown(run, path)) return;
     const named = pathIn(path, "gitdir: ");
     const folder = named && realPathOf(named);
-    // That of a new worktree or submodule leads nowhere until the end of the run.
-    if (named && !folder && isLive) return;
-    if (folder && run.repositories.some(({ gitDir }) => isWithin(folder, gitDir) && isPersons(gitDir))) {
+    const isGit = folder && looksLikeGitFolder(folder);
+    // That of a new worktree or submodule leads nowhere until git has made it, or until the end of the run.
+    if (isLive && (stat.size === 0 || (named && !isGit && !existsSync(`${named}/HEAD`)))) return;
+    if (isGit && isPartOfKnown(folder)) {
       if (await pointsBack(folder, path)) return;
-    } else if (folder && isWritable(run, folder) && !isPersons(folder) && looksLikeGitFolder(folder))
+    } else if (isGit && isWritable(run, folder) && !isInRepository(run, folder) && !isPersons(folder))
       return checkGitFolder(folder);
     const wasThere = run.settings.some((known) => known.path === path);
     if (wasThere) checkSetting(run, report, path);

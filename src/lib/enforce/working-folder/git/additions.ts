@@ -1,12 +1,12 @@
 // Worktrees and submodules that were added inside have their git folders in the private copy.
 import { mkdirSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { entriesOf, makeFolder, move, namesIn, readText, realPathOf, statOf } from "../hostile-files.ts";
 import { isWritable, type RunRecord } from "../record.ts";
 import type { Report } from "../report.ts";
-import { looksLikeGitFolder, scan } from "../scan.ts";
+import { looksLikeGitFolder } from "../scan.ts";
 import { digestAt } from "../tree.ts";
-import { disarm, holdsOnlyGitEntries, removeLinks } from "./disarm.ts";
+import { disarm, isGitsOwn, removeLinks } from "./disarm.ts";
 import { requireObjects } from "./objects.ts";
 import { OPERATIONS } from "./operations.ts";
 import { headOf, readHead, targetOf, writeRefs } from "./refs.ts";
@@ -66,13 +66,13 @@ export async function adoptSubmodules(run: RunRecord, report: Report, repository
     }
     const steps = name.split("/").map((_, index, all) => join(gitDir, ...all.slice(0, index + 1)));
     const isInAnother = steps.slice(name.startsWith("worktrees/") ? 2 : 0).some(looksLikeGitFolder);
-    if (basename(name) === "modules" || statOf(shownAt) || isInAnother || !holdsOnlyGitEntries(folder)) {
+    if (basename(name) === "modules" || statOf(shownAt) || isInAnother || !isGitsOwn(folder)) {
       report.setAside(folder, shownAt);
       continue;
     }
-    removeLinks({ report, folder, shownAt });
-    for (const inner of scan([folder], { thorough: true, skip: () => false }).gitFolders)
-      await disarm({ run, report, folder: inner, shownAt: join(gitDir, relative(copy, inner)) });
+    for (const inner of removeLinks({ report, folder, shownAt }))
+      if (looksLikeGitFolder(join(folder, inner)))
+        await disarm({ run, report, folder: join(folder, inner), shownAt: join(shownAt, inner) });
     makeFolder(dirname(shownAt));
     move(folder, shownAt);
   }

@@ -4,12 +4,13 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../../base/errors.ts";
 import { attempt, move, readText, statOf, writePlain } from "../hostile-files.ts";
+import type { RunRecord } from "../record.ts";
 import type { Report } from "../report.ts";
 import { digestAt, readTree, writeTree } from "../tree.ts";
-import { isHarmless, parseConfig, valuesOf } from "./config.ts";
+import { isHarmless, namesAddress, parseConfig, valuesOf } from "./config.ts";
 import { listKeys } from "./disarm.ts";
 import { configOf } from "./discover.ts";
-import { requireObjects } from "./objects.ts";
+import type { Exchange } from "./exchange.ts";
 import { disarmOperations, OPERATIONS } from "./operations.ts";
 import { baseConfigFile, baseStashFile, NEVER_RETURNED, STASH_LOG } from "./private-copy.ts";
 import { type Checkout, OBJECT_ID, privateDirOf, type Repository } from "./repository.ts";
@@ -31,7 +32,11 @@ export function keepWhatRuns(report: Report, repository: Repository): void {
       }
 }
 
-export async function returnConfig(report: Report, repository: Repository): Promise<void> {
+export async function returnConfig(
+  { home }: RunRecord,
+  report: Report,
+  repository: Repository,
+): Promise<void> {
   const file = join(repository.gitDir, "config");
   const [baseText, text] = [
     readText(baseConfigFile(repository)),
@@ -43,12 +48,13 @@ export async function returnConfig(report: Report, repository: Repository): Prom
   const changed = [...new Set([...base, ...(inside ?? [])].map(([key]) => key))].filter((key) =>
     [base, outside].every((other) => !isDeepStrictEqual(valuesOf(inside ?? [], key), valuesOf(other, key))),
   );
+  const from = repository.checkouts[0]?.workTree ?? repository.gitDir;
   const left: string[] = [];
   for (const key of changed) {
     const [was, values] = [valuesOf(base, key), valuesOf(inside ?? [], key)];
     // It differs outside if the person changed it, or if it holds a credential, which must not be lost.
     const isUntouched = isDeepStrictEqual(valuesOf(outside, key), was);
-    const isSafe = [...was, ...values].every((value) => isHarmless([key, value]));
+    const isSafe = [...was, ...values].every((value) => isHarmless([key, value], { from, home }));
     if (!inside || !isUntouched || !isSafe || changed.length > MAX_CONFIG_CHANGES) {
       left.push(key);
       continue;
@@ -57,11 +63,9 @@ export async function returnConfig(report: Report, repository: Repository): Prom
       gitOn(repository, "outside", ["config", "--file", file, ...words], { writes: true });
     if (was.length > 0) await change("--unset-all", "--", key);
     for (const value of values) await change("--add", "--", key, value);
-    if (
-      /\.(url|pushurl|pushremote|pushdefault)$/.test(key) &&
-      values.length > 0 &&
-      !key.startsWith("submodule.")
-    )
+    // These decide where the person's next push goes, and whose name is on their next commit.
+    const matters = (value: string) => key.startsWith("user.") || namesAddress([key, value]);
+    if (values.some(matters) && !key.startsWith("submodule."))
       report.say(`The run set ${key} to ${values.join(" and ")} in ${report.nameOf(file)}.`);
   }
   if (left.length === 0) return;
@@ -69,13 +73,14 @@ export async function returnConfig(report: Report, repository: Repository): Prom
   report.say(`${report.nameOf(file)} did not take ${listKeys(left)}. The copy from inside is at ${place}`);
 }
 
-export async function returnStashes(repository: Repository): Promise<void> {
+export async function returnStashes(exchange: Exchange): Promise<void> {
+  const { repository } = exchange;
   const known = [baseStashFile(repository), join(repository.gitDir, STASH_LOG)].map(readText).join();
   for (const line of readText(join(privateDirOf(repository), STASH_LOG))?.split("\n") ?? []) {
     const id = line.split(" ")[1] ?? "";
     if (!OBJECT_ID.test(id) || known.includes(id)) continue;
     const message = line.split("\t")[1]?.replaceAll("\0", "").slice(0, 1000) || "stash";
-    await requireObjects(repository, [id]);
+    await exchange.requireObjects([id]);
     const words = ["update-ref", "--create-reflog", "-m", message, "refs/stash", id];
     await gitOn(repository, "outside", words, { writes: true });
   }

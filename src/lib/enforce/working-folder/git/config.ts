@@ -1,5 +1,9 @@
 // Git's configuration: which settings are harmless, and which hold a credential.
+
+import { dirname, isAbsolute } from "node:path";
 import { LRUCache } from "lru-cache";
+import { isWithin } from "../../sandbox/mounts.ts";
+import { realPathOf } from "../hostile-files.ts";
 import { runGit } from "./run-git.ts";
 
 export type Entry = [key: string, value: string];
@@ -75,7 +79,26 @@ const STRUCTURE: Rule[] = [
 const matches = (rules: Rule[], [key, value]: Entry): boolean =>
   rules.some(([keys, values]) => keys.test(key) && values.test(value));
 
-export const isHarmless = (entry: Entry): boolean => matches(HARMLESS, entry);
+const NAMES_REMOTE = /^(remote|submodule|branch)\.(.+\.)?(url|pushurl|remote|pushremote|pushdefault)$/;
+
+/** Whether it says where git fetches from or pushes to, other than by the name of a remote. */
+export const namesAddress = ([key, value]: Entry): boolean =>
+  NAMES_REMOTE.test(key) && (key.endsWith("url") || /[/:]/.test(value));
+
+/** A push to a folder runs its hooks, and what an agent wrote in its private home is not disarmed. */
+function leadsInto(home: string, from: string, url: string): boolean {
+  const path = url.replace(/^file:\/\//, "");
+  if (path === url && /^[^/]+:/.test(url)) return false;
+  if (/^~|%/.test(path) || (path !== url && !isAbsolute(path))) return true;
+  let existing = isAbsolute(path) ? path : `${from}/${path}`;
+  while (!realPathOf(existing)) existing = dirname(existing);
+  return isWithin(realPathOf(existing) ?? home, home);
+}
+
+/** `from` is the folder that a relative address starts at, and `home` is Outturn's. */
+export const isHarmless = (entry: Entry, { from, home }: { from: string; home: string }): boolean =>
+  matches(HARMLESS, entry) && !(namesAddress(entry) && leadsInto(home, from, entry[1]));
+
 export const isStructure = (entry: Entry): boolean => matches(STRUCTURE, entry);
 
 const CREDENTIAL_KEY =

@@ -1,9 +1,19 @@
 // A repository that was made inside keeps its history, and loses whatever would make git run a program.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { entriesOf, namesIn, readPlain, readText, statOf, unlock, writePlain } from "../hostile-files.ts";
+import {
+  entriesOf,
+  isExact,
+  namesIn,
+  readPlain,
+  readText,
+  statOf,
+  unlock,
+  writePlain,
+} from "../hostile-files.ts";
 import { isWritable, newStatePath, type RunRecord } from "../record.ts";
 import type { Report } from "../report.ts";
+import { looksLikeGitFolder } from "../scan.ts";
 import { type Entry, formatConfig, isHarmless, isStructure, parseConfig, valuesOf } from "./config.ts";
 import { configOf, pathIn } from "./discover.ts";
 import { disarmOperations } from "./operations.ts";
@@ -13,11 +23,16 @@ import { runGit } from "./run-git.ts";
 const MAX_INDEX_BYTES = 512 * 1024 * 1024;
 
 const GIT_ENTRY =
-  /^([A-Z_]+|branches|commondir|config(\.worktree)?|description|gc\.\w+|git-daemon-export-ok|gitdir|hooks|index|info|lfs|locked|logs|modules|objects|packed-refs|rebase-(apply|merge)|refs|reftable|remotes|rr-cache|sequencer|shallow|sharedindex\.\w+|worktrees)(\.lock|\.new)?$/;
+  /^([A-Z_]+|branches|commondir|config(\.worktree)?|description|gc\.\w+|git-daemon-export-ok|gitdir|hooks|index|info|lfs|locked|logs|modules|objects|packed-refs|rebase-(apply|merge)|refs|reftable|remotes|rr-cache|sequencer|shallow|sharedindex\.\w+|worktrees|t\w{6}|shallow_\w+)(\.lock|\.new)?$/;
+
+const isDotGit = (folder: string): boolean => basename(folder).toLowerCase() === ".git";
 
 /** False for an ordinary folder in which something was planted to make git take it for a repository. */
-export const holdsOnlyGitEntries = (folder: string): boolean =>
-  namesIn(folder).every((name) => GIT_ENTRY.test(name));
+export const isGitsOwn = (folder: string): boolean =>
+  isDotGit(folder) || namesIn(folder).every((name) => GIT_ENTRY.test(name));
+
+export const holdsOtherFolders = (folder: string): boolean =>
+  !isDotGit(folder) && entriesOf(folder).some((entry) => entry.isDirectory() && !GIT_ENTRY.test(entry.name));
 
 export interface Disarming {
   run: RunRecord;
@@ -27,8 +42,9 @@ export interface Disarming {
   shownAt: string;
 }
 
-async function stripConfig({ report, folder, shownAt }: Disarming, name: string): Promise<void> {
+async function stripConfig({ run, report, folder, shownAt }: Disarming, name: string): Promise<void> {
   const [path, shown] = [join(folder, name), join(shownAt, name)];
+  if (!statOf(path)) return;
   const bytes = readPlain(path);
   // Text that was changed by decoding is not the text that git would read.
   const text = bytes && Buffer.from(bytes.toString()).equals(bytes) ? bytes.toString() : undefined;
@@ -39,7 +55,9 @@ async function stripConfig({ report, folder, shownAt }: Disarming, name: string)
     key === "core.worktree" &&
     /^(\.\.\/)*(?!.*\.\.)/.test(value) &&
     resolve(pathIn(resolve(shownAt, value, ".git"), "gitdir: ") ?? "/") === shownAt;
-  const isKept = (entry: Entry) => isHarmless(entry) || isStructure(entry) || isOwnWorkTree(entry);
+  const from = isDotGit(shownAt) ? dirname(shownAt) : shownAt;
+  const isKept = (entry: Entry) =>
+    isHarmless(entry, { from, home: run.home }) || isStructure(entry) || isOwnWorkTree(entry);
   if (entries.every(isKept)) return;
   const place = report.keepText(path, bytes);
   writePlain(path, formatConfig(entries.filter(isKept)));
@@ -58,11 +76,13 @@ export async function disarmSettings(disarming: Disarming): Promise<void> {
   const { report, folder, shownAt } = disarming;
   const setAside = (name: string) => report.setAside(join(folder, name), join(shownAt, name));
   unlock(folder);
-  const isWorktree = basename(dirname(folder)) === "worktrees" && statOf(join(folder, "../../HEAD"));
+  const common = dirname(dirname(folder));
+  const isWorktree =
+    basename(dirname(folder)) === "worktrees" && looksLikeGitFolder(common) && isGitsOwn(common);
   if (!isWorktree || readText(join(folder, "commondir")) !== "../..\n") setAside("commondir");
   for (const name of ["hooks", "info", "remotes", "branches"]) {
     unlock(join(folder, name));
-    if (!statOf(join(folder, name))?.isDirectory()) setAside(name);
+    if (statOf(join(folder, name))?.isDirectory() === false) setAside(name);
   }
   const hooks = namesIn(join(folder, "hooks")).filter((name) => !name.endsWith(".sample"));
   for (const name of hooks) setAside(join("hooks", name));
@@ -72,17 +92,19 @@ export async function disarmSettings(disarming: Disarming): Promise<void> {
   for (const name of ["config", "config.worktree"]) await stripConfig(disarming, name);
 }
 
-/** Git writes through a link, for example a commit's message to where `logs/HEAD` leads. */
-export function removeLinks({ report, folder, shownAt }: Omit<Disarming, "run">): void {
+/** Git writes through a link, for example a commit's message to where `logs/HEAD` leads. Returns the subfolders. */
+export function removeLinks({ report, folder, shownAt }: Omit<Disarming, "run">): string[] {
   const names = [""];
   for (const name of names) {
     unlock(join(folder, name));
     for (const entry of entriesOf(join(folder, name))) {
       const child = join(name, entry.name);
+      if (!isExact(entry.name)) throw new Error("a name in it is not valid UTF-8");
       if (entry.isDirectory()) names.push(child);
       else if (!entry.isFile()) report.setAside(join(folder, child), join(shownAt, child));
     }
   }
+  return names;
 }
 
 /** The next run shows the objects that a repository borrows, so it may borrow only what this one could read. */

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { isWithin } from "../../sandbox/mounts.ts";
-import { attempt, identityOf, namesIn, readText, realPathOf, statOf } from "../hostile-files.ts";
+import { attempt, identityOf, isExact, namesIn, readText, realPathOf, statOf } from "../hostile-files.ts";
 import { isWritable, newStatePath, type RunRecord } from "../record.ts";
 import { type Findings, looksLikeGitFolder } from "../scan.ts";
 import { addNamed } from "../settings.ts";
@@ -31,7 +31,7 @@ const COMMON_HOOKS = [
 /** The path that a file of git's holds, joined as text, since `..` after a link is for the system to resolve. */
 export function pathIn(file: string, prefix = ""): string | undefined {
   const text = readText(file)?.replace(/[\r\n]+$/, "");
-  if (!text?.startsWith(prefix) || text.includes("\0")) return undefined;
+  if (!text?.startsWith(prefix) || text.includes("\0") || !isExact(text)) return undefined;
   const path = text.slice(prefix.length);
   return isAbsolute(path) ? path : `${dirname(file)}/${path}`;
 }

@@ -47,6 +47,7 @@ export class Exchange {
   readonly #sent = new Set<string>();
   #seen = "";
   #exchanged = "";
+  #quietPolls = 0;
 
   constructor(run: RunRecord, report: Report, repository: Repository) {
     this.#run = run;
@@ -58,7 +59,9 @@ export class Exchange {
   async poll(): Promise<void> {
     const [before, now] = [this.#seen, this.#fingerprint()];
     this.#seen = now;
-    if (now !== before || now === this.#exchanged) return;
+    this.#quietPolls = now === before ? this.#quietPolls + 1 : 0;
+    // After a failure it waits twice as long each time.
+    if (now === this.#exchanged || !Number.isInteger(Math.log2(this.#quietPolls))) return;
     await this.exchange(false);
     this.#exchanged = now;
   }
@@ -94,6 +97,15 @@ export class Exchange {
     return sendObjects(this.repository, this.#sent);
   }
 
+  /** A gc outside may have pruned what was sent before anything led to it. */
+  async requireObjects(ids: string[]): Promise<void> {
+    await requireObjects(this.repository, ids).catch(async () => {
+      this.#sent.clear();
+      await this.sendObjects();
+      await requireObjects(this.repository, ids);
+    });
+  }
+
   /** Returns the checkouts whose HEAD is the same on both sides. Only the last exchange deletes refs outside. */
   async exchange(isLast: boolean): Promise<Checkout[]> {
     const { repository } = this;
@@ -107,7 +119,7 @@ export class Exchange {
     const { outward, inward, conflicts } = compareRefs(base, inside, outside);
     const leaving = outward.filter((change) => canMove(change) && (isLast || change.to));
     if (isLast || leaving.length > 0) await this.sendObjects();
-    await requireObjects(repository, idsIn(isLast ? [...leaving, ...conflicts] : leaving));
+    await this.requireObjects(idsIn(isLast ? [...leaving, ...conflicts] : leaving));
 
     const move = async (side: Side, changes: RefChange[]) => {
       const refused = await writeRefs(repository, side, changes);
@@ -205,7 +217,7 @@ export class Exchange {
         await this.sendObjects();
         const lines = [...moving.values()].flatMap((entry) => entry?.split("\n") ?? []);
         const ids = lines.filter((line) => !isSubmodule(line)).map((line) => line.split(" ")[1] ?? "");
-        if (!repository.isPartial) await requireObjects(repository, ids);
+        if (!repository.isPartial) await this.requireObjects(ids);
       }
       await writeEntries(repository, to, checkout, moving);
       const isSkipped = (path: string) =>

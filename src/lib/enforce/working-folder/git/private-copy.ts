@@ -2,7 +2,7 @@
 import { closeSync, fstatSync, mkdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { isWithin, type Mount } from "../../sandbox/mounts.ts";
-import { namesIn, openPlain, readPlain, readText, realPathOf, statOf } from "../hostile-files.ts";
+import { namesIn, openPlain, readPlain, readText, realPathOf } from "../hostile-files.ts";
 import { digestAt, readTree, writeTree } from "../tree.ts";
 import {
   type Entry,
@@ -116,14 +116,29 @@ async function describeWorktrees(repository: Repository): Promise<void> {
 
 const literal = (path: string): string => path.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?");
 
+const pathsIn = ({ workTree }: Checkout, mounts: Mount[]): string[] =>
+  mounts.flatMap(({ path }) => (workTree && isWithin(path, workTree) && relative(workTree, path)) || []);
+
+const isTracked = (listing: Listing, path: string): boolean =>
+  ["\0", "/"].some((end) => listing.includes(`\t${asBytes(path)}${end}`));
+
+/** A mount cannot be removed, which would make `git stash -u` and `git clean` fail half way. */
+function ignoreUntracked(
+  repository: Repository,
+  checkout: Checkout,
+  listing: Listing,
+  settings: Mount[],
+): void {
+  const paths = pathsIn(checkout, settings).filter((path) => !isTracked(listing, path));
+  const earlier = readText(join(privateDirOf(repository), "info/exclude")) ?? "";
+  write(repository, "info/exclude", [earlier, ...paths.map((path) => `/${literal(path)}`), ""].join("\n"));
+}
+
 /** A sparse checkout lets git change commits around files that it cannot write. Returns the setting for it. */
-async function holdFiles(repository: Repository, checkout: Checkout, listing: Listing, readOnly: string[]) {
+async function holdFiles(repository: Repository, checkout: Checkout, listing: Listing, readOnly: Mount[]) {
   const { name, workTree, parts } = checkout;
   if (!workTree || (repository.isSparse && !parts)) return [];
-  checkout.held = readOnly
-    .filter((path) => isWithin(path, workTree))
-    .map((path) => relative(workTree, path))
-    .filter((path) => ["\0", "/"].some((end) => listing.includes(`\t${asBytes(path)}${end}`)));
+  checkout.held = pathsIn(checkout, readOnly).filter((path) => isTracked(listing, path));
   if (!parts && checkout.held.length === 0) return [];
   const shown = parts?.map((part) => `/${literal(part)}\n`) ?? ["/*\n"];
   const patterns = [...shown, ...checkout.held.map((path) => `!/${literal(path)}\n`)];
@@ -147,8 +162,8 @@ const heldPathsIn = (listing: Listing, held: string[]): string[] =>
     (path) => listing.match(new RegExp(`(?<=\t)${RegExp.escape(asBytes(path))}[^\0]*`, "g")) ?? [],
   );
 
-/** Returns its mounts, and what each checkout tracks. `readOnly` are the settings that git cannot write inside. */
-export async function makePrivateCopy(repository: Repository, readOnly: string[]) {
+/** Returns its mounts, and what each checkout tracks. `settings` are the mounts in the work trees. */
+export async function makePrivateCopy(repository: Repository, settings: Mount[]) {
   const { gitDir, checkouts } = repository;
   const folder = privateDirOf(repository);
   const config = await configOf(gitDir);
@@ -171,6 +186,8 @@ export async function makePrivateCopy(repository: Repository, readOnly: string[]
   const tracked = new Map(checkouts.map((checkout, index) => [checkout, listings[index] ?? ""]));
   for (const [checkout, listing] of tracked) {
     writeFileSync(baseListingFile(repository, checkout), listing, "latin1");
+    ignoreUntracked(repository, checkout, listing, settings);
+    const readOnly = settings.filter(({ access }) => access === "read");
     shown.push(...(await holdFiles(repository, checkout, listing, readOnly)));
     for (const name of [...OPERATIONS, ...NEVER_RETURNED].map((file) => join(checkout.name, file)))
       repository.digests[name] = digestAt(join(folder, name));
@@ -181,7 +198,5 @@ export async function makePrivateCopy(repository: Repository, readOnly: string[]
   repository.isCopied = true;
 
   const mounts: Mount[] = [{ access: "write", path: gitDir, source: folder }, ...borrowedMounts(repository)];
-  const largeFiles = join(gitDir, "lfs/objects");
-  if (statOf(largeFiles)?.isDirectory()) mounts.push({ access: "write", path: dirname(largeFiles) });
   return { mounts, tracked };
 }
