@@ -71,34 +71,37 @@ const google = {
   },
 };
 
+const formatOf = (request) => [anthropic, openai, google].find(({ path }) => path.test(request.path));
+
 const DECODERS = { zstd: zstdDecompressSync, gzip: gunzipSync };
 
 export const jsonOf = ({ headers, body }) =>
   JSON.parse(DECODERS[headers["content-encoding"]]?.(body) ?? body);
 
 /**
- * `play(calls)` sets the script, a list of `{name, input}`. `results` is what the agent has sent back
- * for each, as text. `answer` is an upstream's handler, and gives false for what is no model call.
+ * `play(calls)` sets the script, a list of `{name, input, before}`, where `before` runs once, ahead of its
+ * call. `results` is what the agent has sent back for each, as text. `answer` is an upstream's handler.
  */
 export function scriptedModel() {
   let script = [];
   const model = {
     results: [],
     play(calls) {
-      script = calls;
+      script = calls.map((call) => ({ ...call }));
       model.results = [];
     },
-    answer(request, response) {
-      const format = [anthropic, openai, google].find(({ path }) => path.test(request.path));
-      if (!format || request.method !== "POST") return false;
-      const body = jsonOf(request);
+    isFor: (request) => request.method === "POST" && formatOf(request) !== undefined,
+    async answer(request, response) {
+      const [format, body] = [formatOf(request), jsonOf(request)];
       const results = format.results(body).map((result) => JSON.stringify(result));
       // An agent also asks for titles and summaries, and offers no tools then.
       const isTask = script.some(({ name }) => JSON.stringify(body).includes(`"name":"${name}"`));
+      const call = isTask ? script[results.length] : undefined;
       if (isTask) model.results = results;
+      if (call) call.prepared ??= call.before?.();
+      await call?.prepared;
       response.writeHead(200, { "content-type": "text/event-stream" });
-      response.end(format.stream(isTask ? script[results.length] : undefined, results.length, body));
-      return true;
+      response.end(format.stream(call, results.length, body));
     },
   };
   return model;
