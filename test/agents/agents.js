@@ -29,6 +29,14 @@ export const claudeCode = {
   write: (file_path, content) => call("Write", { file_path, content }),
   edit: (file_path, old_string, new_string) => call("Edit", { file_path, old_string, new_string }),
 
+  mcpFiles: (command, args) => ({
+    ".claude.json": JSON.stringify({ mcpServers: { my_files: { command, args } } }),
+  }),
+  makeFolder: (path) => [
+    call("ToolSearch", { query: "select:mcp__my_files__create_directory" }),
+    call("mcp__my_files__create_directory", { path }),
+  ],
+
   signIn: {
     file: ".claude/.credentials.json",
     expired: {
@@ -76,6 +84,12 @@ export const codex = {
   edit: (path, before, after) =>
     patch(`*** Update File: ${path}`, "@@", marked("-", before), marked("+", after)),
 
+  mcpFiles: (command, args) => ({
+    ".codex/config.toml": `${codex.homeFiles[".codex/config.toml"]}
+      [mcp_servers.my_files]\ncommand = "${command}"\nargs = ${JSON.stringify(args)}\nrequired = true\n`,
+  }),
+  makeFolder: (path) => [script("mcp__my_files__create_directory", { path })],
+
   signIn: {
     file: ".codex/auth.json",
     expired: {
@@ -99,7 +113,8 @@ export const codex = {
 
 /** Naming the model saves the call that would choose one. */
 const GEMINI_MODEL = ["--model", "gemini-3.1-pro-preview"];
-const geminiSettings = (more) => JSON.stringify({ privacy: { usageStatisticsEnabled: false }, ...more });
+const geminiSettings = (more) =>
+  `// Mine.\n${JSON.stringify({ privacy: { usageStatisticsEnabled: false }, ...more })}`;
 
 export const gemini = {
   name: "gemini",
@@ -110,7 +125,7 @@ export const gemini = {
   alone: [...GEMINI_MODEL, "--skip-trust", "--yolo", "-p", "Do the task."],
   interactive: [...GEMINI_MODEL, "-i", "Do the task."],
   env: { GEMINI_TELEMETRY_ENABLED: "false" },
-  homeFiles: { ".gemini/settings.json": `// Mine.\n${geminiSettings()}` },
+  homeFiles: { ".gemini/settings.json": geminiSettings() },
   keyVariable: "GEMINI_API_KEY",
   keyIn: ({ headers }) => headers["x-goog-api-key"],
 
@@ -119,6 +134,11 @@ export const gemini = {
   write: (file_path, content) => call("write_file", { file_path, content }),
   edit: (file_path, old_string, new_string) =>
     call("replace", { file_path, old_string, new_string, instruction: "Make this change." }),
+
+  mcpFiles: (command, args) => ({
+    ".gemini/settings.json": geminiSettings({ mcpServers: { my_files: { command, args } } }),
+  }),
+  makeFolder: (path) => [call("mcp_my_files_create_directory", { path })],
 
   signIn: {
     file: ".gemini/oauth_creds.json",
@@ -155,6 +175,13 @@ export const opencode = {
   read: (filePath) => call("read", { filePath }),
   write: (filePath, content) => call("write", { filePath, content }),
   edit: (filePath, oldString, newString) => call("edit", { filePath, oldString, newString }),
+
+  mcpFiles: (command, args) => ({
+    ".config/opencode/opencode.json": JSON.stringify({
+      mcp: { my_files: { type: "local", command: [command, ...args] } },
+    }),
+  }),
+  makeFolder: (path) => [call("my_files_create_directory", { path })],
 };
 
 export const AGENTS = [claudeCode, codex, gemini, opencode];

@@ -23,6 +23,7 @@ describe.each(AGENTS)("$name", (program) => {
 
   beforeAll(async () => {
     scene = await startScene(program);
+    await scene.addFileServer();
     await scene.setUp();
   });
 
@@ -40,14 +41,16 @@ describe.each(AGENTS)("$name", (program) => {
       touch("with-no-plane", () => plane.ops.vote(freeze).then(plane.stop)),
       touch("on-a-crash", () => plane.start().then(() => writeFileSync(crash.marker, ""))),
       touch("signed-later", async () => rmSync(crash.marker)),
+      ...program.makeFolder(join(project, "made-through-mcp")),
     ];
     const ended = await answeringCards(scene, scene.runAlone(calls, crash.env), ({ id }) =>
       [1, 2].includes(model.results.length) ? deny(plane.ops, id, "Not today.") : approve(plane.ops, id),
     );
 
     expect(ended.stdout, ended.stderr).toContain(LAST_WORDS);
-    expect(madeIn(scene)).toEqual(["made-signed", "made-signed-later"]);
-    expect(await scene.cards()).toHaveLength(4);
+    expect(madeIn(scene)).toEqual(["made-signed", "made-signed-later", "made-through-mcp"]);
+    // The hook and the MCP proxy ask once between them, whatever the program calls the tool.
+    expect(await scene.cards()).toHaveLength(5);
     const reasons = ["Not today", "Not today", "(frozen)", "(frozen)", "(unreachable)"];
     expect(model.results.slice(1, 6)).toEqual(reasons.map((reason) => expect.stringContaining(reason)));
   });
@@ -64,7 +67,7 @@ describe.each(AGENTS)("$name", (program) => {
       "--json",
     ]);
     expect(removed.json.changed).toBe(true);
-    expect(existsSync(settings) ? readFileSync(settings, "utf8") : "").not.toMatch(/outturn/i);
+    expect(existsSync(settings) ? readFileSync(settings, "utf8") : "").not.toMatch(/\bhook\b/);
     for (const file of Object.keys(program.homeFiles))
       expect(readFileSync(join(scene.home, file), "utf8")).toContain("Mine.");
   });

@@ -17,6 +17,7 @@ describe.each(AGENTS)("$name under `outturn run`", (program) => {
 
   beforeAll(async () => {
     scene = await startScene(program);
+    await scene.addFileServer();
     ({ settings } = await scene.setUp());
   });
 
@@ -40,6 +41,15 @@ describe.each(AGENTS)("$name under `outturn run`", (program) => {
     await answeringCards(scene, pushing, ({ id }) => approve(scene.plane.ops, id));
     expect((await gistsOf(scene)).slice(before)).toEqual([expect.stringContaining("git-receive-pack")]);
     expect(scene.remoteGit("rev-parse", "main")).toBe(scene.git("rev-parse", "HEAD"));
+  });
+
+  test("reaches an MCP server through the proxy, with one card for a write", async () => {
+    const [before, folder] = [(await scene.cards()).length, join(scene.project, "made-through-mcp")];
+    await answeringCards(scene, scene.run(program.makeFolder(folder)), ({ id }) =>
+      approve(scene.plane.ops, id),
+    );
+    expect((await gistsOf(scene)).slice(before)).toEqual([expect.stringContaining("create_directory")]);
+    expect(existsSync(folder), scene.model.results.join("\n")).toBe(true);
   });
 
   test("S4 is paused by a freeze, with the command that it is running, and goes on after the lift", async () => {

@@ -5,7 +5,7 @@ import { connect } from "node:net";
 import { networkInterfaces } from "node:os";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
-import { atEnd, cleanEnv, scratchFolder } from "../support/command.js";
+import { atEnd, BIN, cleanEnv, ROOT, scratchFolder } from "../support/command.js";
 import { SECRET, startEgressPlane } from "../support/egress.js";
 import { gitServer } from "../support/git.js";
 import { startProxy, startUpstream } from "../support/upstream.js";
@@ -18,6 +18,8 @@ if (Object.keys(networkInterfaces()).some((name) => name !== "lo"))
   );
 
 export const MODEL_KEY = "Model7hQ2xW9made4upKey";
+
+const FILE_SERVER = join(ROOT, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
 
 const HOSTS = [
   ...["api.anthropic.com", "platform.claude.com", "api.openai.com", "auth.openai.com", "chatgpt.com"],
@@ -95,6 +97,21 @@ export async function startScene(program, { homeFiles, replies = {} } = {}) {
       writeFileSync(keyFile, MODEL_KEY);
       const key = signIn ? [] : ["--model-key-file", keyFile];
       return plane.ops.signed(["setup", program.name, ...key], { ...inProject, input: SECRET });
+    },
+
+    /** Gives the program the MCP project's own file server, as `my_files`, behind the MCP proxy. */
+    async addFileServer() {
+      const [server, draft] = [[process.execPath, FILE_SERVER, project], join(scratchFolder(), "skill")];
+      await plane.ops.run(
+        ["skills", "import", "mcp", "--name", "my_files", "--out", draft, "--", ...server],
+        inProject,
+      );
+      await plane.ops.signed(["skills", "publish", draft, "--writes"]);
+      const proxied = [BIN, "mcp", "proxy", "--agent", program.agent, "--skill", "my_files", "--", ...server];
+      writeAll(
+        home,
+        program.mcpFiles("env", [`OUTTURN_HOME=${plane.ops.home}`, process.execPath, ...proxied]),
+      );
     },
 
     outturn: (words) => plane.ops.run(words, inProject),

@@ -218,3 +218,30 @@ describeWithPrograms(["npm"], "the npm skill", () => {
     expect(JSON.parse(gunzipSync(audit.body))).toEqual({ "@shop/cart": ["1.0.0"] });
   });
 });
+
+describe.each([
+  ["gemini", "/v1beta/models/gemini-3.1-pro:generateContent", (request) => request],
+  ["google-sign-in", "/v1internal:generateContent", (request) => ({ model: "gemini-3.1-pro", request })],
+])("the %s skill", (name, path, wrap) => {
+  let service;
+  beforeAll(async () => {
+    service = await serve(name);
+  });
+
+  const parts = (...list) => ({ contents: [{ role: "user", parts: list }] });
+
+  test.each([
+    [
+      "passes",
+      { tools: [{ functionDeclarations: [{ name: "googleSearch" }] }], ...parts({ text: "Hello." }) },
+    ],
+    ["passes", parts({ fileData: { fileUri: "https://generativelanguage.googleapis.com/v1beta/files/a" } })],
+    ["asks", { tools: [{ googleSearch: {} }] }],
+    ["asks", { tools: { url_context: {} } }],
+    ["asks", { tools: [{ mcpServers: [{ name: "crm" }] }] }],
+    ["asks", { cachedContent: "cachedContents/a" }],
+    ["asks", parts({ file_data: { fileUri: "https://files.example.com/a" } })],
+  ])("R4 a call %s: %j", async (fate, request) => {
+    expect(await fateOf(service.post(path, wrap(request)))).toBe(fate);
+  });
+});

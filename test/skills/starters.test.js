@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { classifyTool } from "../../src/lib/skills/match.ts";
+import { conflictBetween } from "../../src/lib/skills/overlap.ts";
 import { parseSkill } from "../../src/lib/skills/parse.ts";
 import { outcomeOf } from "../support/skills.js";
 
@@ -32,6 +33,14 @@ test.each([
   ["github", "GET /repositories/7/issues?page=2", "read"],
   ["github", "POST /markdown", "read"],
   ["github", "PUT /user/starred/octo/site", "write"],
+  ["gemini", "POST /v1beta/models/gemini-3.1-pro:streamGenerateContent?alt=sse", "read"],
+  ["gemini", "POST /v1beta/models/gemini-3.1-pro:batchGenerateContent", "write"],
+  ["gemini", "POST /upload/v1beta/files", "write"],
+  ["claude-sign-in", "POST /v1/oauth/token", "read"],
+  ["chatgpt-sign-in", "POST /backend-api/codex/responses", "read"],
+  ["chatgpt-sign-in", "POST /backend-api/conversation", "write"],
+  ["google-sign-in", "POST /v1internal:streamGenerateContent?alt=sse", "read"],
+  ["google-sign-in", "POST /v1internal:setCodeAssistGlobalUserSetting", "write"],
   ["npm", "GET /@types%2fnode", "read"],
   ["npm", "GET /@types/node/-/node-26.0.0.tgz", "read"],
   ["npm", "POST /-/npm/v1/security/advisories/bulk", "read"],
@@ -71,4 +80,25 @@ test.each([
   ["rg --pre sh a", "write"],
 ])("claude-code: %s is a %s", (command, kind) => {
   expect(classifyTool(starter("claude-code"), "Bash", { command }).kind).toBe(kind);
+});
+
+test("all of the starter skills can be published side by side", () => {
+  const skills = readdirSync(join(import.meta.dirname, "../../skills")).map(starter);
+  const conflicts = skills.flatMap((one, at) =>
+    skills.slice(0, at).map((other) => conflictBetween(one, other)),
+  );
+  expect(conflicts.filter(Boolean)).toEqual([]);
+});
+
+// A skill cannot include another, so these are copies.
+test.each([
+  ...["codex", "gemini-cli", "opencode"].flatMap((name) => [
+    [name, "claude-code", "inspect_files", "reads"],
+    [name, "claude-code", "inspect_git", "reads"],
+  ]),
+  ["chatgpt-sign-in", "openai", "create_response", "unless"],
+])("%s agrees with %s on %s", (copy, original, operation, field) => {
+  const listIn = (name) => starter(name).operations.find((each) => each.name === operation)[field];
+  expect(listIn(original).length).toBeGreaterThan(0);
+  expect(listIn(copy)).toEqual(listIn(original));
 });

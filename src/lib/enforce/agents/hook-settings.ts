@@ -49,8 +49,8 @@ export function hookInSettings(
   function removeFrom(file: SettingsFile, event: string, agent: string): void {
     for (const [at, { hooks = [] }] of [...file.groups(event).entries()].reverse()) {
       const own = hooks.flatMap((hook, index) => (runs(agent)(hook) ? index : [])).reverse();
-      if (own.length > 0 && own.length === hooks.length) file.set(["hooks", event, at], undefined);
-      else for (const index of own) file.set(["hooks", event, at, "hooks", index], undefined);
+      if (own.length > 0 && own.length === hooks.length) file.remove(["hooks", event, at]);
+      else for (const index of own) file.remove(["hooks", event, at, "hooks", index]);
     }
   }
 
@@ -72,8 +72,10 @@ export function hookInSettings(
     async installHook(installation) {
       const file = open(installation.settings);
       for (const event of eventsLackingHook(file, installation)) {
+        // It keeps its place, because Codex trusts the hooks after it by their positions.
+        const at = file.groups(event).findIndex(({ hooks }) => hooks?.some(runs(installation.agent)));
         removeFrom(file, event, installation.agent);
-        file.set(["hooks", event, -1], groupFor(installation));
+        file.insert(["hooks", event, at], groupFor(installation));
       }
       file.save();
     },
@@ -84,9 +86,9 @@ export function hookInSettings(
       if (events.length === 0) return false;
       for (const event of events) {
         removeFrom(file, event, agent);
-        if (file.groups(event).length === 0) file.set(["hooks", event], undefined);
+        if (file.groups(event).length === 0) file.remove(["hooks", event]);
       }
-      if (Object.keys(file.settings.hooks ?? {}).length === 0) file.set(["hooks"], undefined);
+      if (Object.keys(file.settings.hooks ?? {}).length === 0) file.remove(["hooks"]);
       file.save();
       return true;
     },

@@ -4,12 +4,17 @@ import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import { isObject, type JsonObject } from "../../base/json-values.ts";
 import { readTextIfPresent } from "../../files/private-files.ts";
+import { Redactor } from "../../redact/redactor.ts";
 import type { Mount } from "../sandbox/mounts.ts";
 
 export const objectAt = (value: unknown): JsonObject => (isObject(value) ? value : {});
 
 /** What can be read of an agent program's JSON file. The program itself reports any mistakes in it. */
 export const readJsonObject = (path: string): JsonObject => objectAt(parse(readTextIfPresent(path) ?? ""));
+
+/** Settings often hold the tokens of MCP servers, and a copy of them can be read in the sandbox. */
+export const withoutSecrets = (settings: JsonObject): JsonObject =>
+  objectAt(new Redactor([]).value(settings));
 
 export const jsonText = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 

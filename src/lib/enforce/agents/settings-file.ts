@@ -83,11 +83,22 @@ export class SettingsFile {
     return this.settings.hooks?.[event] ?? [];
   }
 
-  /** Sets a value, or with undefined removes one. An index of -1 adds to a list. */
-  set(path: JSONPath, value: unknown): void {
+  remove(path: JSONPath): void {
+    this.#edit(path, undefined);
+  }
+
+  /** The path ends with a position in a list, or with -1 for its end. */
+  insert(path: JSONPath, value: object): void {
+    this.#edit(path, value);
+  }
+
+  #edit(path: JSONPath, value: unknown): void {
     const [before, indent] = [this.settings, /^[ \t]+(?=")/m.exec(this.#text)?.[0] ?? "  "];
     const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length };
-    this.#text = applyEdits(this.#text, modify(this.#text, path, value, { formattingOptions }));
+    this.#text = applyEdits(
+      this.#text,
+      modify(this.#text, path, value, { formattingOptions, isArrayInsertion: value !== undefined }),
+    );
     // The editor takes the first of two equal keys, and the program the last.
     if (isDeepStrictEqual(before, this.settings)) throw this.refusal("repeats a key on the way to its hooks");
   }

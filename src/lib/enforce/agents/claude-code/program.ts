@@ -4,7 +4,14 @@ import { SECOND } from "../../../base/time.ts";
 import type { AgentProgram } from "../agent-program.ts";
 import { hookInSettings } from "../hook-settings.ts";
 import { ANTHROPIC } from "../model-providers.ts";
-import { jsonText, objectAt, readJsonObject, resetFolderVariable, showFrom } from "../own-files.ts";
+import {
+  jsonText,
+  objectAt,
+  readJsonObject,
+  resetFolderVariable,
+  showFrom,
+  withoutSecrets,
+} from "../own-files.ts";
 import { claudeCodeHook } from "./hook.ts";
 
 const USUAL = ".claude";
@@ -18,24 +25,33 @@ const SHOWN = [
 const KEY_VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
 function settingsInside(isSealed: boolean) {
-  const settings = readJsonObject(join(folder(), "settings.json"));
-  if (isSealed) {
-    delete settings.apiKeyHelper;
-    for (const name of KEY_VARIABLES) delete objectAt(settings.env)[name];
-  }
-  return { ...settings, sandbox: { enabled: false } };
+  const outside = readJsonObject(join(folder(), "settings.json"));
+  const settings = withoutSecrets(outside);
+  const env = objectAt(settings.env);
+  // Its own key stays whole, unless it would take the placeholder's place.
+  for (const name of KEY_VARIABLES) env[name] = isSealed ? undefined : objectAt(outside.env)[name];
+  return { ...settings, ...(isSealed && { apiKeyHelper: undefined }), sandbox: { enabled: false } };
 }
 
-/** Answers the questions of a first start. The rest of the file stays outside: its MCP servers hold secrets. */
+const readState = () => readJsonObject(join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json"));
+
+/** Answers the questions of a first start. The rest of the file is about other projects, and stays outside. */
 function stateInside(isSealed: boolean) {
-  const outside = readJsonObject(join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json"));
-  const { theme, oauthAccount, customApiKeyResponses } = outside;
+  const { theme, oauthAccount, customApiKeyResponses } = readState();
   return {
     theme,
     ...(!isSealed && { oauthAccount, customApiKeyResponses }),
     hasCompletedOnboarding: true,
     projects: { [process.cwd()]: { hasTrustDialogAccepted: true } },
   };
+}
+
+/** The person's MCP servers are in that file too, which is written only once. A flag keeps them current. */
+function mcpFlags(): string[] {
+  const state = readState();
+  const forProject = objectAt(objectAt(state.projects)[process.cwd()]);
+  const mcpServers = withoutSecrets({ ...objectAt(state.mcpServers), ...objectAt(forProject.mcpServers) });
+  return Object.keys(mcpServers).length > 0 ? [`--mcp-config=${JSON.stringify({ mcpServers })}`] : [];
 }
 
 export const claudeCode: AgentProgram = {
@@ -61,9 +77,9 @@ export const claudeCode: AgentProgram = {
     disabledBy: ({ settings }) => settings.disableAllHooks === true && "disableAllHooks",
   }),
 
-  // It needs no flag, because the hook's `allow` skips its prompts.
-  inSandbox: (command, { isSealed }) => ({
-    command,
+  inSandbox: ([program = "", ...words], { isSealed }) => ({
+    // No flag turns off its prompts, because the hook's `allow` skips them.
+    command: [program, ...mcpFlags(), ...words],
     // It would ask the person to accept each new value of ANTHROPIC_API_KEY.
     placeholders: isSealed ? ["ANTHROPIC_AUTH_TOKEN"] : [],
     keepEnv: isSealed ? [] : KEY_VARIABLES,

@@ -3,12 +3,14 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { messageOf, Refusal } from "../../../base/errors.ts";
+import { listOf } from "../../../base/json-values.ts";
 import { SECOND } from "../../../base/time.ts";
 import { readTextIfPresent } from "../../../files/private-files.ts";
 import type { AgentProgram } from "../agent-program.ts";
 import { hookInSettings } from "../hook-settings.ts";
+import { addToLocalServers, RUN_VARIABLES } from "../mcp-servers.ts";
 import { OPENAI } from "../model-providers.ts";
-import { objectAt, resetFolderVariable, showFrom } from "../own-files.ts";
+import { objectAt, resetFolderVariable, showFrom, withoutSecrets } from "../own-files.ts";
 import { codexHook } from "./hook.ts";
 import { isTrusted, trustHook } from "./trust.ts";
 
@@ -48,14 +50,19 @@ function hookStatesInside(states: unknown) {
 }
 
 function configInside(isSealed: boolean): string {
-  const { default_permissions: _, ...config } = readConfig();
+  const { default_permissions: _, ...config } = withoutSecrets(readConfig());
   const hooks = objectAt(config.hooks);
   const inside = {
     ...config,
     approval_policy: "never",
     sandbox_mode: "danger-full-access",
+    // Full access would make the search live, and each model call a write.
+    web_search: config.web_search ?? "cached",
     projects: { [process.cwd()]: { trust_level: "trusted" } },
     hooks: { ...hooks, state: Object.fromEntries(hookStatesInside(hooks.state)) },
+    mcp_servers: addToLocalServers(config.mcp_servers, ({ env_vars }) => ({
+      env_vars: [...new Set([...listOf(env_vars), ...RUN_VARIABLES])],
+    })),
     features: { ...objectAt(config.features), ...QUIET_FEATURES, daemon_auto_start: false },
     analytics: { enabled: false },
     check_for_update_on_startup: false,

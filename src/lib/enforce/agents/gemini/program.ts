@@ -3,8 +3,16 @@ import { join } from "node:path";
 import { readTextIfPresent } from "../../../files/private-files.ts";
 import type { AgentProgram } from "../agent-program.ts";
 import { hookInSettings } from "../hook-settings.ts";
+import { addToLocalServers, RUN_VARIABLES } from "../mcp-servers.ts";
 import { GOOGLE } from "../model-providers.ts";
-import { jsonText, objectAt, readJsonObject, resetFolderVariable, showFrom } from "../own-files.ts";
+import {
+  jsonText,
+  objectAt,
+  readJsonObject,
+  resetFolderVariable,
+  showFrom,
+  withoutSecrets,
+} from "../own-files.ts";
 import { geminiHook } from "./hook.ts";
 
 const USUAL = ".gemini";
@@ -16,12 +24,15 @@ const APPROVAL_FLAG = /^(-y|--yolo|--approval-mode)(=|$)/;
 const SUBCOMMAND = /^(mcp|extensions?|skills?|hooks?|gemma|models)$/;
 
 function settingsInside(isSealed: boolean) {
-  const settings = readJsonObject(join(folder(), "settings.json"));
+  const settings = withoutSecrets(readJsonObject(join(folder(), "settings.json")));
   const security = objectAt(settings.security);
   const auth = { ...objectAt(security.auth), ...(isSealed && { selectedType: "gemini-api-key" }) };
   return {
     ...settings,
     security: { ...security, auth },
+    mcpServers: addToLocalServers(settings.mcpServers, ({ env }) => ({
+      env: { ...Object.fromEntries(RUN_VARIABLES.map((name) => [name, `$${name}`])), ...objectAt(env) },
+    })),
     // Its usage statistics would raise a card, and it cannot update itself here.
     privacy: { usageStatisticsEnabled: false },
     general: { ...objectAt(settings.general), enableAutoUpdate: false, enableAutoUpdateNotification: false },

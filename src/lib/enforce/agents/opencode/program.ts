@@ -1,17 +1,26 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { Refusal } from "../../../base/errors.ts";
+import type { JsonObject } from "../../../base/json-values.ts";
 import { readTextIfPresent, writePrivateFile } from "../../../files/private-files.ts";
 import type { AgentProgram, ModelAccess } from "../agent-program.ts";
 import { ANTHROPIC, GOOGLE, OPENAI } from "../model-providers.ts";
-import { objectAt, readJsonObject, resetFolderVariable, showFrom } from "../own-files.ts";
+import {
+  jsonText,
+  objectAt,
+  readJsonObject,
+  resetFolderVariable,
+  showFrom,
+  withoutSecrets,
+} from "../own-files.ts";
 import { agentOfPlugin, pluginSource } from "./plugin.ts";
 
 const USUAL = ".config/opencode";
 const PLUGIN = "plugins/outturn.js";
 const folder = () => join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode");
 
+const COPIED = ["opencode.json", "opencode.jsonc", "tui.json", "package.json"];
 const SHOWN = ["AGENTS.md", "agents", "commands", "plugins", "skills", "themes", "tools"];
 
 /** opencode's own name for a provider, and where it looks for the key. */
@@ -30,12 +39,14 @@ function savedKey(id: string): unknown {
 }
 
 function settingsInside(access: ModelAccess): Record<string, string> {
-  const copies = ["opencode.json", "opencode.jsonc", "tui.json", "package.json"].flatMap((name) => {
-    if (readTextIfPresent(join(folder(), name)) === undefined) return [];
-    const settings = readJsonObject(join(folder(), name));
-    if (access.isSealed)
-      delete objectAt(objectAt(objectAt(settings.provider)[namesOf(access).id]).options).apiKey;
-    return [[join(USUAL, name), JSON.stringify(settings)]];
+  const optionsIn = (settings: JsonObject) =>
+    objectAt(objectAt(objectAt(settings.provider)[namesOf(access).id]).options);
+  const copies = COPIED.filter((name) => existsSync(join(folder(), name))).map((name) => {
+    const outside = readJsonObject(join(folder(), name));
+    const settings = withoutSecrets(outside);
+    // Its own key stays whole, unless it would take the placeholder's place.
+    optionsIn(settings).apiKey = access.isSealed ? undefined : optionsIn(outside).apiKey;
+    return [join(USUAL, name), jsonText(settings)];
   });
   return Object.fromEntries(copies);
 }

@@ -1,0 +1,24 @@
+import type { JsonObject } from "../../base/json-values.ts";
+import { objectAt } from "./own-files.ts";
+
+/** What the MCP proxy needs in a run to find the gateway, and any other server to reach a host. */
+export const RUN_VARIABLES = [
+  ...["OUTTURN_GATEWAY_URL", "OUTTURN_TURN_TOKEN", "OUTTURN_SANDBOX"],
+  ...[
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "SSL_CERT_FILE",
+    "REQUESTS_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_OPTIONS",
+  ],
+];
+
+/** Adds settings to each MCP server that is a command, for a program that would start it without `RUN_VARIABLES`. */
+export const addToLocalServers = (servers: unknown, more: (server: JsonObject) => JsonObject): JsonObject =>
+  Object.fromEntries(
+    Object.entries(objectAt(servers)).map(([name, given]) => {
+      const server = objectAt(given);
+      return [name, server.command ? { ...server, ...more(server) } : given];
+    }),
+  );
