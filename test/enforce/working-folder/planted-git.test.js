@@ -105,7 +105,7 @@ const CASES = {
   "a folder that cannot be listed": [
     REPOSITORY,
     `git init -q a/b; (cd a/b; ${ARM}); chmod 500 a/b/.git; chmod 100 a`,
-    "cd a/b; git status",
+    "git -C a/b status; chmod -R u+rwx a",
   ],
   "a folder whose name is not UTF-8": [
     REPOSITORY,
@@ -117,9 +117,9 @@ const CASES = {
     'GIT_SEQUENCE_EDITOR="sed -i 1ibreak" git rebase -qi HEAD~ -x "$TRAP"',
     "git rebase --continue",
   ],
-  "a log that links to another file": [
+  "a file of git's that links to another file": [
     ":",
-    `${REPOSITORY}; ln -sf "$(echo $TRAP | cut -d' ' -f2)" .git/logs/HEAD`,
+    `${REPOSITORY}; ln -sf "$(echo $TRAP | cut -d' ' -f2)" .git/COMMIT_EDITMSG`,
   ],
   "an index that names a hook": [
     ":",
@@ -159,6 +159,12 @@ describeWithPrograms(["bwrap", "git"], "what git would run outside", () => {
     const { start, read } = await project(":");
     await (await start()).inside(`git init -q; ${ARM}`);
     await eventually(() => expect(read(".git/config")).not.toContain("fsmonitor"));
+  });
+
+  test("S2 so is one in the place of a submodule whose folder was missing", async () => {
+    const { start, read } = await project(`${SUBMODULE}; rm -r vendor`);
+    await (await start()).inside(`git init -q vendor/library; cd vendor/library; ${ARM}`);
+    await eventually(() => expect(read("vendor/library/.git/config")).not.toContain("fsmonitor"));
   });
 
   test("S2 neither the .git folder nor a worktree's .git file can be replaced", async () => {

@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { mountAt } from "../../../src/lib/enforce/sandbox/mounts.ts";
-import { eventually } from "../../support/command.js";
+import { atEnd, eventually } from "../../support/command.js";
 import { describeWithPrograms } from "../../support/programs.js";
 import { placeIn, project } from "../../support/working-folder.js";
 
@@ -115,6 +115,16 @@ describeWithPrograms(["bwrap", "git"], "the settings of agents and editors", () 
     const { guarded, outside } = await project(":");
     const { report } = await guarded('put "$(printf "%0253d/" $(seq 15)).envrc" planted');
     expect([report.slice(0, 9), await outside("find . -type f")]).toEqual(["Set aside", ""]);
+  });
+
+  test("S2 they are kept even if Outturn's home is on another file system", async () => {
+    const { guarded, outside, home } = await project(":");
+    const elsewhere = mkdtempSync("/dev/shm/outturn-test-");
+    atEnd(() => rmSync(elsewhere, { recursive: true }));
+    symlinkSync(elsewhere, home.folder);
+    const { report } = await guarded("put a/.vscode/tasks.json planted");
+    expect(await outside("ls -A a")).toBe("");
+    expect(readFileSync(`${placeIn(report, ".vscode")}/tasks.json`, "utf8")).toBe("planted\n");
   });
 
   test("a name cannot control the terminal", async () => {

@@ -37,17 +37,15 @@ function coverEmptySubmodules(run: RunRecord, tracked: Map<Checkout, Listing>): 
   const folders = [...tracked].flatMap(([{ workTree }, listing]) =>
     workTree ? submodulesIn(listing).map((name) => join(workTree, name)) : [],
   );
+  run.submodules = [...new Set(folders)].filter((path) => isWritable(run, path) && !isCovered(run, path));
   const isEmpty = (path: string) =>
     realPathOf(path) === path && statOf(path)?.isDirectory() && namesIn(path).length === 0;
-  const isOpen = (path: string) => isWritable(run, path) && !isCovered(run, path);
-  return [...new Set(folders)]
-    .filter((path) => isOpen(path) && isEmpty(path))
-    .map((path) => {
-      const source = newStatePath(run);
-      mkdirSync(source);
-      run.deferred.push({ from: source, to: path });
-      return { access: "write", path, source };
-    });
+  return run.submodules.filter(isEmpty).map((path) => {
+    const source = newStatePath(run);
+    mkdirSync(source);
+    run.deferred.push({ from: source, to: path });
+    return { access: "write", path, source };
+  });
 }
 
 async function coverRepositories(run: RunRecord, report: Report, settings: Mount[]): Promise<Mount[]> {

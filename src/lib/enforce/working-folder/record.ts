@@ -28,6 +28,8 @@ export interface RunRecord {
   /** Paths that are settings because something names them, whether or not they exist. */
   named: string[];
   repositories: Repository[];
+  /** The folders of submodules, in which `git status` runs git. */
+  submodules: string[];
   /** Private folders whose contents move to `to` at the end. */
   deferred: { from: string; to: string }[];
 }

@@ -45,8 +45,8 @@ async function check(
 
   async function checkDotGit(path: string): Promise<void> {
     const stat = statOf(path);
-    if (stat?.isDirectory()) return checkGitFolder(path);
-    if (!stat || isKnown(run, path)) return;
+    if (!stat || realPathOf(dirname(path)) !== dirname(path) || isKnown(run, path)) return;
+    if (stat.isDirectory()) return checkGitFolder(path);
     const named = pathIn(path, "gitdir: ");
     const folder = named && realPathOf(named);
     const isGit = folder && looksLikeGitFolder(folder);
@@ -96,9 +96,13 @@ export async function sweepAll(run: RunRecord, report: Report, { othersLive = fa
       report.failed(`check ${report.nameOf(folder).slice(0, 200)}`, "it cannot be read");
 }
 
-/** Looks only where an open editor or a shell prompt does: at each folder's top, and for repositories just below. */
+/** Looks only where an open editor or a shell prompt does: at each folder's top, just below it, and in submodules. */
 export async function sweepTop(run: RunRecord, report: Report): Promise<void> {
-  const found: Candidates = { settings: [], dotGits: [], gitFolders: [] };
+  const found: Candidates = {
+    settings: [],
+    dotGits: run.submodules.map((folder) => join(folder, ".git")),
+    gitFolders: [],
+  };
   for (const root of run.folders.filter((folder) => !isKnownRepository(run, folder))) {
     if (((statOf(root)?.mode ?? 0o500) & 0o500) !== 0o500) unlock(root);
     const folders = [root];

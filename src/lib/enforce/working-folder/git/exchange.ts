@@ -121,28 +121,40 @@ export class Exchange {
     if (isLast || leaving.length > 0) await this.sendObjects();
     await this.requireObjects(idsIn(isLast ? [...leaving, ...conflicts] : leaving));
 
+    const together = () => {
+      const apart = new Set(conflicts.map(({ name }) => name));
+      return repository.checkouts.filter(({ name }) => {
+        const head = headOf(name);
+        const branch = targetOf(inside.get(head)) ?? head;
+        return inside.has(head) && outside.has(head) && !apart.has(head) && !apart.has(branch);
+      });
+    };
+    const exchangeIndexes = async () => {
+      for (const checkout of together()) if (checkout.workTree) await this.#exchangeIndex(checkout, isLast);
+    };
     const move = async (side: Side, changes: RefChange[]) => {
       const refused = await writeRefs(repository, side, changes);
       for (const change of changes) if (!refused.includes(change)) settle(base, change);
+      saveState(baseRefsFile(repository), JSON.stringify([...base]));
       return refused;
     };
-    conflicts.push(...(await move("outside", leaving)));
-    const behind = isLast ? [] : await move("inside", inward.filter(canMove));
-    saveState(baseRefsFile(repository), JSON.stringify([...base]));
+
     if (isLast) {
+      // Commits first, since a lock on the index must not hold them back.
+      conflicts.push(...(await move("outside", leaving)));
       await this.#keepOnBranches(conflicts.filter(canMove));
       await this.#reportDeleted(leaving.filter((change) => !change.to && !conflicts.includes(change)));
+      await exchangeIndexes();
+    } else {
+      // The index first, since a commit of the old index on top of the new HEAD would undo the other side's.
+      await exchangeIndexes();
+      const refused = [
+        ...(await move("outside", leaving)),
+        ...(await move("inside", inward.filter(canMove))),
+      ];
+      if (refused.length > 0) throw new Error("git refused to move a ref");
     }
-
-    const apart = new Set([...conflicts, ...behind].map(({ name }) => name));
-    const together = repository.checkouts.filter(({ name }) => {
-      const head = headOf(name);
-      const branch = targetOf(inside.get(head)) ?? head;
-      return inside.has(head) && outside.has(head) && !apart.has(head) && !apart.has(branch);
-    });
-    for (const checkout of together) if (checkout.workTree) await this.#exchangeIndex(checkout, isLast);
-    if (behind.length > 0) throw new Error("git inside was busy");
-    return together;
+    return together();
   }
 
   async #keepOnBranches(conflicts: RefChange[]): Promise<void> {

@@ -24,7 +24,7 @@ import {
 import { OPERATIONS } from "./operations.ts";
 import { isHead, type Refs, readHead, readRefs, targetOf } from "./refs.ts";
 import { borrowedObjectsOf, type Checkout, privateDirOf, type Repository } from "./repository.ts";
-import { borrowedMounts, writeCleanFolder } from "./run-git.ts";
+import { borrowedMounts, gitOn, writeCleanFolder } from "./run-git.ts";
 
 /** What runs, or leads git to other settings. A change to these never comes back, and is reported. */
 export const NEVER_RETURNED = ["hooks", "info/attributes", "config.worktree", "commondir"];
@@ -64,6 +64,22 @@ function copyIndex(repository: Repository, name: string): void {
 function copyLog(repository: Repository, name: string): string {
   const log = withoutUrlCredentials(readPlain(join(repository.gitDir, name))?.toString("latin1") ?? "");
   if (log) write(repository, name, Buffer.from(log, "latin1"));
+  return log;
+}
+
+/** A reftable has no file to copy, so git is asked for the stashes. */
+async function copyStashes(repository: Repository, refs: Refs): Promise<string> {
+  if (!repository.hasReftable || !refs.has("refs/stash")) return copyLog(repository, STASH_LOG);
+  const format = "--format=%H %H %cn <%ce> %ct +0000%x09%gs";
+  const newestFirst = await gitOn(repository, "outside", [
+    "log",
+    "--walk-reflogs",
+    format,
+    "refs/stash",
+    "--",
+  ]);
+  const log = `${String(newestFirst).trimEnd().split("\n").reverse().join("\n")}\n`;
+  write(repository, STASH_LOG, log);
   return log;
 }
 
@@ -173,7 +189,6 @@ export async function makePrivateCopy(repository: Repository, settings: Mount[])
   const borrowed = [borrowedObjectsOf(repository), ...repository.alternates];
   write(repository, "objects/info/alternates", `${borrowed.join("\n")}\n`);
   for (const name of ["hooks", "info/attributes", "info/exclude", "shallow"]) copy(repository, name);
-  writeFileSync(baseStashFile(repository), copyLog(repository, STASH_LOG), "latin1");
   await describeWorktrees(repository);
   for (const checkout of checkouts) await copyCheckout(repository, checkout);
 
@@ -182,6 +197,7 @@ export async function makePrivateCopy(repository: Repository, settings: Mount[])
     Promise.all(checkouts.map((checkout) => listIndex(repository, "inside", checkout))),
   ]);
   writeRefFiles(repository, refs);
+  writeFileSync(baseStashFile(repository), await copyStashes(repository, refs));
   const shown = withoutCredentials(config).filter(([key]) => key !== "extensions.refstorage");
   const tracked = new Map(checkouts.map((checkout, index) => [checkout, listings[index] ?? ""]));
   for (const [checkout, listing] of tracked) {
