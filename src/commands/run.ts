@@ -1,36 +1,67 @@
-import { nameFlag } from "../lib/cli/features/enforce-flags.ts";
+import { Flags } from "@oclif/core";
+import { Refusal } from "../lib/base/errors.ts";
+import { readName } from "../lib/cli/features/enforce-flags.ts";
+import { openingFlags, openingsOf } from "../lib/cli/features/sandbox-flags.ts";
 import { listFlag, OutturnCommand } from "../lib/cli/framework/command.ts";
 import { findAgentKey, gatewayClient, noAgentKey } from "../lib/client/agent-keys.ts";
+import { preparedProgram } from "../lib/enforce/agents/prepared.ts";
 import { reraiseSignal } from "../lib/enforce/run/child.ts";
-import { runAsAgent } from "../lib/enforce/run/run.ts";
+import { runConfined } from "../lib/enforce/run/confined.ts";
+import { runUnconfined } from "../lib/enforce/run/run.ts";
 
 export default class Run extends OutturnCommand<typeof Run> {
-  static override summary = "Run a command as an agent, with its HTTP calls going through the gateway";
+  static override summary = "Run a command as an agent, in a sandbox whose only way out is the gateway";
   static override description =
-    "The command needs no change. It reaches the hosts that the agent has rules for, with their credentials " +
-    "added, and no others. Its signals and exit status pass through.";
-  static override usage = "run --agent NAME [--placeholder VAR] [--direct HOST] -- COMMAND...";
+    "The command can write to this folder, and cannot see the rest of your home or your secrets. It reaches the " +
+    "hosts that the agent has rules for, with their credentials added. A freeze pauses it.";
+  static override usage = "run [--agent NAME] [--write DIR] [--read DIR] [--env NAME] -- COMMAND...";
   static override examples = [
-    "outturn run --agent coder -- curl https://api.github.com/user",
+    "outturn run -- claude",
     "outturn run --agent coder --placeholder GH_TOKEN -- gh api user",
-    "outturn run --agent coder --direct localhost -- python agent.py",
+    "outturn run --agent coder --read ~/datasets -- python agent.py",
   ];
   static override strict = false;
   static override flags = {
-    agent: nameFlag("The agent to run it as"),
-    placeholder: listFlag("A variable to put the turn token in, for a tool that insists on a key", "VAR"),
-    direct: listFlag("A host, with its subdomains, to reach unchecked and with no credential", "HOST"),
+    agent: Flags.string({
+      description: "The agent to run it as. It may be left out for a program that `outturn setup` prepared.",
+      helpValue: "NAME",
+      parse: async (given) => readName(given),
+    }),
+    ...openingFlags,
+    placeholder: listFlag("A variable to fill with a stand-in, for a tool that insists on a key", "VAR"),
+    sandbox: Flags.boolean({
+      description:
+        "Confine the command. Turn this off only where the machine or container is itself the boundary.",
+      default: true,
+      allowNo: true,
+    }),
   };
 
   protected override showsProgress = () => false;
 
   protected async perform() {
-    const { agent, placeholder: placeholders, direct } = this.flags;
-    const { profile, workspace } = this.operator;
+    const { profile, workspace, home } = this.operator;
+    const prepared = preparedProgram(profile, workspace, this.words);
+    const agent = this.flags.agent ?? prepared?.agent;
+    if (!agent)
+      throw new Refusal(
+        "invalid_input",
+        "Name the agent with --agent, or prepare the program with `outturn setup`.",
+      );
     const key = findAgentKey(profile, workspace, agent);
     if (!key) throw noAgentKey(agent);
-    const request = { agent, placeholders, direct, command: this.words };
-    const ending = await runAsAgent(gatewayClient(profile, key), request);
+    const openings = openingsOf(this.flags);
+    // The flags that a prepared program gets rely on the sandbox.
+    const program = this.flags.sandbox ? prepared : undefined;
+    const ending = await (this.flags.sandbox ? runConfined : runUnconfined)(gatewayClient(profile, key), {
+      ...openings,
+      agent,
+      home,
+      program,
+      command: program?.command ?? this.words,
+      env: [...openings.env, ...(prepared?.keepEnv ?? [])],
+      placeholders: [...this.flags.placeholder, ...(prepared?.placeholders ?? [])],
+    });
     reraiseSignal(ending);
     return { exit: ending.status };
   }

@@ -9,6 +9,7 @@ export const PROGRAM_SOURCES = {
   "folder-finisher": "src/lib/enforce/working-folder/finisher.ts",
   "keychain-child": "src/lib/client/keychain-child.ts",
   "plane-thread": "src/lib/plane/worker/entry.ts",
+  "sandbox-launcher": "src/lib/enforce/sandbox/launcher.ts",
   "progress-thread": "src/lib/terminal/progress-thread.ts",
   "snapshot-helper": "src/lib/enforce/snapshot/helper/main.ts",
 };

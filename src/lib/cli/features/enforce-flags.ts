@@ -3,7 +3,7 @@ import { Refusal } from "../../base/errors.ts";
 import { formatDuration, parseDuration } from "../../base/time.ts";
 import { NAME } from "../../protocol/model/names.ts";
 
-function readName(given: string): string {
+export function readName(given: string): string {
   const name = given.trim().toLowerCase();
   if (NAME.test(name)) return name;
   throw new Refusal("invalid_input", "A name is letters, digits, dots and dashes.");

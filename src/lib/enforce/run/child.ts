@@ -4,13 +4,21 @@ import { isatty } from "node:tty";
 import { spawn } from "cross-spawn";
 import { systemCodeOf } from "../../base/errors.ts";
 import { note } from "../../terminal/terminal.ts";
+import type { ChildExit } from "../sandbox/sandbox.ts";
 import { GroupSignalProbe } from "./group-signal-probe.ts";
 
 /** Listening for SIGUSR1 also keeps Node from opening a debugger on the process that holds the agent key. */
-const FORWARDED_SIGNALS: NodeJS.Signals[] = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"];
+export const FORWARDED_SIGNALS: NodeJS.Signals[] = [
+  "SIGHUP",
+  "SIGINT",
+  "SIGQUIT",
+  "SIGTERM",
+  "SIGUSR1",
+  "SIGUSR2",
+];
 
 /** A terminal sends these to the command itself, and many programs take a second one as "quit now". */
-const KEYBOARD_SIGNALS: NodeJS.Signals[] = ["SIGINT", "SIGQUIT"];
+export const KEYBOARD_SIGNALS: NodeJS.Signals[] = ["SIGINT", "SIGQUIT"];
 
 /** Other signals are not raised again, because they would dump this process's memory or not end Node. */
 const RERAISED_SIGNALS: NodeJS.Signals[] = ["SIGHUP", "SIGINT", "SIGTERM", "SIGKILL"];
@@ -18,10 +26,9 @@ const RERAISED_SIGNALS: NodeJS.Signals[] = ["SIGHUP", "SIGINT", "SIGTERM", "SIGK
 /** Windows cannot send signals. Its console notifies the command itself of Ctrl-C or a closed window. */
 const HAS_SIGNALS = process.platform !== "win32";
 
-export interface ChildExit {
-  /** As a shell would report it. */
-  status: number;
-  signal?: NodeJS.Signals;
+export function cannotStart(command: string, code: string | undefined): ChildExit {
+  note(`outturn: cannot start ${command} (${code}). Check the command and PATH.`);
+  return { status: code === "ENOENT" ? 127 : 126 };
 }
 
 /** Runs a command on this process's own terminal and streams, to its end. */
@@ -42,9 +49,7 @@ export async function runChild(
     const [status, signal] = (await once(child, "exit")) as [number, NodeJS.Signals | null];
     return signal ? { status: 128 + constants.signals[signal], signal } : { status };
   } catch (error) {
-    const code = systemCodeOf(error);
-    note(`outturn: cannot start ${command} (${code}). Check the command and PATH.`);
-    return { status: code === "ENOENT" ? 127 : 126 };
+    return cannotStart(command, systemCodeOf(error));
   } finally {
     probe?.stop();
   }

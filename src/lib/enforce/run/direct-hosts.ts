@@ -1,8 +1,9 @@
 import type { Socket } from "node:net";
 import { Refusal } from "../../base/errors.ts";
+import { isLoopbackHost } from "../../protocol/model/loopback.ts";
 import { dial } from "../../net/dial.ts";
-import { exempts, portOf, proxyFor, withoutBrackets } from "../../net/proxy.ts";
-import { parseHostAndPort } from "../../protocol/model/host-and-port.ts";
+import { exempts, proxyFor, withoutBrackets } from "../../net/proxy.ts";
+import { type HostAndPort, parseHostAndPort } from "../../protocol/model/host-and-port.ts";
 
 export interface HostPort {
   host: string;
@@ -11,36 +12,43 @@ export interface HostPort {
 
 const proxyTo = (authority: string) => proxyFor(new URL(`https://${authority}`));
 
-/** The hosts that the command reaches as it would without `run`: the gateway itself, and any that were named. */
-export class DirectHosts {
-  readonly #named: string[];
-  readonly #gateway: URL;
+export const parseDirectHost = (given: string): HostAndPort => {
+  const address = parseHostAndPort(given.trim());
+  if (address) return address;
+  throw new Refusal(
+    "invalid_input",
+    "--direct takes HOST or HOST:PORT, with no scheme, path or wildcard. A name covers its subdomains.",
+  );
+};
 
-  constructor(named: string[], gatewayUrl: string) {
-    this.#gateway = new URL(gatewayUrl);
-    this.#named = named.map((given) => {
-      const address = parseHostAndPort(given.trim());
-      if (address) return address.port ? `${address.host}:${address.port}` : address.host;
-      throw new Refusal(
-        "invalid_input",
-        "--direct takes HOST or HOST:PORT, with no scheme, path or wildcard. A name covers its subdomains.",
-      );
-    });
+/** The hosts that the command reaches unchecked, as it would without `run`. */
+export class DirectHosts {
+  readonly #entries: string[];
+  readonly #closedPorts: ReadonlySet<number>;
+
+  /** `closedPorts` are ports of this machine that stay out of reach, whatever was named. */
+  constructor(named: HostAndPort[], closedPorts: ReadonlySet<number> = new Set()) {
+    this.#entries = named.map(({ host, port }) => (port ? `${host}:${port}` : host));
+    this.#closedPorts = closedPorts;
   }
 
   /** The hosts that need no proxy at all. Clients differ in how they read NO_PROXY, so `has` still decides. */
   get noProxy(): string {
-    const gateway = `${this.#gateway.hostname}:${portOf(this.#gateway)}`;
-    return [gateway, ...this.#named].filter((entry) => !proxyTo(entry)).join(",");
+    return this.#entries.filter((entry) => !proxyTo(entry)).join(",");
   }
 
   has({ host, port }: HostPort): boolean {
-    const isGateway = host === this.#gateway.hostname && port === portOf(this.#gateway);
-    return isGateway || this.#named.some((entry) => exempts(entry, withoutBrackets(host), port));
+    return this.#entries.some((entry) => exempts(entry, withoutBrackets(host), port));
   }
 
   /** Through the proxy that `run` itself was given, if any. */
   async connect({ host, port }: HostPort): Promise<Socket> {
-    return dial(withoutBrackets(host), port, proxyTo(`${host}:${port}`));
+    const socket = await dial(withoutBrackets(host), port, proxyTo(`${host}:${port}`));
+    // Judged by where the connection leads, because any name can stand for this machine.
+    const { remoteAddress = "", localAddress } = socket;
+    if (!this.#closedPorts.has(port) || !(remoteAddress === localAddress || isLoopbackHost(remoteAddress)))
+      return socket;
+    socket.destroy();
+    throw new Refusal("address_denied", "that port is the plane's or its database's");
   }
 }

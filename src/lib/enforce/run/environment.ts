@@ -89,11 +89,15 @@ function copyPreload(folder: string): string {
 }
 
 export interface RunSettings {
+  inherited: NodeJS.ProcessEnv;
+  /** Whether the person's own curl and wget settings are copied. They may hold passwords. */
+  copiesSettings: boolean;
   caCertificate: string;
   planeCaFile: string | undefined;
   identity: ClientIdentity;
   gatewayUrl: string;
-  turnToken: string;
+  /** The turn token, or what stands for it. */
+  placeholder: string;
   placeholders: string[];
   proxyUrl: string;
   certificatePort: number;
@@ -101,12 +105,12 @@ export interface RunSettings {
 }
 
 /**
- * The command's environment: this process's without any Outturn token, plus the run's own variables.
+ * The command's environment: what it inherits, without any Outturn token, plus the run's own variables.
  * The files that they name are written to `folder`.
  */
 export function prepareEnvironment(folder: string, run: RunSettings): NodeJS.ProcessEnv {
   const { proxyUrl, noProxy, identity } = run;
-  const inherited = Object.entries(process.env).filter(
+  const inherited = Object.entries(run.inherited).filter(
     ([name, value = ""]) => !WITHHELD.test(name) && !containsToken(value),
   );
   const kept = Object.fromEntries(inherited);
@@ -136,7 +140,7 @@ export function prepareEnvironment(folder: string, run: RunSettings): NodeJS.Pro
     ...kept,
     ...Object.fromEntries(PROXY_VARIABLES.map((name) => [name, proxyUrl])),
     ...Object.fromEntries(BUNDLE_VARIABLES.map((name) => [name, bundle])),
-    ...Object.fromEntries(["OUTTURN_TURN_TOKEN", ...run.placeholders].map((name) => [name, run.turnToken])),
+    ...Object.fromEntries(["OUTTURN_TURN_TOKEN", ...run.placeholders].map((name) => [name, run.placeholder])),
     OUTTURN_GATEWAY_URL: run.gatewayUrl,
     NO_PROXY: noProxy,
     no_proxy: noProxy,
@@ -146,8 +150,9 @@ export function prepareEnvironment(folder: string, run: RunSettings): NodeJS.Pro
     NODE_OPTIONS: `--require "${preload}" ${kept.NODE_OPTIONS ?? ""}`.trim(),
     NODE_EXTRA_CA_CERTS: writeBundle("ca.pem", [...own, ...certificatesNamedBy(["NODE_EXTRA_CA_CERTS"])]),
     JAVA_TOOL_OPTIONS: `${kept.JAVA_TOOL_OPTIONS ?? ""} ${javaOptions}`.trim(),
-    WGETRC: writeWgetrc(folder, wgetrc, overrides("wget.pem", wgetrc)),
-    ...(curlrc && { CURL_HOME: writeCurlrc(folder, curlrc, overrides("curl.pem", curlrc)) }),
+    WGETRC: writeWgetrc(folder, run.copiesSettings ? wgetrc : "", overrides("wget.pem", wgetrc)),
+    ...(curlrc &&
+      run.copiesSettings && { CURL_HOME: writeCurlrc(folder, curlrc, overrides("curl.pem", curlrc)) }),
     PERL_LWP_ENV_PROXY: "1",
     ...gitSettings(Number(kept.GIT_CONFIG_COUNT) || 0, proxyUrl),
   };

@@ -7,17 +7,27 @@ import { PROBLEM_TYPE, problemOf } from "../../protocol/api/problem.ts";
 const NOT_SENT = /^(host|proxy-.*|outturn-tunnel)$/i;
 const NOT_RELAYED = /^(connection|keep-alive|transfer-encoding)$/i;
 
-const without = (unwanted: RegExp, raw: string[]): string[] =>
-  raw.filter((_, index) => !unwanted.test(raw[index - (index % 2)] ?? ""));
+type HeaderTest = (name: string, value: string) => boolean;
+
+function without(isUnwanted: HeaderTest, raw: string[]): string[] {
+  const kept: string[] = [];
+  for (let index = 0; index < raw.length; index += 2) {
+    const [name = "", value = ""] = [raw[index], raw[index + 1]];
+    if (!isUnwanted(name, value)) kept.push(name, value);
+  }
+  return kept;
+}
 
 /** As the client wrote them, repeats included, so that the gateway judges what was really sent. */
 export function forwardedHeaders(
   { rawHeaders, headers, method = "" }: IncomingMessage,
   host: string,
+  isDropped?: HeaderTest,
 ): string[] {
   // Node would otherwise give these an empty chunked body.
   const hasNoBody = /^P/.test(method) && !headers["content-length"] && !headers["transfer-encoding"];
-  return ["host", host, ...without(NOT_SENT, rawHeaders), ...(hasNoBody ? ["content-length", "0"] : [])];
+  const kept = without((name, value) => NOT_SENT.test(name) || isDropped?.(name, value) === true, rawHeaders);
+  return ["host", host, ...kept, ...(hasNoBody ? ["content-length", "0"] : [])];
 }
 
 /** Forwards a request, and resolves once the reply's headers arrive. A client that hangs up ends both. */
@@ -44,7 +54,11 @@ export function forwardRequest(
 
 /** If the reply is truncated, the client's is too. Pass `body` if it has already been read. */
 export function forwardReply(reply: IncomingMessage, response: ServerResponse, body?: Buffer): void {
-  response.writeHead(reply.statusCode ?? 502, reply.statusMessage, without(NOT_RELAYED, reply.rawHeaders));
+  response.writeHead(
+    reply.statusCode ?? 502,
+    reply.statusMessage,
+    without((name) => NOT_RELAYED.test(name), reply.rawHeaders),
+  );
   if (body) return void response.end(body);
   if (!reply.headers["content-length"]) response.flushHeaders();
   pipeline(reply, response, () => {});

@@ -64,23 +64,36 @@ export const noSandbox = (causeAndCure: string): Refusal =>
     `No sandbox can be made here. ${causeAndCure} If this machine or container is itself the boundary, run with --no-sandbox.`,
   );
 
-async function tryBubblewrap(): Promise<string> {
+export interface Bubblewrap {
+  program: string;
+  /** Whether it can keep a sandbox from making namespaces of its own, as it can from version 0.8. */
+  canBlockNamespaces: boolean;
+}
+
+async function tryBubblewrap(): Promise<Bubblewrap> {
   const program = findSystemProgram("bwrap");
   if (!program)
     throw noSandbox(
       "Install bubblewrap, with `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`.",
     );
-  await promisify(execFile)(program, [...sandboxArguments([], "/"), "/bin/sh", "-c", ":"], { env: {} }).catch(
-    ({ stderr }) => {
+  const tryWith = (...options: string[]) =>
+    promisify(execFile)(program, [...sandboxArguments([], "/"), ...options, "/bin/sh", "-c", ":"], {
+      env: {},
+    });
+  const canBlockNamespaces = await tryWith("--disable-userns").then(
+    () => true,
+    () => false,
+  );
+  if (!canBlockNamespaces)
+    await tryWith().catch(({ stderr }) => {
       throw noSandbox(
         `Bubblewrap said: ${String(stderr).trim().replace(/\.?$/, ".")} ${cureForNamespaces()}`,
       );
-    },
-  );
-  return program;
+    });
+  return { program, canBlockNamespaces };
 }
 
-let tried: Promise<string> | undefined;
+let tried: Promise<Bubblewrap> | undefined;
 
-/** The path of a bubblewrap that works here. Otherwise it refuses, and names the cure. */
-export const requireBubblewrap = (): Promise<string> => (tried ??= tryBubblewrap());
+/** A bubblewrap that works here. Otherwise it refuses, and names the cure. */
+export const requireBubblewrap = (): Promise<Bubblewrap> => (tried ??= tryBubblewrap());

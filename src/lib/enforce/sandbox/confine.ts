@@ -6,5 +6,13 @@ export async function confine(
   command: string[],
   { mounts, cwd }: { mounts: Mount[]; cwd: string },
 ): Promise<string[]> {
-  return [await requireBubblewrap(), ...sandboxArguments(mounts, cwd), "--new-session", "--", ...command];
+  if (process.platform === "darwin")
+    return (await import("./seatbelt.ts")).seatbeltCommand(command, mounts, []);
+  return [
+    (await requireBubblewrap()).program,
+    ...sandboxArguments(mounts, cwd),
+    "--new-session",
+    "--",
+    ...command,
+  ];
 }

@@ -1,0 +1,21 @@
+import type { Home } from "../../client/home.ts";
+import type { HostAndPort } from "../../protocol/model/host-and-port.ts";
+import type { Mount } from "../sandbox/mounts.ts";
+
+/** What the person lets a sandbox have, beyond its working folder. */
+export interface Openings {
+  write: string[];
+  read: string[];
+  /** Variables that are passed although they look like secrets. */
+  env: string[];
+  direct: HostAndPort[];
+}
+
+export interface RunRequest extends Openings {
+  agent: string;
+  home: Home;
+  command: string[];
+  placeholders: string[];
+  /** What an agent program that `setup` prepared needs. */
+  program?: { env: Record<string, string>; mounts: Mount[]; homeFiles: Record<string, string> } | undefined;
+}
