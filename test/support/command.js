@@ -27,8 +27,8 @@ export function scratchFolder() {
 export const cleanEnv = (env) => ({ PATH: process.env.PATH, HOME: tmpdir(), LANG: "C.UTF-8", ...env });
 
 /** Starts the built command. `finished` gives `{status, stdout, stderr, json}`. */
-export function startOutturn(words, { env, cwd } = {}) {
-  const child = spawn(process.execPath, [BIN, ...words], { env: cleanEnv(env), cwd });
+export function startOutturn(words, { env, ...options } = {}) {
+  const child = spawn(process.execPath, [BIN, ...words], { env: cleanEnv(env), ...options });
   child.stdin.on("error", () => {});
   atEnd(() => child.kill("SIGKILL"));
   const finished = Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)]).then(

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { outturn, scratchFolder, startOutturn } from "./command.js";
 
-const wordsFor = ({ agent }, command, flags = []) => [
+export const wordsFor = ({ agent }, command, flags = []) => [
   "run",
   "--agent",
   agent.name,
@@ -22,7 +22,11 @@ export const node = (script, ...args) => [process.execPath, "-e", script, ...arg
 
 /** A command under `outturn run`, as a service's agent, to its end. */
 export const run = (plane, service, command, { flags, env, ...options } = {}) =>
-  outturn(wordsFor(service, command, flags), { ...options, env: { ...keyOf(plane, service), ...env } });
+  outturn(wordsFor(service, command, flags), {
+    cwd: scratchFolder(),
+    ...options,
+    env: { ...keyOf(plane, service), ...env },
+  });
 
 const FETCHER = `
   console.log(JSON.stringify(process.env));
@@ -36,6 +40,7 @@ const FETCHER = `
 /** A Node program that stays under `outturn run`, with its `env`, and fetches what it is told to. */
 export async function startFetcher(plane, service, { flags, env } = {}) {
   const running = startOutturn(wordsFor(service, node(FETCHER), flags), {
+    cwd: scratchFolder(),
     env: { ...keyOf(plane, service), ...env },
   });
   const lines = createInterface({ input: running.child.stdout })[Symbol.asyncIterator]();

@@ -1,9 +1,9 @@
 import type { Socket } from "node:net";
 import { Refusal } from "../../base/errors.ts";
-import { isLoopbackHost } from "../../protocol/model/loopback.ts";
 import { dial } from "../../net/dial.ts";
 import { exempts, proxyFor, withoutBrackets } from "../../net/proxy.ts";
 import { type HostAndPort, parseHostAndPort } from "../../protocol/model/host-and-port.ts";
+import { isLoopbackHost } from "../../protocol/model/loopback.ts";
 
 export interface HostPort {
   host: string;
