@@ -21,8 +21,8 @@ export const urlOf = ({ host, upstream }, path = "/") => `https://${host}:${upst
 export const node = (script, ...args) => [process.execPath, "-e", script, ...args];
 
 /** A command under `outturn run`, as a service's agent, to its end. */
-export const run = (plane, service, command, { flags, env, ...options } = {}) =>
-  outturn(wordsFor(service, command, flags), {
+export const run = (plane, service, command, { flags = [], read = [], env, ...options } = {}) =>
+  outturn(wordsFor(service, command, [...flags, ...read.flatMap((path) => ["--read", path])]), {
     cwd: scratchFolder(),
     ...options,
     env: { ...keyOf(plane, service), ...env },

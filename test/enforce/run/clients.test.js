@@ -98,8 +98,15 @@ describeWithPrograms(["curl"], "curl", () => {
 
   test("a host with no rule is refused, and the reason is told when curl hides it", async () => {
     const other = await plane.addService();
-    const { status, stderr } = await run(plane, books, ["curl", "-fsS", urlOf(other)]);
+    const { status, stderr } = await run(plane, books, [
+      "curl",
+      "-fsS",
+      "-H",
+      "Prefer: wait=2",
+      urlOf(other),
+    ]);
     expect(status).toBe(22);
+    expect(stderr).toContain(`${other.host} has no rule, and waits for a person`);
     expect(stderr).toContain(
       `outturn egress add ${other.host}:${other.upstream.port} --agent ${books.agent.name}`,
     );
@@ -110,7 +117,9 @@ describeWithPrograms(["curl"], "curl", () => {
     const script = `curl -s --cacert "$1" "$0"; echo $?
       head -c 9000000 /dev/zero | curl -s -o /dev/null -w "%{http_code}\\n" -X POST -H "Content-Type: application/json" -T - "$0charges"
       curl -s "$0"`;
-    const { stdout } = await run(plane, books, ["sh", "-c", script, urlOf(books), plane.authority.caFile]);
+    const { stdout } = await run(plane, books, ["sh", "-c", script, urlOf(books), plane.authority.caFile], {
+      read: [plane.authority.caFile],
+    });
     expect(stdout).toBe("60\n413\nYou sent «redacted»");
   });
 
@@ -149,7 +158,7 @@ describeWithPrograms(["curl"], "curl", () => {
       flags: ["--direct", `127.0.0.1:${named.port}`],
       env: { SSL_CERT_FILE: plane.authority.caFile },
     });
-    expect(stdout).toMatch(/^You sent undefined\{.*egress_denied/);
+    expect(stdout).toBe("You sent undefined");
     expect(other.connections).toBe(0);
   });
 });

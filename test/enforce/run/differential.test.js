@@ -6,7 +6,7 @@ import { join, relative } from "node:path";
 import { promisify } from "node:util";
 import { beforeAll, expect, test } from "vitest";
 import { encodeTrustStore } from "../../../src/lib/enforce/run/pkcs12.ts";
-import { atEnd, cleanEnv, scratchFolder } from "../../support/command.js";
+import { atEnd, cleanEnv, ROOT, scratchFolder } from "../../support/command.js";
 import { SECRET, startEgressPlane } from "../../support/egress.js";
 import { approve, firstWaiting } from "../../support/gates.js";
 import { gitServer } from "../../support/git.js";
@@ -58,7 +58,7 @@ const hashesOf = (folder) =>
  * and the requests that the site got. `files` are among those it must leave. `home` is written to its home,
  * and `meanwhile` is what a person does during the run.
  */
-async function expectSameResult(site, script, { files, home = {}, env, directEnv, meanwhile }) {
+async function expectSameResult(site, script, { files, home = {}, read = [], env, directEnv, meanwhile }) {
   async function resultOf(side, start) {
     const [cwd, HOME] = [scratchFolder(), scratchFolder()];
     for (const [name, content] of Object.entries(home)) writeFileSync(join(HOME, name), content);
@@ -87,7 +87,8 @@ async function expectSameResult(site, script, { files, home = {}, env, directEnv
   expect(direct.files).toMatchObject(Object.fromEntries(expected));
 
   const underRun = await resultOf("run", async (command, cwd, variables) => {
-    const options = { cwd, env: variables, flags: ["--placeholder", "API_KEY"] };
+    const shown = [ROOT, ...read, ...Object.keys(home).map((name) => `~/${name}`)];
+    const options = { cwd, env: variables, read: shown, flags: ["--placeholder", "API_KEY"] };
     const [result] = await Promise.all([run(plane, site, command, options), meanwhile?.()]);
     expect(result.status, result.stderr).toBe(0);
     return result;
@@ -140,6 +141,7 @@ describeWithPrograms(["java", "javac"], "Java", () => {
     await expectSameResult(downloads, 'java -XX:TieredStopAtLevel=1 Download "$ORIGIN"', {
       // The run's files go in a folder whose name Java must not split.
       env: { CLASSPATH: folder, TMPDIR: mkdtempSync(join(folder, "ops's files ")) },
+      read: [folder],
       directEnv: { JAVA_TOOL_OPTIONS: `-Djavax.net.ssl.trustStore=${join(folder, "trust.p12")}` },
       files: { "connection-release": RELEASE, "client-release": RELEASE, "client-notes.tar.gz": NOTES },
     });
@@ -224,6 +226,7 @@ describeWithPrograms(["git"], "git", () => {
        git ls-remote origin; rm -rf .git`,
       {
         env,
+        read: [env.DATA],
         home: { ".gitconfig": "[core]\ncompression = 0\n" },
         directEnv: {
           GIT_CONFIG_COUNT: "1",

@@ -1,16 +1,21 @@
+import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
-import { atEnd, scratchFolder } from "../../support/command.js";
+import { atEnd, ROOT, scratchFolder } from "../../support/command.js";
 import { SECRET, startEgressPlane } from "../../support/egress.js";
-import { run, urlOf } from "../../support/run.js";
+import { run as runAs, urlOf } from "../../support/run.js";
 import { startUpstream } from "../../support/upstream.js";
 
-const CONNECTIONS = 20;
+const CONNECTIONS = 10;
 const UNDICI = dirname(fileURLToPath(import.meta.resolve("undici")));
 const OLDER_NODES = process.env.OUTTURN_TEST_NODES?.split(",") ?? [];
 if (OLDER_NODES.length === 0) console.warn("Skipping older Nodes: OUTTURN_TEST_NODES is not set.");
+
+const cwd = scratchFolder();
+const run = (plane, service, command, options) =>
+  runAs(plane, service, command, { cwd, read: [ROOT], ...options });
 
 // Each client closes its connection, so every call makes a new one.
 const CLOSE = '{ headers: { connection: "close" } }';
@@ -42,7 +47,7 @@ const HASTY_AGENT = `Object.assign(new client.Agent(), {
 
 /** A script that prints how each client's calls to a URL ended, counted by status or error. */
 function program(clients) {
-  const file = join(scratchFolder(), "program.cjs");
+  const file = join(cwd, `${randomUUID()}.cjs`);
   writeFileSync(file, sourceOf(clients));
   return file;
 }

@@ -21,14 +21,14 @@ beforeAll(async () => {
   books = await addGatedService(plane, { rule: { wait: "1m" } });
 });
 
-describe("the port for Java", () => {
+describe("the port for Java, where there is no sandbox", () => {
   let fetcher;
   let port;
   let keyStore;
   let identity;
 
   beforeAll(async () => {
-    fetcher = await startFetcher(plane, books, { flags: ["--direct", "127.0.0.1"] });
+    fetcher = await startFetcher(plane, books, { flags: ["--direct", "127.0.0.1", "--no-sandbox"] });
     const property = (name) => fetcher.env.JAVA_TOOL_OPTIONS.match(`${name}=(\\S+)`)[1];
     [port, keyStore] = [property("https.proxyPort"), property("keyStore")];
     const words = [

@@ -10,7 +10,7 @@ import { atEnd, eventually, scratchFolder, startOutturn } from "../../support/co
 import { entriesOf, SECRET, startEgressPlane } from "../../support/egress.js";
 import { addGatedService, approve, firstWaiting, waitingFrom } from "../../support/gates.js";
 import { codeOf, http } from "../../support/plane.js";
-import { keyOf, node, run, startFetcher, urlOf } from "../../support/run.js";
+import { keyOf, node, run, startFetcher, urlOf, wordsFor } from "../../support/run.js";
 import { openTerminal } from "../../support/terminal.js";
 import { startProxy, startUpstream } from "../../support/upstream.js";
 
@@ -30,11 +30,14 @@ const charge = (customer) => ({
   body: JSON.stringify({ customer, amount: 5 }),
 });
 
-describe("one run", () => {
+const UNCONFINED = { flags: ["--no-sandbox"] };
+
+describe("one run with no sandbox", () => {
   let program;
 
   beforeAll(async () => {
     program = await startFetcher(plane, books, {
+      ...UNCONFINED,
       env: {
         OUTTURN_TOKEN: plane.ops.token,
         COPIED: `Bearer ${plane.ops.token}`,
@@ -106,7 +109,7 @@ describe("one run", () => {
 
 test("a freeze cuts a stream in the tunnel, refuses the next call, and starts no new command", async () => {
   const feed = await plane.addService({ handler: (_, response) => response.write("more to come\n") });
-  const program = await startFetcher(plane, feed);
+  const program = await startFetcher(plane, feed, UNCONFINED);
   const streaming = program.fetch(urlOf(feed));
   await eventually(() => expect(feed.upstream.calls).toHaveLength(1));
   await plane.ops.freeze({ scope: "agent", scope_id: feed.agent.id });
@@ -155,23 +158,26 @@ test("the gateway may be behind TLS, and its certificate is checked", async () =
     env: { ...env, OUTTURN_CA_FILE: plane.authority.caFile },
   });
   expect((await program.fetch(urlOf(books))).status).toBe(200);
-  expect((await program.fetch(`${env.OUTTURN_GATEWAY_URL}/healthz`)).status).toBe(200);
+  const headers = { authorization: `Bearer ${program.env.OUTTURN_TURN_TOKEN}` };
+  for (const gateway of [program.env.OUTTURN_GATEWAY_URL, env.OUTTURN_GATEWAY_URL])
+    expect((await program.fetch(gateway + books.prefix, { headers })).status).toBe(200);
   await program.end();
 });
 
-describe("the command's own ends", () => {
-  const words = (script) => ["run", "--agent", books.agent.name, "--", ...node(script)];
+describe.each([[[]], [["--no-sandbox"]]])("the command's own ends, with the flags %j", (flags) => {
+  const words = (script) => wordsFor(books, node(script), flags);
+  const place = () => ({ env: keyOf(plane, books), cwd: scratchFolder() });
 
   test("its input, output, arguments and status pass through", async () => {
     const command = ["sh", "-c", 'cat; echo "$@" >&2; exit 42', "sh", "--json", "--help", "--", "a b"];
-    const result = await run(plane, books, command, { input: "typed" });
+    const result = await run(plane, books, command, { input: "typed", flags });
     expect(result).toMatchObject({ status: 42, stdout: "typed", stderr: "--json --help -- a b\n" });
   });
 
   test("signals reach it, and run dies of the one that it died of", async () => {
     const script =
       'process.on("SIGINT", () => console.log("caught")); console.log("ready"); setInterval(() => {}, 1e3)';
-    const { child, finished } = startOutturn(words(script), { env: keyOf(plane, books) });
+    const { child, finished } = startOutturn(words(script), place());
     let seen = "";
     child.stdout.on("data", (part) => (seen += part));
     await eventually(() => expect(seen).toBe("ready\n"));
@@ -185,10 +191,10 @@ describe("the command's own ends", () => {
   test("at a terminal it has the terminal, and one Ctrl-C or one kill is one interrupt", async () => {
     const script = `let count = 0;
       process.on("SIGINT", () => console.log("interrupt " + ++count));
-      process.stdin.on("data", () => fetch("https://no-rule.test").then(() => console.log("heard back")));
+      process.stdin.on("data", () => fetch("http://no-rule.test").then(() => console.log("heard back")));
       process.on("SIGTERM", () => setImmediate(() => process.exit(count)));
       console.log("terminal:", String(process.stdin.isTTY)); setInterval(() => {}, 1e3)`;
-    const terminal = openTerminal(words(script), { env: keyOf(plane, books) });
+    const terminal = openTerminal(words(script), place());
     await terminal.sees("terminal: true");
     terminal.type("\x03");
     await terminal.sees("interrupt 1");
@@ -203,20 +209,24 @@ describe("the command's own ends", () => {
 
   test("one that is not there is status 127, and leaves nothing behind", async () => {
     const TMPDIR = scratchFolder();
-    const { status, stderr } = await run(plane, books, ["no-such-program"], { env: { TMPDIR } });
+    const { status, stderr } = await run(plane, books, ["no-such-program"], { env: { TMPDIR }, flags });
     expect([status, readdirSync(TMPDIR)]).toEqual([127, []]);
     expect(stderr).toContain("cannot start no-such-program");
     expect((await entriesOf(plane)).findLast(({ type }) => type.startsWith("session.")).type).toBe(
       "session.end",
     );
   });
+});
 
+describe("wrong usage", () => {
   test.each([
+    [["--env", "KEY=secret"], ["true"], "and no value"],
+    [["--read", "no-such-folder"], ["true"], "does not exist"],
     [[], [], "Give the command"],
     [["--placeholder", "KEY=secret"], ["true"], "and no value"],
     [["--placeholder", "HTTPS_PROXY"], ["true"], "cannot be a placeholder"],
     [["--direct", "*"], ["true"], "--direct takes HOST"],
-  ])("wrong usage starts nothing: %j %j", async (flags, command, message) => {
+  ])("starts nothing: %j %j", async (flags, command, message) => {
     const before = (await entriesOf(plane)).length;
     expect(await run(plane, books, command, { flags })).toMatchObject({
       status: 2,
@@ -228,7 +238,7 @@ describe("the command's own ends", () => {
 
 test("the lease is kept past its first end, and its loss is told", async () => {
   await plane.ops.change("setting.set", { key: "turn_ttl", value: "3s" });
-  const program = await startFetcher(plane, books);
+  const program = await startFetcher(plane, books, UNCONFINED);
   let said = "";
   program.child.stderr.on("data", (part) => (said += part));
   const [{ id, started_at }] = (await plane.ops.call("GET /v1/sessions")).items;

@@ -6,7 +6,7 @@ import { openEngine } from "../sandbox/engine.ts";
 import { isProgram } from "../sandbox/find-program.ts";
 import { gitIdentity } from "../sandbox/git-identity.ts";
 import { PathHints } from "../sandbox/hints.ts";
-import type { Mount, ShownMount } from "../sandbox/mounts.ts";
+import { isWithin, type Mount, type ShownMount } from "../sandbox/mounts.ts";
 import { planePaths, planePorts } from "../sandbox/plane-places.ts";
 import { projectStateFolder } from "../sandbox/project-state.ts";
 import type { ChildExit, Sandbox } from "../sandbox/sandbox.ts";
@@ -80,9 +80,14 @@ export async function startConfined(
     );
     return { snapshot, guardMounts: guards.flatMap(({ mounts }) => mounts) };
   };
+  // A line would draw over an agent program's screen.
+  const onWaiting = program
+    ? undefined
+    : (host: string) =>
+        note(`outturn: ${host} has no rule, and waits for a person in \`outturn approvals watch\`.`);
   const ports = planePorts(home, gateway.connection.url);
   const [{ session, egress }, { snapshot, guardMounts }, git] = await allSettled([
-    connect(cleanUp, request, { gateway, network: engine.network, planePorts: ports }),
+    connect(cleanUp, request, { gateway, network: engine.network, planePorts: ports, onWaiting }),
     guarding(),
     gitIdentity(folder, privateHome.path),
   ]);
@@ -105,11 +110,12 @@ export async function startConfined(
     GIT_CONFIG_SYSTEM: git.file,
     OUTTURN_SANDBOX: "1",
   };
+  const canSee = (file: string) => [...writable, ...readable].some((shown) => isWithin(file, shown));
   const inherited = { ...kept, ...program?.env, ...own };
   const env = prepareEnvironment(folder, {
     ...egress.settings,
     inherited,
-    copiesSettings: false,
+    canSee,
     placeholders,
   });
 
@@ -120,14 +126,26 @@ export async function startConfined(
     ...guardMounts,
   ];
   const found = candidatesFor(command[0] ?? "").find(isProgram) ?? "";
-  const mounts = buildView({ writable, readable, program: found, privateHome, extra, hidden });
+  const mounts = buildView({
+    writable,
+    readable,
+    program: found,
+    privateHome,
+    extra,
+    hidden,
+    scratch: folder,
+  });
   const hints = new PathHints({ mounts, cwd, home: realHome(), hidden });
-  const files = Object.entries(program?.homeFiles ?? {}).map(([path, text]) => [
-    join(privateHome.path, path),
-    text,
-  ]);
+  const inHome = (texts: Record<string, string> = {}, replaces = false) =>
+    Object.entries(texts).map(([path, text]) => ({ path: join(privateHome.path, path), text, replaces }));
+  const files = [...inHome(program?.homeFiles), ...inHome(program?.homeSettings, true)];
   const sandbox = await engine.start({
-    ...{ command, env, cwd, mounts, files: Object.fromEntries(files), isPiped: piped !== undefined },
+    command,
+    env,
+    cwd,
+    mounts,
+    files,
+    isPiped: piped !== undefined,
     onErrorOutput: (text) => hints.readErrors(text),
   });
   cleanUp.defer(async () => {

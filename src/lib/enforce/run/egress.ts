@@ -5,17 +5,19 @@ import { portOf } from "../../net/proxy.ts";
 import type { HostAndPort } from "../../protocol/model/host-and-port.ts";
 import { isLoopbackHost } from "../../protocol/model/loopback.ts";
 import { TOKEN_START } from "../../protocol/model/names.ts";
+import { globMatches } from "../../skills/glob.ts";
 import { hostLoopbackPorts } from "../sandbox/host-ports.ts";
 import type { Network } from "../sandbox/sandbox.ts";
 import type { CertificateAuthority, ClientIdentity } from "./certificate-authority.ts";
 import { DirectHosts, type HostPort } from "./direct-hosts.ts";
 import type { RunSettings } from "./environment.ts";
-import { gatewayForwarders } from "./forwarders.ts";
+import { type Forwarder, gatewayForwarders } from "./forwarders.ts";
 import { createProxy, type RunProxy } from "./proxy.ts";
 import type { RunSession } from "./session.ts";
 
 const LOOPBACK_NAMES = "localhost,127.0.0.1,::1";
 const MAX_REFUSED_HOSTS = 5;
+const HELD_AFTER_MS = 1000;
 
 export interface EgressOptions {
   gateway: ApiClient;
@@ -26,10 +28,12 @@ export interface EgressOptions {
   direct: HostAndPort[];
   /** Set for a sandbox, which must not reach these ports of the plane. */
   planePorts?: ReadonlySet<number>;
+  /** Told once of a host with no rule whose call is being held. */
+  onWaiting?: ((host: string) => void) | undefined;
 }
 
 export interface Egress {
-  settings: Omit<RunSettings, "inherited" | "copiesSettings" | "placeholders">;
+  settings: Omit<RunSettings, "inherited" | "canSee" | "placeholders">;
   /** Why calls were refused: once for each host that has no rule, and for the last of the others. */
   refusals(): string[];
   close(): void;
@@ -79,6 +83,16 @@ export async function openEgress(options: EgressOptions): Promise<Egress> {
     gatewayForwarders({ url, caFile, placeholder, token, onRefusal }),
     new ApiClient({ url, caFile, token: await token() }).call("GET /turn/routes"),
   ]);
+  const seenHosts = new Set<string>();
+  const forward: Forwarder = (target, request, response) => {
+    if (isSame(target, gatewayAddress)) return toGateway(target, request, response);
+    const sending = toHost(target, request, response);
+    const { host } = target;
+    if (seenHosts.has(host) || rules.some((rule) => globMatches(rule.host, host))) return sending;
+    seenHosts.add(host);
+    const timer = setTimeout(() => options.onWaiting?.(host), HELD_AFTER_MS);
+    return sending.finally(() => clearTimeout(timer));
+  };
   const proxy = createProxy({
     authority,
     clientCertificate: identity.certificate,
@@ -92,8 +106,7 @@ export async function openEgress(options: EgressOptions): Promise<Egress> {
           throw error;
         }),
     },
-    forward: (target, request, response) =>
-      (isSame(target, gatewayAddress) ? toGateway : toHost)(target, request, response),
+    forward,
   });
 
   const proxyPort = await network.listen(proxy.accept);

@@ -12,6 +12,7 @@ import {
   readCurlrc,
   readNpmrc,
   readWgetrc,
+  type SettingsFile,
   writeCurlrc,
   writeWgetrc,
 } from "./settings-files.ts";
@@ -90,8 +91,8 @@ function copyPreload(folder: string): string {
 
 export interface RunSettings {
   inherited: NodeJS.ProcessEnv;
-  /** Whether the person's own curl and wget settings are copied. They may hold passwords. */
-  copiesSettings: boolean;
+  /** The person's curl and wget settings may hold passwords, and are copied only if the command can see them. */
+  canSee(file: string): boolean;
   caCertificate: string;
   planeCaFile: string | undefined;
   identity: ClientIdentity;
@@ -130,6 +131,7 @@ export function prepareEnvironment(folder: string, run: RunSettings): NodeJS.Pro
     ...certificatesIn(readNpmrc()),
   ]);
   const [curlrc, wgetrc] = [readCurlrc(), readWgetrc()];
+  const copyOf = ({ path, text }: SettingsFile) => (run.canSee(path) ? text : "");
   const overrides = (name: string, settings: string) => ({
     bundle: bundleWith(name, certificatesIn(settings)),
     proxyUrl,
@@ -150,9 +152,8 @@ export function prepareEnvironment(folder: string, run: RunSettings): NodeJS.Pro
     NODE_OPTIONS: `--require "${preload}" ${kept.NODE_OPTIONS ?? ""}`.trim(),
     NODE_EXTRA_CA_CERTS: writeBundle("ca.pem", [...own, ...certificatesNamedBy(["NODE_EXTRA_CA_CERTS"])]),
     JAVA_TOOL_OPTIONS: `${kept.JAVA_TOOL_OPTIONS ?? ""} ${javaOptions}`.trim(),
-    WGETRC: writeWgetrc(folder, run.copiesSettings ? wgetrc : "", overrides("wget.pem", wgetrc)),
-    ...(curlrc &&
-      run.copiesSettings && { CURL_HOME: writeCurlrc(folder, curlrc, overrides("curl.pem", curlrc)) }),
+    WGETRC: writeWgetrc(folder, copyOf(wgetrc), overrides("wget.pem", wgetrc.text)),
+    ...(curlrc && { CURL_HOME: writeCurlrc(folder, copyOf(curlrc), overrides("curl.pem", curlrc.text)) }),
     PERL_LWP_ENV_PROXY: "1",
     ...gitSettings(Number(kept.GIT_CONFIG_COUNT) || 0, proxyUrl),
   };

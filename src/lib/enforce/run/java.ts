@@ -17,7 +17,7 @@ export interface JavaSettings {
 /** Java's patterns have no ports, so an entry with a port covers the whole host. */
 const nonProxyHosts = (noProxy: string): string =>
   (noProxy.match(/[^,]+/g) ?? [])
-    .map((entry) => entry.replace(/:\d+$/, ""))
+    .map((entry) => (entry === "::1" ? "[::1]" : entry.replace(/:\d+$/, "")))
     .flatMap((host) => [host, `*.${host}`])
     .join("|");
 

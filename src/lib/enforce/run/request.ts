@@ -1,6 +1,6 @@
 import type { Home } from "../../client/home.ts";
 import type { HostAndPort } from "../../protocol/model/host-and-port.ts";
-import type { Mount } from "../sandbox/mounts.ts";
+import type { PreparedProgram } from "../agents/prepared.ts";
 
 /** What the person lets a sandbox have, beyond its working folder. */
 export interface Openings {
@@ -17,5 +17,5 @@ export interface RunRequest extends Openings {
   command: string[];
   placeholders: string[];
   /** What an agent program that `setup` prepared needs. */
-  program?: { env: Record<string, string>; mounts: Mount[]; homeFiles: Record<string, string> } | undefined;
+  program?: PreparedProgram | undefined;
 }

@@ -29,7 +29,7 @@ export function makeRunFolder(cleanUp: AsyncDisposableStack): string {
 export async function connect(
   cleanUp: AsyncDisposableStack,
   { agent, direct }: RunRequest,
-  options: Pick<EgressOptions, "gateway" | "network" | "planePorts">,
+  options: Pick<EgressOptions, "gateway" | "network" | "planePorts" | "onWaiting">,
 ): Promise<{ session: RunSession; egress: Egress }> {
   // Made while the plane starts the session.
   const certificates = Promise.all([createCertificateAuthority(), createClientIdentity()]);
@@ -63,7 +63,7 @@ export async function runUnconfined(gateway: ApiClient, request: RunRequest): Pr
   const inherited = process.env;
   const exit = await runChild(
     command,
-    prepareEnvironment(folder, { ...egress.settings, inherited, copiesSettings: true, placeholders }),
+    prepareEnvironment(folder, { ...egress.settings, inherited, canSee: () => true, placeholders }),
   );
   if (exit.status !== 0) explainRefusals(egress);
   return exit;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, Refusal } from "../../base/errors.ts";
+import { isErrorCode, messageOf, Refusal } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
 import type { ApiClient } from "../../client/api-client.ts";
 import type { LeasedTurn } from "../../protocol/api/sessions.ts";
@@ -91,29 +91,32 @@ export class RunSession {
     const intervalMs = this.#leaseMs / 3;
     if (Date.now() - this.#renewedAt >= intervalMs) await this.#renew();
     const seconds = Math.floor(Math.min(WATCH_MS, intervalMs / 2) / SECOND);
-    const { signal } = this.#ending;
-    const [params, headers] = [{ id: this.id }, { prefer: `wait=${seconds}` }];
-    await this.#gateway.call("GET /sessions/{id}/watch", {
-      params,
-      headers,
-      signal,
+    await this.#requireAllowed(seconds);
+    if (seconds === 0)
+      await sleep(Math.min(intervalMs, RETRY_MS) / 2, undefined, { signal: this.#ending.signal });
+  }
+
+  /** Throws as soon as the session may not go on, if that is within `seconds`. */
+  async #requireAllowed(seconds: number): Promise<void> {
+    const { refusal } = await this.#gateway.call("GET /sessions/{id}/watch", {
+      params: { id: this.id },
+      headers: { prefer: `wait=${seconds}` },
+      signal: this.#ending.signal,
       timeoutMs: seconds * SECOND + TIMEOUT_MS,
     });
-    if (seconds === 0) await sleep(Math.min(intervalMs / 2, RETRY_MS / 2), undefined, { signal });
+    if (refusal) throw new Refusal(isErrorCode(refusal.code) ? refusal.code : "failed", refusal.detail);
   }
 
   /** Tries until the run may go on. Gives the refusal if it never will. */
   async #recover(events: SessionEvents): Promise<Refusal | undefined> {
     const { signal } = this.#ending;
-    for (
-      let told: string | undefined;
-      !signal.aborted;
-      await sleep(RETRY_MS, undefined, { signal }).catch(() => {})
-    ) {
+    let told: string | undefined;
+    while (!signal.aborted) {
       const cause = await this.#renew().then(() => undefined, asRefusal);
       if (!cause || FINAL_CODES.has(cause.code)) return cause;
       if (cause.code !== told && !signal.aborted) events.onHeld(cause);
       told = cause.code;
+      await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
     }
     return undefined;
   }
@@ -125,9 +128,11 @@ export class RunSession {
     return this.#renewing;
   }
 
+  /** It looks first, so that waiting for a lift leaves no refusals in the audit log. */
   async #renewOrContinue(): Promise<void> {
     const [{ id }, askedAt] = [this.#turn, Date.now()];
     try {
+      await this.#requireAllowed(0);
       await this.#gateway.call("POST /sessions/{id}/renew", { params: { id }, timeoutMs: TIMEOUT_MS });
     } catch (error) {
       if (asRefusal(error).code !== "turn_ended") throw error;

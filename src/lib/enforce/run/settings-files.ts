@@ -16,10 +16,17 @@ function readIfAny(file: string): string {
   }
 }
 
-export const readWgetrc = (): string => readIfAny(process.env.WGETRC || join(homedir(), ".wgetrc"));
+export interface SettingsFile {
+  path: string;
+  text: string;
+}
+
+const read = (path: string): SettingsFile => ({ path, text: readIfAny(path) });
+
+export const readWgetrc = (): SettingsFile => read(process.env.WGETRC || join(homedir(), ".wgetrc"));
 
 /** The first that curl would find. */
-export function readCurlrc(): string {
+export function readCurlrc(): SettingsFile | undefined {
   const { CURL_HOME, XDG_CONFIG_HOME } = process.env;
   const files = [
     CURL_HOME && join(CURL_HOME, ".curlrc"),
@@ -27,7 +34,7 @@ export function readCurlrc(): string {
     join(homedir(), ".curlrc"),
     join(homedir(), ".config", "curlrc"),
   ];
-  return files.map((file) => file && readIfAny(file)).find(Boolean) ?? "";
+  return files.flatMap((path) => (path ? read(path) : [])).find(({ text }) => text);
 }
 
 /** The user's and the project's. */

@@ -1,14 +1,15 @@
 // The first program in a Linux sandbox. It opens ports on the sandbox's own loopback and hands them to `run`,
 // which serves them from outside. Then it becomes the command, so nothing of Outturn stays inside.
 import { once } from "node:events";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { dirname } from "node:path";
+import type { Launch } from "./sandbox.ts";
 
 export interface LauncherOrders {
   command: string[];
   env: NodeJS.ProcessEnv;
-  files: Record<string, string>;
+  files: Launch["files"];
   listeners: { host: string; port: number }[];
 }
 
@@ -16,8 +17,9 @@ const send = (message: unknown, handle?: ReturnType<typeof createServer>) =>
   new Promise((sent) => process.send?.(message, handle, sent));
 
 async function launch({ command, env, files, listeners }: LauncherOrders): Promise<void> {
-  for (const [path, text] of Object.entries(files)) {
-    if (existsSync(path)) continue;
+  for (const { path, text, replaces } of files) {
+    if (!replaces && existsSync(path)) continue;
+    rmSync(path, { recursive: true, force: true });
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text, { mode: 0o600 });
   }

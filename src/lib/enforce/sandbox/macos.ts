@@ -23,9 +23,9 @@ async function start(network: HostNetwork, folder: string, launch: Launch): Prom
   // From a file, so that no variable is shown in the list of processes for as long as the command runs.
   const script = join(folder, "start");
   const variables = Object.entries(launch.env).map(([name, value]) => `${name}=${value}`);
-  const writes = Object.entries(launch.files).map(([path, text]) => {
+  const writes = launch.files.map(({ path, text, replaces }) => {
     const [file, parent] = [path, dirname(path)].map(shellWord);
-    return `[ -e ${file} ] || { mkdir -p ${parent} && printf %s ${shellWord(text)} > ${file}; }\n`;
+    return `${replaces ? "" : `[ -e ${file} ] || `}{ mkdir -p ${parent} && printf %s ${shellWord(text)} > ${file}; }\n`;
   });
   const words = ["/usr/bin/env", "-i", ...variables, ...launch.command].map(shellWord);
   writeFileSync(script, `${writes.join("")}exec ${words.join(" ")}\n`, { mode: 0o600 });

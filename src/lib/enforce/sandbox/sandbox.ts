@@ -24,8 +24,8 @@ export interface Launch {
   env: NodeJS.ProcessEnv;
   cwd: string;
   mounts: Mount[];
-  /** Text by path, for files that are written if they are absent. */
-  files: Record<string, string>;
+  /** They are written from inside, where a link that an earlier run left can lead nowhere else. */
+  files: { path: string; text: string; replaces: boolean }[];
   /** The command gets pipes instead of this process's own streams. */
   isPiped: boolean;
   /** Gets what the command prints as errors, where that can be had without changing its streams. */

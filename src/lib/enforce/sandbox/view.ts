@@ -1,8 +1,10 @@
 // What a sandbox sees of the file system. It is built from a list of what is shown.
 import {
+  cpSync,
   existsSync,
   lstatSync,
   mkdirSync,
+  mkdtempSync,
   readdirSync,
   readFileSync,
   realpathSync,
@@ -10,7 +12,7 @@ import {
   statSync,
 } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { Refusal } from "../../base/errors.ts";
 import { PRIVATE_FOLDERS, SYSTEM_FOLDERS } from "./bubblewrap.ts";
 import { isShown, isWithin, type Mount, mountAt, type ShownMount } from "./mounts.ts";
@@ -27,6 +29,8 @@ export interface ViewRequest {
   extra: Mount[];
   /** Hidden wherever they would be seen. */
   hidden: string[];
+  /** For copies that last as long as the sandbox. */
+  scratch: string;
 }
 
 export const realHome = (): string => (existsSync(homedir()) ? realpathSync(homedir()) : homedir());
@@ -70,6 +74,14 @@ function readOnly(paths: string[], isVisible: (path: string) => boolean): ShownM
     add(path, real);
   }
   return mounts;
+}
+
+/** pyenv and its kind write to their shims after each install, and fail the install if they cannot. */
+function withOwnShims(mount: ShownMount, scratch: string): ShownMount {
+  if (basename(mount.path) !== "shims" || process.platform !== "linux") return mount;
+  const source = mkdtempSync(join(scratch, "shims-"));
+  cpSync(mount.source ?? mount.path, source, { recursive: true, verbatimSymlinks: true });
+  return { access: "write", path: mount.path, source };
 }
 
 /** A read-only mount does not close a socket. */
@@ -141,7 +153,15 @@ function clearMountPoints(mounts: Mount[], home: ShownMount): void {
   }
 }
 
-export function buildView({ writable, readable, program, privateHome, extra, hidden }: ViewRequest): Mount[] {
+export function buildView({
+  writable,
+  readable,
+  program,
+  privateHome,
+  extra,
+  hidden,
+  scratch,
+}: ViewRequest): Mount[] {
   const isWritable = (path: string) => writable.some((folder) => isWithin(path, folder));
   const isHidden = (path: string) => hidden.some((place) => isWithin(path, place));
   const isVisible = (path: string) =>
@@ -149,9 +169,9 @@ export function buildView({ writable, readable, program, privateHome, extra, hid
   const ownFiles = outturnFiles();
   const mounts: Mount[] = [
     privateHome,
-    ...readOnly([...programPaths(program, isWritable), ...ownFiles], isVisible).filter(
-      ({ path, source = path }) => !isHidden(source),
-    ),
+    ...readOnly([...programPaths(program, isWritable), ...ownFiles], isVisible)
+      .filter(({ path, source = path }) => !isHidden(source))
+      .map((mount) => withOwnShims(mount, scratch)),
     ...readable.filter((path) => !isWritable(path)).map((path): Mount => ({ access: "read", path })),
     ...writable.map((path): Mount => ({ access: "write", path })),
     ...ownFiles.flatMap((path): Mount[] => {

@@ -66,11 +66,20 @@ export const watchRoute = (openCalls: OpenCalls) =>
       const [agent, session] = [await agentById(current, caller.agent.id), await findSession(current, id)];
       await authenticateAgent(current, { ...caller, agent, session });
     };
-    await check(reader);
     const { promise: refused, reject: cut } = Promise.withResolvers<never>();
     const unwatch = openCalls.add({ check, cut });
     const ms = Math.min(preferredWait(headers) ?? 0, MAX_WATCH_MS);
-    const elapsed = sleep(ms, undefined, { signal: plane.closing, ref: false }).catch(() => {});
-    await Promise.race([refused, elapsed]).finally(unwatch);
-    return { id };
+    const elapsed = check(reader).then(() =>
+      sleep(ms, undefined, { signal: plane.closing, ref: false }).catch(() => {}),
+    );
+    try {
+      await Promise.race([refused, elapsed]);
+      return { refusal: null };
+    } catch (error) {
+      // It is an answer and not a refused call, so it is not recorded.
+      if (error instanceof Refusal) return { refusal: { code: error.code, detail: error.message } };
+      throw error;
+    } finally {
+      unwatch();
+    }
   });

@@ -54,8 +54,8 @@ export const agentSessionsApi = {
     reply: leasedTurn,
   },
   "GET /sessions/{id}/watch": {
-    summary: "Wait, for as long as `Prefer: wait` says, and be refused as soon as the session may not go on",
-    reply: z.object({ id }),
+    summary: "Wait, for as long as `Prefer: wait` says, or until the session may not go on",
+    reply: z.object({ refusal: z.object({ code: z.string(), detail: z.string() }).nullable() }),
   },
   "POST /sessions/{id}/end": { summary: "End a session that this key started", reply: sessionView },
 } satisfies Endpoints;
