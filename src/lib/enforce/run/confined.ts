@@ -72,13 +72,11 @@ export async function startConfined(
     });
     return step;
   };
-  // The snapshot is finished after the guards, so that it sees what they brought back or disarmed.
+  // The snapshot is finished after the guard, so that it sees what that brought back or disarmed.
   const guarding = async () => {
     const snapshot = await finishing(await takeSnapshot({ folder: cwd, home }));
-    const guards = await allSettled(
-      writable.map((each) => guardWorkingFolder({ folder: each, home }).then(finishing)),
-    );
-    return { snapshot, guardMounts: guards.flatMap(({ mounts }) => mounts) };
+    const guard = await finishing(await guardWorkingFolder({ folder: cwd, alsoWritable: writable, home }));
+    return { snapshot, guard };
   };
   // A line would draw over an agent program's screen.
   const onWaiting = program
@@ -86,7 +84,7 @@ export async function startConfined(
     : (host: string) =>
         note(`outturn: ${host} has no rule, and waits for a person in \`outturn approvals watch\`.`);
   const ports = planePorts(home, gateway.connection.url);
-  const [{ session, egress }, { snapshot, guardMounts }, git] = await allSettled([
+  const [{ session, egress }, { snapshot, guard }, git] = await allSettled([
     connect(cleanUp, request, { gateway, network: engine.network, planePorts: ports, onWaiting }),
     guarding(),
     gitIdentity(folder, privateHome.path),
@@ -111,7 +109,7 @@ export async function startConfined(
     OUTTURN_SANDBOX: "1",
   };
   const canSee = (file: string) => [...writable, ...readable].some((shown) => isWithin(file, shown));
-  const inherited = { ...kept, ...program?.env, ...own };
+  const inherited = { ...kept, ...program?.env, ...guard.env, ...own };
   const env = prepareEnvironment(folder, {
     ...egress.settings,
     inherited,
@@ -123,7 +121,7 @@ export async function startConfined(
     { access: "read", path: folder },
     ...git.mounts,
     ...(program?.mounts ?? []),
-    ...guardMounts,
+    ...guard.mounts,
   ];
   const found = candidatesFor(command[0] ?? "").find(isProgram) ?? "";
   const mounts = buildView({
