@@ -17,7 +17,7 @@ import { Store } from "./store.ts";
 
 export interface Snapshot {
   addSession(id: string): void;
-  /** Records what the run changed. Gives lines for `note`. */
+  /** Records what the run changed. Gives lines to print. */
   finish(): Promise<string[]>;
 }
 
@@ -43,7 +43,7 @@ async function summary(store: Store, id: string, states: [State, State]): Promis
   );
   if (counts.length === 0) return [];
   return [
-    `outturn: this run changed ${counts.join(" and ")}. See \`outturn sessions changes ${id}\`, or put them back with \`outturn sessions undo ${id}\`.`,
+    `this run changed ${counts.join(" and ")}. See \`outturn sessions changes ${id}\`, or put them back with \`outturn sessions undo ${id}\`.`,
   ];
 }
 
@@ -80,7 +80,7 @@ async function start(store: Store, lock: Lock, folder: string): Promise<Snapshot
     },
     async finish() {
       const lines = await finish().catch((error) => [
-        `outturn: could not record what this run changed. Undo will take back all changes since it started. ${messageOf(error)}`,
+        `could not record what this run changed. Undo will take back all changes since it started. ${messageOf(error)}`,
       ]);
       await expireSnapshots(store.home).catch(() => {});
       return lines;
