@@ -26,7 +26,7 @@ const MAY_IMPORT = {
   enforce: [...SHARED, "client", "terminal"],
   "admin-agent": [...SHARED, "client", "terminal", "enforce"],
   cli: [...SHARED, ...OPERATOR, "server", "host"],
-  tour: [...SHARED, "client", "terminal", "cli"],
+  tour: [...SHARED, "client", "terminal", "enforce", "cli"],
   watcher: [...SHARED, "client", "terminal", "cli"],
   commands: [...SHARED, ...OPERATOR, "server", "host", "cli", "tour", "watcher"],
 };

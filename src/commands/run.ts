@@ -2,7 +2,7 @@ import { Flags } from "@oclif/core";
 import { Refusal } from "../lib/base/errors.ts";
 import { readName } from "../lib/cli/features/enforce-flags.ts";
 import { openingFlags, openingsOf } from "../lib/cli/features/sandbox-flags.ts";
-import { listFlag, OutturnCommand } from "../lib/cli/framework/command.ts";
+import { OutturnCommand } from "../lib/cli/framework/command.ts";
 import { findAgentKey, gatewayClient, noAgentKey } from "../lib/client/agent-keys.ts";
 import { preparedProgram } from "../lib/enforce/agents/prepared.ts";
 import { reraiseSignal } from "../lib/enforce/run/child.ts";
@@ -28,7 +28,6 @@ export default class Run extends OutturnCommand<typeof Run> {
       parse: async (given) => readName(given),
     }),
     ...openingFlags,
-    placeholder: listFlag("A variable to fill with a stand-in, for a tool that insists on a key", "VAR"),
     sandbox: Flags.boolean({
       description:
         "Confine the command. Turn this off only where the machine or container is itself the boundary.",
@@ -60,7 +59,7 @@ export default class Run extends OutturnCommand<typeof Run> {
       program,
       command: program?.command ?? this.words,
       env: [...openings.env, ...(prepared?.keepEnv ?? [])],
-      placeholders: [...this.flags.placeholder, ...(prepared?.placeholders ?? [])],
+      placeholders: [...openings.placeholders, ...(prepared?.placeholders ?? [])],
     });
     reraiseSignal(ending);
     return { exit: ending.status };

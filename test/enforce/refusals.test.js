@@ -130,7 +130,7 @@ test("T3 a wrapped server has its own variables, and no other platform's or Outt
     Object.keys(given)
       .filter((name) => !name.startsWith("__CF"))
       .sort(),
-  ).toEqual(["HOME", "LANG", "NOTES_TOKEN", "PATH"]);
+  ).toEqual(["HOME", "LANG", "NOTES_TOKEN", "PATH", "PWD"]);
   expect(given.NOTES_TOKEN).toBe("own secret");
 
   writeFileSync(envFile, `INNOCENT=${notes.agent.key}\n`);

@@ -71,14 +71,14 @@ export async function addNotes(plane, { writes = true, redact, ...plan } = {}) {
     "--",
     ...command,
   ];
-  notes.connect = ({ flags, command, env, url } = {}) =>
-    connect(notes.words(flags, command), { ...keyEnv(plane, notes.agent, url), ...env });
+  notes.connect = ({ flags, command, env, url, cwd } = {}) =>
+    connect(notes.words(flags, command), { ...keyEnv(plane, notes.agent, url), ...env }, cwd);
   return notes;
 }
 
 /** A client that sends exactly what it is told to, and keeps every line that comes back. */
-function connect(words, env) {
-  const child = spawn(process.execPath, [BIN, ...words], { env: cleanEnv(env) });
+function connect(words, env, cwd) {
+  const child = spawn(process.execPath, [BIN, ...words], { env: cleanEnv(env), cwd });
   const closed = once(child, "close").then(([status]) => status);
   child.stdin.on("error", () => {});
   atEnd(() => {

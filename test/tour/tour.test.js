@@ -14,6 +14,7 @@ test("the tour runs the main job with no terminal, and leaves nothing behind", a
     "Sealed books",
     "428 approval_required",
     '200 {"charged":true,"signed_in_as":"«redacted»"}',
+    "no flag shows it",
     "403 frozen",
     "Lifted the freeze",
     "The audit log verifies",

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readdirSync } from "node:fs";
+import { existsSync, globSync, lstatSync } from "node:fs";
 import { join, sep } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import type { Profile } from "../client/home.ts";
@@ -7,10 +7,13 @@ import { type CheckResult, failed, ok, skipped, warning } from "./finding.ts";
 
 const SECRET_FILE = /\.(key|token|age|db|db-wal|url)$/;
 
+/** Sandboxes' homes and snapshots, which are large and hold whatever an agent wrote. */
+const AGENTS_OWN = ["projects"];
+
 /** The folder itself if others can write to it, and each secret in it that they could read or change. */
 function exposedPaths(folder: string): string[] {
   try {
-    const secrets = readdirSync(folder, { recursive: true, encoding: "utf8" })
+    const secrets = globSync("**", { cwd: folder, exclude: AGENTS_OWN })
       .filter((file) => SECRET_FILE.test(file) || file.includes(`${sep}agents${sep}`))
       .map((file) => join(folder, file));
     const open = secrets.filter((path) => lstatSync(path).isFile() && (lstatSync(path).mode & 0o077) !== 0);

@@ -4,27 +4,28 @@ import type { SubjectView } from "../protocol/api/proposals.ts";
 import type { LeasedTurn } from "../protocol/api/sessions.ts";
 import { shortId } from "../protocol/model/names.ts";
 import type { SkillFiles } from "../skills/skill.ts";
-import { gatedWrite, HOST } from "./gated-write.ts";
-import { PASSPHRASE, PASSPHRASE_FLAGS, Sandbox } from "./sandbox.ts";
+import { AGENT, gatedWrite, HOST } from "./gated-write.ts";
+import { sandboxedWork } from "./sandboxed-work.ts";
+import { PASSPHRASE, PASSPHRASE_FLAGS, Stage } from "./stage.ts";
 
 const MANAGE = "outturn-manage/v1/manage";
 
-async function setUp(sandbox: Sandbox): Promise<void> {
-  sandbox.step(
+async function setUp(stage: Stage): Promise<void> {
+  stage.step(
     "A plane, two people and a skill",
     `All of this is real, in a scratch folder. The people are ops and oncall, and the passphrase of both keys is "${PASSPHRASE}".`,
   );
   const anyPorts = ["--port", "0", "--gateway-port", "0"];
   const signedLogin = ["--no-keychain", ...PASSPHRASE_FLAGS];
-  const plane = await sandbox.runForJson<{ url: string; plane_fingerprint: string }>("ops", [
+  const plane = await stage.runForJson<{ url: string; plane_fingerprint: string }>("ops", [
     "init",
     "--name",
     "ops",
     ...anyPorts,
     ...signedLogin,
   ]);
-  await sandbox.run("oncall", ["keys", "create", ...PASSPHRASE_FLAGS]);
-  await sandbox.run("ops", [
+  await stage.run("oncall", ["keys", "create", ...PASSPHRASE_FLAGS]);
+  await stage.run("ops", [
     "people",
     "add",
     "oncall",
@@ -34,7 +35,7 @@ async function setUp(sandbox: Sandbox): Promise<void> {
     "lifter",
     ...PASSPHRASE_FLAGS,
   ]);
-  await sandbox.run("oncall", [
+  await stage.run("oncall", [
     "login",
     plane.url,
     "--name",
@@ -43,21 +44,20 @@ async function setUp(sandbox: Sandbox): Promise<void> {
     plane.plane_fingerprint,
     ...signedLogin,
   ]);
-  for (const [file, text] of Object.entries(billingSkill(HOST, "high")))
-    sandbox.write(`billing/${file}`, text);
-  await sandbox.run("ops", ["skills", "publish", "billing", ...PASSPHRASE_FLAGS]);
+  for (const [file, text] of Object.entries(billingSkill(HOST, "high"))) stage.write(`billing/${file}`, text);
+  await stage.run("ops", ["skills", "publish", "billing", ...PASSPHRASE_FLAGS]);
 }
 
-async function proposeAndConfirm(sandbox: Sandbox): Promise<LeasedTurn> {
-  sandbox.step(
+async function proposeAndConfirm(stage: Stage): Promise<LeasedTurn> {
+  stage.step(
     "An agent proposes",
     "The admin agent wants charges to count as low risk. Through the gateway, it can only ask.",
   );
-  const turn = await sandbox.runForJson<LeasedTurn>("ops", ["sessions", "start", "--agent", "admin"]);
+  const turn = await stage.runForJson<LeasedTurn>("ops", ["sessions", "start", "--agent", "admin"]);
   const propose = { method: "POST", to: `${MANAGE}/skills`, body: { files: billingSkill(HOST, "low") } };
-  const { proposal } = await sandbox.agentCall<{ proposal: SubjectView }>(turn, propose, 202);
+  const { proposal } = await stage.agentCall<{ proposal: SubjectView }>(turn, propose, 202);
 
-  sandbox.step(
+  stage.step(
     "It cannot confirm",
     "It knows the proposal's id and hash, and tries to confirm the proposal itself.",
   );
@@ -66,72 +66,73 @@ async function proposeAndConfirm(sandbox: Sandbox): Promise<LeasedTurn> {
     to: `outturn-manage/v1/proposals/${proposal.id}/confirm`,
     body: { hash: proposal.hash },
   };
-  await sandbox.agentCall(turn, confirm, 403);
+  await stage.agentCall(turn, confirm, 403);
 
-  sandbox.step(
+  stage.step(
     "A person reads the card, and signs",
-    `What loosens safety comes first. The confirmation is a signature over the hash${sandbox.isInteractive ? `: type "${PASSPHRASE}"` : ""}.`,
+    `What loosens safety comes first. The confirmation is a signature over the hash${stage.isInteractive ? `: type "${PASSPHRASE}"` : ""}.`,
   );
-  await sandbox.run("ops", [
+  await stage.run("ops", [
     "proposals",
     "confirm",
     shortId(proposal.id),
-    ...sandbox.signingFlags(proposal.hash),
+    ...stage.signingFlags(proposal.hash),
   ]);
   return turn;
 }
 
-async function sealSecret(sandbox: Sandbox): Promise<void> {
-  sandbox.step(
+async function sealSecret(stage: Stage): Promise<void> {
+  stage.step(
     "A secret is sealed",
-    `It is encrypted here, to the gateway's pinned key. No agent ever sees it${sandbox.isInteractive ? ". Type anything" : ""}.`,
+    `It is encrypted here, to the gateway's pinned key. No agent ever sees it${stage.isInteractive ? ". Type anything" : ""}.`,
   );
-  const input = sandbox.isInteractive ? undefined : `tour-${crypto.randomUUID()}`;
-  await sandbox.run("ops", ["credentials", "seal", "books", "--host", HOST, "--prefix", "Bearer "], {
+  const input = stage.isInteractive ? undefined : `tour-${crypto.randomUUID()}`;
+  await stage.run("ops", ["credentials", "seal", "books", "--host", HOST, "--prefix", "Bearer "], {
     input,
   });
 }
 
-async function freezeAndLift(sandbox: Sandbox, turn: LeasedTurn): Promise<void> {
-  sandbox.step("One person freezes", "No prompt and no key. The agent's next call is refused.");
-  await sandbox.run("oncall", ["freeze", "--all", "--reason", "odd charges"]);
-  await sandbox.agentCall(turn, { method: "GET", to: `${MANAGE}/skills` }, 403);
+async function freezeAndLift(stage: Stage, turn: LeasedTurn): Promise<void> {
+  stage.step("One person freezes", "No prompt and no key. The agent's next call is refused.");
+  await stage.run("oncall", ["freeze", "--all", "--reason", "odd charges"]);
+  await stage.agentCall(turn, { method: "GET", to: `${MANAGE}/skills` }, 403);
 
-  sandbox.step("Two people lift", "Each signs a vote with their own key.");
-  const { items } = await sandbox.query<{ items: FreezeView[] }>("ops", ["freezes", "list"]);
+  stage.step("Two people lift", "Each signs a vote with their own key.");
+  const { items } = await stage.query<{ items: FreezeView[] }>("ops", ["freezes", "list"]);
   for (const { id, hash } of items) {
-    await sandbox.run("oncall", ["freezes", "lift", shortId(id), "--hash", hash, ...PASSPHRASE_FLAGS], {
+    await stage.run("oncall", ["freezes", "lift", shortId(id), "--hash", hash, ...PASSPHRASE_FLAGS], {
       exit: EXIT.waiting,
     });
-    await sandbox.run("ops", ["freezes", "lift", shortId(id), ...sandbox.signingFlags(hash)]);
+    await stage.run("ops", ["freezes", "lift", shortId(id), ...stage.signingFlags(hash)]);
   }
 }
 
-async function checkAuditLog(sandbox: Sandbox): Promise<void> {
-  sandbox.step(
+async function checkAuditLog(stage: Stage): Promise<void> {
+  stage.step(
     "It is all in the audit log",
     "One hash chain holds every change and refusal, and each signature can be checked.",
   );
-  await sandbox.run("ops", ["audit", "list", "--limit", "10"]);
-  await sandbox.run("ops", ["status"]);
-  await sandbox.run("ops", ["audit", "verify"]);
+  await stage.run("ops", ["audit", "list", "--limit", "10"]);
+  await stage.run("ops", ["status"]);
+  await stage.run("ops", ["audit", "verify"]);
 }
 
 export async function runTour(): Promise<Outcome> {
-  const sandbox = new Sandbox();
+  const stage = new Stage();
   try {
-    await setUp(sandbox);
-    const turn = await proposeAndConfirm(sandbox);
-    await sealSecret(sandbox);
-    await gatedWrite(sandbox);
-    await freezeAndLift(sandbox, turn);
-    await checkAuditLog(sandbox);
+    await setUp(stage);
+    const turn = await proposeAndConfirm(stage);
+    await sealSecret(stage);
+    await gatedWrite(stage);
+    await sandboxedWork(stage, AGENT);
+    await freezeAndLift(stage, turn);
+    await checkAuditLog(stage);
   } finally {
-    await sandbox.cleanUp();
+    await stage.cleanUp();
   }
   const start = process.env.npm_lifecycle_event === "start" ? "npm start --" : "outturn";
   return {
-    json: { ok: true, steps: sandbox.steps },
+    json: { ok: true, steps: stage.steps },
     text: [
       "",
       ...done(

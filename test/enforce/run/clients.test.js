@@ -180,7 +180,7 @@ describeWithPrograms(["curl", "wget"], "a direct host whose authority is named i
       node -e 'fetch(process.argv[1]).catch(({ cause }) => console.log(cause.code))' "$0"`;
       const { stdout } = await run(plane, registry, ["sh", "-ec", script, named.url, urlOf(registry)], {
         flags: ["--direct", `127.0.0.1:${named.port}`],
-        env: { HOME },
+        env: { HOME, npm_config_update_notifier: "false" },
       });
       expect(stdout).toBe(`${'{"ok":true}'.repeat(4)}UNABLE_TO_VERIFY_LEAF_SIGNATURE\n`);
       expect([named.calls.length, registry.upstream.calls.length]).toEqual([3, 3]);

@@ -1,8 +1,9 @@
 import { Refusal } from "../../base/errors.ts";
 import { handshakeWithPlane } from "../../client/login.ts";
-import { type CheckResult, type Finding, failed, ok, skipped } from "../../doctor/finding.ts";
+import { type CheckResult, type Finding, failed, ok, skipped, warning } from "../../doctor/finding.ts";
 import { checkFileModes, checkKeychain } from "../../doctor/local-checks.ts";
 import { checkAccount, checkClock, checkDisk, checkPins, checkQuorum } from "../../doctor/plane-checks.ts";
+import { whyNoSandbox } from "../../enforce/sandbox/check.ts";
 import { inert } from "../../terminal/safe-text.ts";
 import { stdoutSurface } from "../../terminal/terminal.ts";
 import { wrapMessage } from "../../terminal/wrap-message.ts";
@@ -43,11 +44,20 @@ async function askPlane(operator: Operator): Promise<Record<string, CheckResult>
   }
 }
 
+/** Only a warning, because a machine that runs no agent needs none. */
+async function checkSandbox(): Promise<CheckResult> {
+  const problem = await whyNoSandbox();
+  if (!problem) return ok("`outturn run` can make a sandbox here.");
+  const [, cause = problem, cure = ""] = /^(.*?\.) (.*)$/s.exec(problem) ?? [];
+  return warning(cause, cure);
+}
+
 export async function diagnose(operator: Operator, data: string): Promise<Outcome> {
   const verdicts = {
     ...(await askPlane(operator)),
     files: checkFileModes([operator.home.folder, data]),
     keychain: await checkKeychain(operator.profile),
+    sandbox: await checkSandbox(),
   };
   const checks: Finding[] = Object.entries(verdicts).map(([check, verdict]) => ({ check, ...verdict }));
   const healthy = checks.every(({ status }) => status !== "failed");

@@ -1,11 +1,13 @@
 import { Refusal } from "../../base/errors.ts";
 import { MINUTE } from "../../base/time.ts";
+import { Home } from "../../client/home.ts";
 import { linesOf } from "../../files/lines.ts";
 import { InternalRequests } from "./internal-requests.ts";
 import { writeJson } from "./json.ts";
 import { type Message, readMessage, VERSION_KEY } from "./messages.ts";
 import { ServerProcess } from "./server-process.ts";
 import { whenSignalled } from "./signals.ts";
+import { withoutOutturn } from "./start-server.ts";
 
 const CLIENT = { name: "outturn", version: "1" };
 /** `npx` may have to fetch the server first. */
@@ -46,7 +48,7 @@ async function listen(server: ServerProcess, requests: InternalRequests): Promis
 
 /** Starts a server just to read its tools. None is called. */
 export async function discoverTools(command: string[], envFile: string | undefined) {
-  const server = await ServerProcess.start(command, envFile);
+  const server = await ServerProcess.start(command, envFile, withoutOutturn(new Home()));
   const requests = new InternalRequests(server);
   const interrupted = Promise.race([
     whenSignalled().then(() => new Refusal("cancelled", "Stopped. Nothing was written.")),

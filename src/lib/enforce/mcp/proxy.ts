@@ -7,6 +7,7 @@ import { ToolGate } from "../tool-gate.ts";
 import { Relay, type RelayOptions } from "./relay.ts";
 import { ServerProcess, waitAtMost } from "./server-process.ts";
 import { whenSignalled } from "./signals.ts";
+import type { StartServer } from "./start-server.ts";
 
 /** How long calls that were already sent may take once the client has closed its end. */
 const DRAIN_MS = 3 * SECOND;
@@ -16,12 +17,13 @@ export interface ProxyOptions extends RelayOptions {
   agent: string;
   command: string[];
   envFile: string | undefined;
+  start: StartServer;
 }
 
 /** Serves standard input and output until the client leaves. Throws if the server ends first. */
 export async function runProxy(gateway: ApiClient, options: ProxyOptions): Promise<void> {
   const signalled = whenSignalled();
-  const server = await ServerProcess.start(options.command, options.envFile);
+  const server = await ServerProcess.start(options.command, options.envFile, options.start);
   const gate = new ToolGate(gateway, { agent: options.agent, session: randomUUID() });
   const relay = new Relay(server, gate, options);
 

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { ApiClient } from "../../client/api-client.ts";
 import { note } from "../../terminal/terminal.ts";
 import { openEngine } from "../sandbox/engine.ts";
-import { isProgram } from "../sandbox/find-program.ts";
+import { candidatesFor, isProgram } from "../sandbox/find-program.ts";
 import { gitIdentity } from "../sandbox/git-identity.ts";
 import { PathHints } from "../sandbox/hints.ts";
 import { isWithin, type Mount, type ShownMount } from "../sandbox/mounts.ts";
@@ -29,12 +29,6 @@ export interface ConfinedRun {
   explain(hasFailed: boolean): void;
 }
 
-/** The files that the command's name could stand for. */
-const candidatesFor = (name: string): string[] =>
-  name.includes("/")
-    ? [resolve(name)]
-    : (process.env.PATH ?? "").split(":").map((folder) => resolve(folder, name));
-
 /** Waits for all, so that whatever one of them set up is cleaned up even if another fails. */
 async function allSettled<Steps extends readonly unknown[] | []>(steps: Steps) {
   await Promise.allSettled(steps);
@@ -49,6 +43,7 @@ export async function startConfined(
   piped?: { env: NodeJS.ProcessEnv },
 ): Promise<ConfinedRun> {
   const { home, agent, command, program, placeholders } = request;
+  checkRequest(request);
   // It must exist before it can be hidden.
   mkdirSync(home.folder, { recursive: true, mode: 0o700 });
   const hidden = planePaths(home);
@@ -162,10 +157,9 @@ export async function startConfined(
 
 /** Runs a command in a sandbox on this process's streams, to its end. */
 export async function runConfined(gateway: ApiClient, request: RunRequest): Promise<ChildExit> {
-  checkRequest(request);
   const [name = ""] = request.command;
   const candidates = candidatesFor(name);
-  if (!candidates.some(isProgram))
+  if (name && !candidates.some(isProgram))
     return cannotStart(name, candidates.some((path) => existsSync(path)) ? "EACCES" : "ENOENT");
 
   await using cleanUp = new AsyncDisposableStack();

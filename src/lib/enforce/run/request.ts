@@ -8,6 +8,7 @@ export interface Openings {
   read: string[];
   /** Variables that are passed although they look like secrets. */
   env: string[];
+  placeholders: string[];
   direct: HostAndPort[];
 }
 
@@ -15,7 +16,6 @@ export interface RunRequest extends Openings {
   agent: string;
   home: Home;
   command: string[];
-  placeholders: string[];
   /** What an agent program that `setup` prepared needs. */
   program?: PreparedProgram | undefined;
 }

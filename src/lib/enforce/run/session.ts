@@ -15,7 +15,7 @@ export interface SessionEvents {
   /** Nothing may run from now on. Called as soon as there is doubt. */
   onInterrupted?(): void;
   /** The interruption is lasting, and this is why. */
-  onHeld(cause: Refusal): void;
+  onHeld?(cause: Refusal): void;
   onResumed?(): void;
   onEnded(cause: Refusal): void;
   onStarted?(id: string): void;
@@ -114,7 +114,7 @@ export class RunSession {
     while (!signal.aborted) {
       const cause = await this.#renew().then(() => undefined, asRefusal);
       if (!cause || FINAL_CODES.has(cause.code)) return cause;
-      if (cause.code !== told && !signal.aborted) events.onHeld(cause);
+      if (cause.code !== told && !signal.aborted) events.onHeld?.(cause);
       told = cause.code;
       await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
     }

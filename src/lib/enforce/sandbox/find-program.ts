@@ -1,5 +1,5 @@
 import { accessSync, constants, statSync } from "node:fs";
-import { delimiter, isAbsolute, join } from "node:path";
+import { delimiter, isAbsolute, join, resolve } from "node:path";
 import { isWithin } from "./mounts.ts";
 
 export function isProgram(path: string): boolean {
@@ -12,6 +12,10 @@ export function isProgram(path: string): boolean {
 }
 
 export const foldersOnPath = (): string[] => (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
+
+/** The files that a command's name could stand for. */
+export const candidatesFor = (name: string, path = process.env.PATH ?? ""): string[] =>
+  name.includes("/") ? [resolve(name)] : path.split(delimiter).map((folder) => resolve(folder, name));
 
 /**
  * Finds a program that runs outside the sandbox. An agent could plant one in a project's folder, and `npx`

@@ -1,4 +1,4 @@
-import { sep } from "node:path";
+import { dirname, sep } from "node:path";
 
 /**
  * What a sandbox may do with a file or a folder. A deeper path wins over a shallower one. `source` is the
@@ -22,3 +22,14 @@ export const inMountOrder = (mounts: Mount[]): Mount[] =>
 /** The mount that decides what is at `path`. */
 export const mountAt = (mounts: Mount[], path: string): Mount | undefined =>
   inMountOrder(mounts.filter((mount) => isWithin(path, mount.path))).at(-1);
+
+/**
+ * Renaming a folder would carry a mount inside it away, and leave its path free for something else. A folder
+ * that is itself a mount cannot be renamed.
+ */
+export function pinned(path: string, writable: string): Mount[] {
+  const parent = dirname(path);
+  return parent !== writable && isWithin(parent, writable)
+    ? [...pinned(parent, writable), { access: "write", path: parent }]
+    : [];
+}

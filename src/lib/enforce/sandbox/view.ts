@@ -15,7 +15,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { Refusal } from "../../base/errors.ts";
 import { PRIVATE_FOLDERS, SYSTEM_FOLDERS } from "./bubblewrap.ts";
-import { isShown, isWithin, type Mount, mountAt, type ShownMount } from "./mounts.ts";
+import { isShown, isWithin, type Mount, mountAt, pinned, type ShownMount } from "./mounts.ts";
 import { outturnFiles, programPaths } from "./programs.ts";
 
 export interface ViewRequest {
@@ -106,17 +106,6 @@ function rootOnlyFiles(folder = "/etc", depth = 2): string[] {
     if ((lstatSync(path).mode & 0o004) === 0) return path;
     return entry.isDirectory() && depth > 1 ? rootOnlyFiles(path, depth - 1) : [];
   });
-}
-
-/**
- * Renaming a folder would carry a mount inside it away, and leave its path free for something else. A folder
- * that is itself a mount cannot be renamed.
- */
-function pinned(path: string, writable: string): Mount[] {
-  const parent = dirname(path);
-  return parent !== writable && isWithin(parent, writable)
-    ? [...pinned(parent, writable), { access: "write", path: parent }]
-    : [];
 }
 
 function hiding(places: string[], mounts: Mount[], privateHome: Mount): Mount[] {

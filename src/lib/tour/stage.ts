@@ -28,6 +28,8 @@ interface RunOptions {
   exit?: number;
   /** What to pipe in. */
   input?: string | undefined;
+  /** A folder within the scratch one to run it in. */
+  cwd?: string;
 }
 
 export interface AgentCall {
@@ -39,7 +41,7 @@ export interface AgentCall {
 }
 
 /** A scratch folder with a home for each person, in which the tour runs the real commands. */
-export class Sandbox {
+export class Stage {
   readonly folder = mkdtempSync(join(tmpdir(), "outturn-tour-"));
   readonly isInteractive = canPrompt();
   readonly #interrupted = new AbortController();
@@ -125,12 +127,17 @@ export class Sandbox {
     printToStderr(["", `${paint.dim(prompt)} ${paint.bold(command)}`]);
   }
 
-  async #outturn(person: Person, args: string[], { exit = 0, input }: RunOptions, capture: boolean) {
+  async #outturn(
+    person: Person,
+    args: string[],
+    { exit = 0, input, cwd = "" }: RunOptions,
+    capture: boolean,
+  ) {
     const { signal } = this.#interrupted;
     if (signal.aborted) throw cancelled();
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("OUTTURN_"));
     const child = spawn(process.execPath, [ENTRY_POINT, ...args], {
-      cwd: this.folder,
+      cwd: join(this.folder, cwd),
       env: { ...Object.fromEntries(inherited), OUTTURN_HOME: join(this.folder, person) },
       stdio: [
         this.isInteractive && input === undefined ? "inherit" : "pipe",
