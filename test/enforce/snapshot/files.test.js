@@ -40,6 +40,15 @@ describeWithPrograms(["git", "bwrap"], "undoing changes to files", () => {
     sh("chmod -R u+w .");
   });
 
+  test("a large folder may change as soon as the run starts, while git is still saving it", async () => {
+    const { run, sessions, contents } = project(
+      "for n in 1 2 3 4 5; do echo $n > big$n; truncate -s 21M big$n; done; touch {1..2500}; echo old > z",
+    );
+    const before = contents();
+    await sessions("undo", await run("echo new | tee big5 z 2500"));
+    expect(contents()).toEqual(before);
+  });
+
   test("an edit that keeps a file's size and time is seen", async () => {
     const { run, sessions } = project("echo one > a; touch -d 2020-01-01 a");
     await run(":");

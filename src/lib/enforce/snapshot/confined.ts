@@ -47,6 +47,7 @@ export async function runConfined<Job extends keyof Jobs>(
   store: Store,
   job: Job,
   request: Parameters<Jobs[Job]>[0],
+  onCopied: () => void = () => {},
 ): Promise<Awaited<ReturnType<Jobs[Job]>>> {
   const [git, helper] = [requireGit(), programPath("snapshot-helper")];
   const repository = store.repository();
@@ -64,7 +65,8 @@ export async function runConfined<Job extends keyof Jobs>(
   const [program = "", ...args] = await confine([process.execPath, helper], { mounts, cwd: repository });
   const env = { SNAPSHOT_GIT: git, GIT_DIR: repository, GIT_CONFIG_NOSYSTEM: "1" };
   // In a group of its own, so that a second Ctrl-C, meant for the agent, does not cut a snapshot short.
-  const child = spawn(program, args, { env, detached: true });
+  const child = spawn(program, args, { env, detached: true, stdio: ["pipe", "pipe", "pipe", "pipe"] });
+  child.stdio[3]?.once("data", onCopied);
   child.stdin.on("error", () => {}).end(serialize([job, request]));
   const [[status], result, said] = await Promise.all([
     once(child, "close"),

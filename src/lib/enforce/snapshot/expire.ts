@@ -21,7 +21,7 @@ async function expireIn(store: Store): Promise<void> {
   if (needed.size === 0) remove("git");
   else if (unneeded.length > 0) {
     const blobs = new Set<string>();
-    for (const name of needed)
+    for (const name of needed.values().filter((each) => store.hasState(each)))
       for (const { type, content } of store.state(name).values())
         if (type === "file" && content) blobs.add(content);
     await runConfined(store, "keepOnly", { blobs: [...blobs] });

@@ -52,5 +52,5 @@ export function capturePresent({ store, recording }: Found): Promise<NamedState>
 export function stateAfter({ store, recording }: Found): State | undefined {
   const name =
     recording.after ?? store.recordings().find(({ name, alone }) => alone && name > recording.name)?.before;
-  return name === undefined ? undefined : store.state(name);
+  return name !== undefined && store.hasState(name) ? store.state(name) : undefined;
 }

@@ -4,7 +4,7 @@ import { plural } from "../../base/text.ts";
 import type { Home } from "../../client/home.ts";
 import { shortId } from "../../protocol/model/names.ts";
 import { note } from "../../terminal/terminal.ts";
-import { capture } from "./capture.ts";
+import { capture, startCapture } from "./capture.ts";
 import { listChanges } from "./changes.ts";
 import { outerRepositoryOf } from "./checkouts.ts";
 import { requireGit } from "./confined.ts";
@@ -55,13 +55,18 @@ async function start(store: Store, lock: Lock, folder: string): Promise<Snapshot
   const previous = store.latest();
   const place = { folder, outer: await outerRepositoryOf(folder) };
   const wasUnsettled = !alone || isUnsettled(store.home, folder);
-  const before = await capture(store, place, previous);
+  const { current: before, saved } = await startCapture(store, place, previous);
   const unsettled = wasUnsettled || (before !== previous && isUnsettled(store.home, folder));
   warnOfLimit(before.state, previous?.state);
   const recording = store.begin({ kind: "run", ids: [], ...place, alone, unsettled, before: before.name });
 
   async function finish(): Promise<string[]> {
     using _ = lock;
+    try {
+      await saved;
+    } catch (error) {
+      return [`this folder's snapshot could not be saved, so this run cannot be undone. ${messageOf(error)}`];
+    }
     const after = await capture(store, place, before);
     store.write({ ...recording, after: after.name });
     const [id] = recording.ids;

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
+import { Refusal } from "../../base/errors.ts";
 import type { Home } from "../../client/home.ts";
 import { readJsonIfPresent, writePrivateFile, writePrivateJson } from "../../files/private-files.ts";
 import { projectStateFolder } from "../sandbox/project-state.ts";
@@ -36,6 +37,8 @@ export interface NamedState {
   name: string;
   state: State;
 }
+
+export const nameState = (state: State): NamedState => ({ name: `${crypto.randomUUID()}.json.zst`, state });
 
 const namesIn = (folder: string): string[] =>
   existsSync(folder) ? readdirSync(folder).filter((name) => !name.startsWith(".")) : [];
@@ -116,14 +119,22 @@ export class Store {
     writePrivateJson(this.path("runs", recording.name), recording);
   }
 
+  /** A run names its first state before that is saved, so a recording may name one that is not there. */
+  hasState(name: string): boolean {
+    return existsSync(this.path("states", name));
+  }
+
   state(name: string): State {
+    if (!this.hasState(name))
+      throw new Refusal(
+        "not_found",
+        "This run's snapshot is not complete. If the run has just started, try again in a moment. Otherwise the saving failed or was cut short, and the run cannot be undone.",
+      );
     return new Map(JSON.parse(zstdDecompressSync(readFileSync(this.path("states", name))).toString()));
   }
 
-  addState(state: State): NamedState {
-    const name = `${crypto.randomUUID()}.json.zst`;
+  addState({ name, state }: NamedState): void {
     writePrivateFile(this.path("states", name), zstdCompressSync(JSON.stringify([...state]), ZSTD));
-    return { name, state };
   }
 
   /** The newest state, which spares reading the files that have not changed since. */

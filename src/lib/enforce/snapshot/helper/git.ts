@@ -2,18 +2,14 @@
 import { spawn } from "node:child_process";
 import { hash } from "node:crypto";
 import { once } from "node:events";
-import { closeSync, constants, fstatSync, mkdtempSync, openSync, readSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { readdir, rm, writeFile } from "node:fs/promises";
-import { availableParallelism, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buffer, text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 
-const CHUNK_BYTES = 1024 * 1024;
-const MIN_SHARE = 2000;
-const MAX_PROCESSES = 6;
-
-type Input = Iterable<string | Buffer>;
+type Input = Iterable<string> | AsyncIterable<Buffer>;
 
 function start(args: string[], input: Input, env: NodeJS.ProcessEnv = {}) {
   const child = spawn(process.env.SNAPSHOT_GIT as string, args, { env: { ...process.env, ...env } });
@@ -27,77 +23,9 @@ function start(args: string[], input: Input, env: NodeJS.ProcessEnv = {}) {
   return { output: child.stdout, ended };
 }
 
-async function git(args: string[], input: Input = [], env: NodeJS.ProcessEnv = {}): Promise<Buffer> {
+export async function git(args: string[], input: Input = [], env: NodeJS.ProcessEnv = {}): Promise<Buffer> {
   const { output, ended } = start(args, input, env);
   return (await Promise.all([buffer(output), ended]))[0];
-}
-
-function openFile(path: string | Buffer): { descriptor: number; size: number } | undefined {
-  try {
-    const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    const stat = fstatSync(descriptor);
-    if (stat.isFile()) return { descriptor, size: stat.size };
-    closeSync(descriptor);
-  } catch {
-    // The snapshot lists it as not readable.
-  }
-  return undefined;
-}
-
-/** Joins small pieces, since a write for each would take longer than all else. */
-function* batched(pieces: Iterable<Buffer>): Generator<Buffer> {
-  let [batch, size] = [[] as Buffer[], 0];
-  for (const piece of pieces) {
-    batch.push(piece);
-    size += piece.length;
-    if (size < CHUNK_BYTES) continue;
-    yield Buffer.concat(batch);
-    [batch, size] = [[], 0];
-  }
-  yield Buffer.concat(batch);
-}
-
-async function savePack(files: (string | Buffer)[]): Promise<(string | undefined)[]> {
-  const saved: number[] = [];
-  function* commands(): Generator<Buffer> {
-    for (const [index, path] of files.entries()) {
-      const file = openFile(path);
-      if (!file) continue;
-      yield Buffer.from(`blob\nmark :${index + 1}\ndata ${file.size}\n`);
-      let isWhole = true;
-      for (let left = file.size; left > 0; left -= CHUNK_BYTES) {
-        const chunk = Buffer.allocUnsafe(Math.min(left, CHUNK_BYTES));
-        isWhole &&= readSync(file.descriptor, chunk) === chunk.length;
-        yield isWhole ? chunk : chunk.fill(0);
-      }
-      closeSync(file.descriptor);
-      if (isWhole) saved.push(index);
-    }
-    for (const index of saved) yield Buffer.from(`get-mark :${index + 1}\n`);
-    yield Buffer.from("done\n");
-  }
-  // Compressing would make the first snapshot of a folder several times slower.
-  const settings = ["-c", "pack.compression=0", "-c", "fastimport.unpackLimit=0"];
-  const options = ["--quiet", "--done", "--depth=0", "--big-file-threshold=32m"];
-  const ids = (await git([...settings, "fast-import", ...options], batched(commands())))
-    .toString()
-    .split("\n");
-  const blobs = files.map((): string | undefined => undefined);
-  for (const [at, index] of saved.entries()) blobs[index] = ids[at];
-  return blobs;
-}
-
-/** Stores files as they are. Gives each one's blob, or nothing if it could not be read whole. */
-export async function saveFiles(files: (string | Buffer)[]): Promise<(string | undefined)[]> {
-  // Hashing is most of the work, so many files are shared out among the cores.
-  const share = Math.max(
-    MIN_SHARE,
-    Math.ceil(files.length / Math.min(availableParallelism(), MAX_PROCESSES)),
-  );
-  const packs = Array.from({ length: Math.ceil(files.length / share) }, (_, index) =>
-    savePack(files.slice(index * share, (index + 1) * share)),
-  );
-  return (await Promise.all(packs)).flat();
 }
 
 /** Gives each blob in turn, in pieces. A blob must be read to its end before the next is asked for. */
