@@ -55,6 +55,16 @@ describeWithPrograms(["bwrap", "git"], "a guarded folder that others use too", (
     );
   });
 
+  test("a run in a subfolder neither trusts nor disturbs the run around it", async () => {
+    const { start, guarded, outside } = await project("git init -q; mkdir part; commit part/one");
+    const around = await start();
+    await around.inside("put part/.envrc planted; git worktree add -q part/tree");
+    expect((await guarded("ls -A", "part")).output).toBe("one\ntree");
+    await around.inside("cd part/tree; commit two");
+    await around.finish();
+    expect(await outside(`cd part/tree; git status -sb; ${LOG}`)).toBe("## tree\ntwo\npart/one");
+  });
+
   test("two runs in one folder lose nothing, and neither trusts what the other planted", async () => {
     const { start, outside, has } = await project();
     const first = await start();

@@ -14,6 +14,7 @@ import { removeLinks } from "./git/disarm.ts";
 import { Exchange } from "./git/exchange.ts";
 import { disarmInPlace } from "./git/in-place.ts";
 import { makeFolder, move, namesIn, statOf, unlock } from "./hostile-files.ts";
+import { foldersInUse } from "./owners.ts";
 import { type RunRecord, recordFile } from "./record.ts";
 import type { Report } from "./report.ts";
 import { keepChangedCopies } from "./settings.ts";
@@ -75,7 +76,7 @@ export async function finishRun(run: RunRecord, report: Report, exchanges = exch
     await adoptSubmodules(run, report, repository);
   });
   // The sweep comes before the index does, since `git status` runs git in any repository that the index names.
-  await sweepAll(run, report);
+  await sweepAll(run, report, foldersInUse(run));
   for (const { repository } of exchanges) {
     const folder = join(repository.gitDir, "lfs");
     await Promise.try(removeLinks, { report, folder, shownAt: folder }).catch(() => report.setAside(folder));

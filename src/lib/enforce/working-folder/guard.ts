@@ -1,15 +1,15 @@
 // The working folder is writable inside the sandbox, yet nothing written there runs later outside by itself.
 import { realpathSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import type { Home } from "../../client/home.ts";
 import type { Mount } from "../sandbox/mounts.ts";
 import { projectStateFolder } from "../sandbox/project-state.ts";
 import { exchangesOf, finishRun } from "./finish.ts";
+import { beat } from "./owners.ts";
 import { protect } from "./protect.ts";
 import { type RunRecord, recordFile, saveState } from "./record.ts";
 import { Report, shorten } from "./report.ts";
-import { beat, closeRun, newRunFolder, settleOtherRuns, startFinisher } from "./runs.ts";
+import { closeRun, newRunFolder, settleOtherRuns, startFinisher } from "./runs.ts";
 import { sweepTop } from "./sweep.ts";
 
 const POLL_MS = 250;
@@ -50,16 +50,16 @@ export async function guardWorkingFolder({
   home,
 }: GuardOptions): Promise<FolderGuard> {
   const real = realpathSync.native(folder);
-  const state = newRunFolder(join(realpathSync.native(projectStateFolder(home, real)), "guard", "runs"));
+  const state = newRunFolder(realpathSync.native(projectStateFolder(home, real)));
   const run: RunRecord = {
     folders: [...new Set([real, ...alsoWritable.map((path) => realpathSync.native(path))])],
     ...{ home: realpathSync.native(home.folder), state },
     ...{ settings: [], named: [], repositories: [], submodules: [], deferred: [] },
   };
   const report = new Report(run);
-  for (const line of await settleOtherRuns(state)) report.say(line);
+  for (const line of await settleOtherRuns(run)) report.say(line);
   const mounts = await protect(run, report);
-  saveState(recordFile(state), JSON.stringify(run));
+  saveState(recordFile(state), JSON.stringify(run), { flush: run.repositories.length > 0 });
   const dismissFinisher = startFinisher(state);
 
   const exchanges = exchangesOf(run, report);

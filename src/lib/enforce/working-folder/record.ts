@@ -1,9 +1,9 @@
 // What a guard knew at the start. It is on disk, so that another process can finish a run that was killed.
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { systemCodeOf } from "../../base/errors.ts";
 import { isWithin } from "../sandbox/mounts.ts";
 import type { Repository } from "./git/repository.ts";
-import { attempt } from "./hostile-files.ts";
 
 /** A file, folder or link that was there at the start, and that nothing inside can change. */
 export interface Setting {
@@ -47,15 +47,20 @@ export const isInRepository = ({ repositories, folders }: RunRecord, path: strin
 
 export const newStatePath = ({ state }: RunRecord): string => join(state, crypto.randomUUID());
 
-/** Not synced, since that would slow every start: after a power cut a file may be empty, and reads as missing. */
-export function saveState(path: string, content: string | Buffer): void {
-  writeFileSync(`${path}.new`, content);
+/** Only what commits depend on is flushed, since that slows the start. */
+export function saveState(path: string, content: string | Buffer, { flush = false } = {}): void {
+  writeFileSync(`${path}.new`, content, { flush });
   renameSync(`${path}.new`, path);
 }
 
+/** A file that a power cut left incomplete reads as missing. */
 export function loadState<Shape>(path: string): Shape | undefined {
-  const text = attempt(() => readFileSync(path, "utf8"));
-  return text ? JSON.parse(text) : undefined;
+  try {
+    return JSON.parse(readFileSync(path, "utf8"));
+  } catch (error) {
+    if (error instanceof SyntaxError || systemCodeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
 }
 
 export const recordFile = (state: string): string => join(state, "record.json");

@@ -1,50 +1,22 @@
 // The runs of one working folder. One that was killed is finished by its finisher, or else by the next run.
 import { spawn } from "node:child_process";
-import { mkdirSync, readFileSync, readlinkSync, renameSync, utimesSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { programPath } from "../../files/programs.ts";
 import { finishRun } from "./finish.ts";
-import { attempt, namesIn, removeFolder, statOf } from "./hostile-files.ts";
-import { loadState, type RunRecord, recordFile, saveState } from "./record.ts";
+import { attempt, removeFolder } from "./hostile-files.ts";
+import { isAlive, otherRuns, RUNS, saveOwner } from "./owners.ts";
+import { loadState, type RunRecord, recordFile } from "./record.ts";
 import { linesOf, Report } from "./report.ts";
 import { sweepAll } from "./sweep.ts";
 
 const REMOVED = ".removed";
-const HEARTBEAT_TIMEOUT_MS = 60_000;
 const FINISHER_TIMEOUT_MS = 60_000;
 
-interface Owner {
-  pid: number;
-  started?: string;
-  namespace?: string;
-}
-
-const namespace = () => attempt(() => readlinkSync("/proc/self/ns/pid"));
-
-/** It tells a process from a later one with the same id, and is undefined for one that has ended. */
-function startOf(pid: number): string | undefined {
-  if (process.platform !== "linux") return attempt(() => String(process.kill(pid, 0)));
-  const fields = attempt(() => readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1)?.split(" "));
-  return fields?.[0] === "Z" ? undefined : fields?.[19];
-}
-
-const saveOwner = (state: string, role: string, pid: number): void =>
-  saveState(join(state, role), JSON.stringify({ pid, started: startOf(pid), namespace: namespace() }));
-
-function isAlive(state: string, role: string): boolean {
-  const owner = loadState<Owner>(join(state, role));
-  // A process in another container cannot be seen, and a run that is just starting has no owner yet.
-  if (owner ? owner.namespace !== namespace() : role === "owner")
-    return Date.now() - (statOf(state)?.mtimeMs ?? 0) < HEARTBEAT_TIMEOUT_MS;
-  return owner?.started !== undefined && startOf(owner.pid) === owner.started;
-}
-
-export const beat = (state: string): void => attempt(() => utimesSync(state, new Date(), new Date()));
-
-export function newRunFolder(runs: string): string {
+export function newRunFolder(project: string): string {
   const day = new Date().toISOString().slice(0, 10);
-  const state = join(runs, `${day}-${crypto.randomUUID().slice(0, 8)}`);
+  const state = join(project, RUNS, `${day}-${crypto.randomUUID().slice(0, 8)}`);
   mkdirSync(state, { recursive: true, mode: 0o700 });
   saveOwner(state, "owner", process.pid);
   return state;
@@ -80,15 +52,13 @@ export function closeRun(state: string): string[] {
 }
 
 /** Makes sure that nothing from another run is taken for the person's own. Returns what killed runs left unsaid. */
-export async function settleOtherRuns(own: string): Promise<string[]> {
+export async function settleOtherRuns(own: RunRecord): Promise<string[]> {
   const lines: string[] = [];
-  for (const state of namesIn(dirname(own)).map((name) => join(dirname(own), name))) {
-    if (state === own) continue;
+  for (const state of otherRuns(own)) {
     if (state.endsWith(REMOVED)) attempt(() => removeFolder(state));
     else if (isAlive(state, "owner")) {
       const run = loadState<RunRecord>(recordFile(state));
-      if (run)
-        await sweepAll({ ...run, state: own }, new Report({ ...run, state: own }), { othersLive: true });
+      if (run) await sweepAll({ ...run, state: own.state }, new Report(own), run.folders);
     } else {
       const deadline = Date.now() + FINISHER_TIMEOUT_MS;
       while (isAlive(state, "finisher") && Date.now() < deadline) await pause(25);

@@ -22,7 +22,7 @@ async function check(
   run: RunRecord,
   report: Report,
   found: Candidates,
-  { isThorough, isLive }: { isThorough: boolean; isLive: boolean },
+  { isThorough, inUse }: { isThorough: boolean; inUse: string[] },
 ): Promise<string[]> {
   const carefully = (path: string, work: () => unknown) =>
     Promise.try(work).catch((error) => report.failed(`disarm ${report.nameOf(path)}`, error));
@@ -51,6 +51,7 @@ async function check(
     const folder = named && realPathOf(named);
     const isGit = folder && looksLikeGitFolder(folder);
     // That of a new worktree or submodule leads nowhere until git has made it, or until the end of the run.
+    const isLive = inUse.some((used) => isWithin(path, used));
     if (isLive && (stat.size === 0 || (named && !isGit && !existsSync(`${named}/HEAD`)))) return;
     if (isGit && isPartOfKnown(folder)) {
       if (await pointsBack(folder, path)) return;
@@ -75,8 +76,8 @@ async function check(
 export const outermost = (folders: string[]): string[] =>
   folders.filter((folder) => !folders.some((other) => other !== folder && isWithin(folder, other)));
 
-/** With `othersLive`, it leaves what the run may still be using, such as the `.git` file of a new worktree. */
-export async function sweepAll(run: RunRecord, report: Report, { othersLive = false } = {}): Promise<void> {
+/** `inUse` are the folders of runs that are still going, whose new worktrees must be left alone. */
+export async function sweepAll(run: RunRecord, report: Report, inUse: string[]): Promise<void> {
   const known = new Set([
     ...run.settings.map(({ path }) => path),
     ...run.repositories.map(({ gitDir }) => gitDir),
@@ -86,7 +87,7 @@ export async function sweepAll(run: RunRecord, report: Report, { othersLive = fa
     folder === run.home ||
     (known.has(folder) && !isOpen(folder) && (isKnownRepository(run, folder) || isKnown(run, folder)));
   const found = scan(outermost(run.folders), { thorough: true, skip });
-  await check(run, report, found, { isThorough: true, isLive: othersLive });
+  await check(run, report, found, { isThorough: true, inUse });
   const identities = new Set(run.settings.map(({ identity }) => identity));
   for (const path of found.misnamed) if (!identities.has(identityOf(path) ?? "")) report.setAside(path);
   // The agent's private home is there, and nothing in it is disarmed.
@@ -114,7 +115,7 @@ export async function sweepTop(run: RunRecord, report: Report): Promise<void> {
     found.dotGits.push(...folders.map((folder) => join(folder, ".git")));
     found.gitFolders.push(...folders.filter(looksLikeGitFolder));
   }
-  for (const path of await check(run, report, found, { isThorough: false, isLive: true }))
+  for (const path of await check(run, report, found, { isThorough: false, inUse: run.folders }))
     await hideRemoval(run, path).catch(() => {});
 }
 
