@@ -50,6 +50,7 @@ export function otherRuns({ state: own, folders }: RunRecord): string[] {
   return namesIn(projects)
     .map((project) => join(projects, project, RUNS))
     .flatMap((runs) => namesIn(runs).map((name) => join(runs, name)))
+    .filter((state) => statOf(state)?.isDirectory())
     .filter((state) => state !== own && (dirname(state) === dirname(own) || overlaps(state)));
 }
 
