@@ -18,7 +18,7 @@ export async function gatewayScene(handler, given) {
   await once(upstream.listen(0, "127.0.0.1"), "listening");
   atEnd(() => upstream.close().closeAllConnections());
 
-  const { json, signed, recorded } = given ?? (await benchPlane());
+  const { json, signed, recorded, env } = given ?? (await benchPlane());
   const { pid } = await json(["plane", "start", "--ca-file", authority.caFile]);
   await json(["credentials", "seal", "api", "--host", "127.0.0.1", "--prefix", "Bearer "], { input: SECRET });
   await signed(["agents", "add", "reader"]);
@@ -38,6 +38,7 @@ export async function gatewayScene(handler, given) {
     url: base_url,
     headers: { authorization: `Bearer ${turn_token}` },
     pid,
+    env,
     json,
     recorded,
     upstream: { origin: `https://${place}`, caFile: authority.caFile, authorization: `Bearer ${SECRET}` },
