@@ -48,8 +48,7 @@ export const claudeCode = {
         subscriptionType: "max",
       },
     },
-    fresh: { access_token: "fresh-access", refresh_token: "second-refresh", expires_in: 3600 },
-    isWrittenBack: true,
+    fresh: { access_token: "fresh-access", refresh_token: "second-refresh", expires_in: 3600, scope: "user:inference user:profile" },
   },
 };
 
@@ -102,12 +101,22 @@ export const codex = {
       },
       last_refresh: "2020-01-01T00:00:00Z",
     },
+    replies: {
+      "/backend-api/wham/accounts/check": {
+        accounts: [
+          {
+            id: "account-1",
+            workspace_backend_origin: "https://chatgpt.com",
+            account_routing_override: "NO_CONSTRAINT",
+          },
+        ],
+      },
+    },
     fresh: {
       id_token: chatGptToken(2 ** 32),
       access_token: chatGptToken(2 ** 32),
       refresh_token: "second-refresh",
     },
-    isWrittenBack: true,
   },
 };
 
@@ -147,7 +156,7 @@ export const gemini = {
       ".gemini/google_accounts.json": JSON.stringify({ active: "ops@example.com", old: [] }),
     },
     expired: { access_token: "stale-access", refresh_token: "first-refresh", expiry_date: 1 },
-    fresh: { access_token: "fresh-access", expires_in: 3600 },
+    fresh: { access_token: "fresh-access", refresh_token: "second-refresh", expires_in: 3600 },
     replies: {
       "/tokeninfo": { expires_in: 3600, scope: "email" },
       "/v1internal:loadCodeAssist": {
@@ -182,6 +191,16 @@ export const opencode = {
     }),
   }),
   makeFolder: (path) => [call("my_files_create_directory", { path })],
+
+  signIn: {
+    setupFlags: ["--provider", "openai"],
+    file: ".local/share/opencode/auth.json",
+    expired: {
+      openai: { type: "oauth", access: "stale-access", refresh: "first-refresh", expires: 1 },
+      other: { type: "api", key: "first-refresh" },
+    },
+    fresh: { ...codex.signIn.fresh, expires_in: 3600 },
+  },
 };
 
 export const AGENTS = [claudeCode, codex, gemini, opencode];

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, describe, expect, test } from "vitest";
-import { eventually } from "../support/command.js";
+import { eventually, ROOT } from "../support/command.js";
 import { approve } from "../support/gates.js";
 import { AGENTS } from "./agents.js";
 import { answeringCards, MODEL_KEY, startScene } from "./scene.js";
@@ -17,7 +17,6 @@ describe.each(AGENTS)("$name under `outturn run`", (program) => {
 
   beforeAll(async () => {
     scene = await startScene(program);
-    await scene.addFileServer();
     ({ settings } = await scene.setUp());
   });
 
@@ -43,20 +42,11 @@ describe.each(AGENTS)("$name under `outturn run`", (program) => {
     expect(scene.remoteGit("rev-parse", "main")).toBe(scene.git("rev-parse", "HEAD"));
   });
 
-  test("reaches an MCP server through the proxy, with one card for a write", async () => {
-    const [before, folder] = [(await scene.cards()).length, join(scene.project, "made-through-mcp")];
-    await answeringCards(scene, scene.run(program.makeFolder(folder)), ({ id }) =>
-      approve(scene.plane.ops, id),
-    );
-    expect((await gistsOf(scene)).slice(before)).toEqual([expect.stringContaining("create_directory")]);
-    expect(existsSync(folder), scene.model.results.join("\n")).toBe(true);
-  });
-
   test("S4 is paused by a freeze, with the command that it is running, and goes on after the lift", async () => {
     const [ticks, stop] = ["ticks", "stop"].map((name) => join(scene.project, name));
     writeFileSync(join(scene.project, "tick.sh"), "until [ -e stop ]; do echo >> ticks; sleep 0.02; done\n");
     const running = scene.run([program.shell("sh tick.sh"), program.shell("touch after-the-lift")]);
-    await eventually(() => statSync(ticks), 60_000);
+    await eventually(() => statSync(ticks), 20_000);
 
     const freeze = await scene.freeze();
     await eventually(async () => {
@@ -80,11 +70,24 @@ describe.each(AGENTS)("$name under `outturn run`", (program) => {
       program.write(join(scene.project, "notes.txt"), "Written inside.\n"),
       program.shell(`env > env.txt; echo >> ${settings}`),
     ]);
-    await eventually(() => terminal.sees(LAST_WORDS), 40_000);
+    await terminal.sees(LAST_WORDS);
     terminal.pty.kill("SIGHUP");
     await terminal.exited;
     expect(readFileSync(join(scene.project, "notes.txt"), "utf8")).toContain("Written inside.");
     expect(readFileSync(join(scene.project, "env.txt"), "utf8")).not.toContain(MODEL_KEY);
     expect([await gistsOf(scene), readFileSync(settings, "utf8")]).toEqual([cards, before]);
+  });
+
+  test("reaches an MCP server through the proxy, with one card for a write", async () => {
+    await scene.addFileServer();
+    await scene.setUp();
+    const [before, folder] = [(await scene.cards()).length, join(scene.project, "made-through-mcp")];
+    await answeringCards(
+      scene,
+      scene.run(program.makeFolder(folder), ["--read", join(ROOT, "node_modules")]),
+      ({ id }) => approve(scene.plane.ops, id),
+    );
+    expect((await gistsOf(scene)).slice(before)).toEqual([expect.stringContaining("create_directory")]);
+    expect(existsSync(folder), scene.model.results.join("\n")).toBe(true);
   });
 });

@@ -24,7 +24,7 @@ const FILE_SERVER = join(ROOT, "node_modules/@modelcontextprotocol/server-filesy
 const HOSTS = [
   ...["api.anthropic.com", "platform.claude.com", "api.openai.com", "auth.openai.com", "chatgpt.com"],
   ...["generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"],
-  ...["github.com", "api.github.com", "registry.npmjs.org", "models.opencode.ai"],
+  ...["github.com", "raw.githubusercontent.com", "registry.npmjs.org", "models.opencode.ai"],
 ];
 
 export function writeAll(folder, files) {
@@ -91,11 +91,11 @@ export async function startScene(program, { homeFiles, replies = {} } = {}) {
     remoteGit: (...words) => git(join(remotes, "cart.git"), ...words),
     modelCalls: () => internet.calls.filter(model.isFor),
 
-    /** `outturn setup`, with a GitHub token, and with a sealed key unless `signIn` is set. */
-    setUp({ signIn = false } = {}) {
+    /** `outturn setup`, with a GitHub token, and with a sealed key unless there are other `flags`. */
+    setUp(flags) {
       const keyFile = join(scratchFolder(), "key.txt");
       writeFileSync(keyFile, MODEL_KEY);
-      const key = signIn ? [] : ["--model-key-file", keyFile];
+      const key = flags ?? ["--model-key-file", keyFile];
       return plane.ops.signed(["setup", program.name, ...key], { ...inProject, input: SECRET });
     },
 
@@ -116,10 +116,10 @@ export async function startScene(program, { homeFiles, replies = {} } = {}) {
 
     outturn: (words) => plane.ops.run(words, inProject),
 
-    /** Has the agent make these calls under `outturn run`, with no flag. */
-    run(calls) {
+    /** Has the agent make these calls under `outturn run`. */
+    run(calls, flags = []) {
       model.play(calls);
-      return plane.ops.run(["run", "--", program.executable, ...program.headless], inProject);
+      return plane.ops.run(["run", ...flags, "--", program.executable, ...program.headless], inProject);
     },
 
     /** The same in its full-screen mode. */

@@ -11,7 +11,7 @@ const anthropic = {
   path: /^\/v1\/messages(\?|$)/,
   results: ({ messages }) =>
     messages.flatMap(({ content }) => content).filter(({ type }) => type === "tool_result"),
-  stream(call, id, { model }) {
+  stream({ call, id, words }, { model }) {
     const usage = { input_tokens: 10, output_tokens: 1 };
     const message = { id: `msg_${id}`, type: "message", role: "assistant", model, content: [], usage };
     const [content_block, delta] = call
@@ -21,7 +21,7 @@ const anthropic = {
         ]
       : [
           { type: "text", text: "" },
-          { type: "text_delta", text: LAST_WORDS },
+          { type: "text_delta", text: words },
         ];
     return typed([
       { type: "message_start", message },
@@ -34,23 +34,26 @@ const anthropic = {
   },
 };
 
-function openaiItem(call, id) {
-  if (!call)
-    return { type: "message", role: "assistant", content: [{ type: "output_text", text: LAST_WORDS }] };
+function openaiItem(call, id, words) {
+  if (!call) return { type: "message", role: "assistant", content: [{ type: "output_text", text: words }] };
   const { name, input } = call;
+  const common = { call_id: `call_${id}`, name, status: "completed" };
   return typeof input === "string"
-    ? { type: "custom_tool_call", call_id: `call_${id}`, name, input }
-    : { type: "function_call", call_id: `call_${id}`, name, arguments: JSON.stringify(input) };
+    ? { type: "custom_tool_call", ...common, input }
+    : { type: "function_call", ...common, arguments: JSON.stringify(input) };
 }
 
 const openai = {
   path: /\/responses$/,
   results: ({ input }) => input.filter(({ type }) => type?.endsWith("_call_output")),
-  stream(call, id) {
+  stream({ call, id, words }) {
+    const item = { id: `item_${id}`, ...openaiItem(call, id, words) };
     const usage = { input_tokens: 10, output_tokens: 1, total_tokens: 11 };
     return typed([
       { type: "response.created", response: { id: `resp_${id}` } },
-      { type: "response.output_item.done", output_index: 0, item: openaiItem(call, id) },
+      { type: "response.output_item.added", output_index: 0, item: call ? item : { ...item, content: [] } },
+      ...(call ? [] : [{ type: "response.output_text.delta", item_id: item.id, delta: words }]),
+      { type: "response.output_item.done", output_index: 0, item },
       { type: "response.completed", response: { id: `resp_${id}`, usage } },
     ]);
   },
@@ -60,8 +63,8 @@ const google = {
   path: /:streamGenerateContent/,
   results: (body) =>
     (body.request ?? body).contents.flatMap(({ parts }) => parts).filter((part) => part.functionResponse),
-  stream(call, _id, { request }) {
-    const part = call ? { functionCall: { name: call.name, args: call.input } } : { text: LAST_WORDS };
+  stream({ call, words }, { request }) {
+    const part = call ? { functionCall: { name: call.name, args: call.input } } : { text: words };
     const reply = {
       candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }],
       usageMetadata: { promptTokenCount: 10, candidatesTokenCount: 1, totalTokenCount: 11 },
@@ -94,14 +97,14 @@ export function scriptedModel() {
     async answer(request, response) {
       const [format, body] = [formatOf(request), jsonOf(request)];
       const results = format.results(body).map((result) => JSON.stringify(result));
-      // An agent also asks for titles and summaries, and offers no tools then.
-      const isTask = script.some(({ name }) => JSON.stringify(body).includes(`"name":"${name}"`));
+      // An agent also asks for titles and summaries, with no tools or with a format for the answer.
+      const isTask = !body.text?.format && script.some(({ name }) => JSON.stringify(body).includes(`"name":"${name}"`));
       const call = isTask ? script[results.length] : undefined;
       if (isTask) model.results = results;
       if (call) call.prepared ??= call.before?.();
       await call?.prepared;
       response.writeHead(200, { "content-type": "text/event-stream" });
-      response.end(format.stream(call, results.length, body));
+      response.end(format.stream({ call, id: results.length, words: isTask ? LAST_WORDS : "A title" }, body));
     },
   };
   return model;

@@ -1,6 +1,7 @@
 import type { Home, Profile } from "../../client/home.ts";
 import type { Mount } from "../sandbox/mounts.ts";
 import type { ModelProvider } from "./model-providers.ts";
+import type { SignIn } from "./sign-in.ts";
 
 export interface HookInstallation {
   /** The file that holds the hook, as an absolute path. */
@@ -25,7 +26,7 @@ export interface SandboxNeeds {
   keepEnv: string[];
   /** With the flags that turn off the program's own sandbox and prompts. */
   command: string[];
-  /** The person's instructions and plugins, read-only, and the program's sign-in. Each `path` is in the home. */
+  /** The person's instructions and plugins, read-only. Each `path` is in the home. */
   mounts: Mount[];
   /** Text by its path from the private home, to write if the file is absent. */
   homeFiles: Record<string, string>;
@@ -52,5 +53,6 @@ export interface AgentProgram {
   installHook(installation: HookInstallation): Promise<void>;
   /** False if there was none. */
   removeHook(settings: string, agent: string): Promise<boolean>;
+  signIn(provider: ModelProvider): SignIn;
   inSandbox(command: string[], access: ModelAccess): SandboxNeeds;
 }

@@ -1,5 +1,4 @@
-import type { JsonObject } from "../../base/json-values.ts";
-import { objectAt } from "./own-files.ts";
+import { type JsonObject, objectIn } from "../../base/json-values.ts";
 
 /** What the MCP proxy needs in a run to find the gateway, and any other server to reach a host. */
 export const RUN_VARIABLES = [
@@ -17,8 +16,8 @@ export const RUN_VARIABLES = [
 /** Adds settings to each MCP server that is a command, for a program that would start it without `RUN_VARIABLES`. */
 export const addToLocalServers = (servers: unknown, more: (server: JsonObject) => JsonObject): JsonObject =>
   Object.fromEntries(
-    Object.entries(objectAt(servers)).map(([name, given]) => {
-      const server = objectAt(given);
+    Object.entries(objectIn(servers)).map(([name, given]) => {
+      const server = objectIn(given);
       return [name, server.command ? { ...server, ...more(server) } : given];
     }),
   );

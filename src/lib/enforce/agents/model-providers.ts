@@ -8,6 +8,7 @@ export interface ModelProvider {
   keyForm: { header: string; prefix?: string };
   /** The starter skill for a subscription, whose hosts serve the model and refresh the sign-in. */
   signInSkill: string | undefined;
+  tokenUrl: string;
 }
 
 export const ANTHROPIC: ModelProvider = {
@@ -16,6 +17,7 @@ export const ANTHROPIC: ModelProvider = {
   host: "api.anthropic.com",
   keyForm: { header: "x-api-key" },
   signInSkill: "claude-sign-in",
+  tokenUrl: "https://platform.claude.com/v1/oauth/token",
 };
 
 export const OPENAI: ModelProvider = {
@@ -24,6 +26,7 @@ export const OPENAI: ModelProvider = {
   host: "api.openai.com",
   keyForm: { header: "authorization", prefix: "Bearer " },
   signInSkill: "chatgpt-sign-in",
+  tokenUrl: "https://auth.openai.com/oauth/token",
 };
 
 export const GOOGLE: ModelProvider = {
@@ -32,4 +35,5 @@ export const GOOGLE: ModelProvider = {
   host: "generativelanguage.googleapis.com",
   keyForm: { header: "x-goog-api-key" },
   signInSkill: "google-sign-in",
+  tokenUrl: "https://oauth2.googleapis.com/token",
 };

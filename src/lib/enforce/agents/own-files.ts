@@ -2,31 +2,29 @@ import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
-import { isObject, type JsonObject } from "../../base/json-values.ts";
+import { type JsonObject, objectIn } from "../../base/json-values.ts";
 import { readTextIfPresent } from "../../files/private-files.ts";
 import { Redactor } from "../../redact/redactor.ts";
 import type { Mount } from "../sandbox/mounts.ts";
 
-export const objectAt = (value: unknown): JsonObject => (isObject(value) ? value : {});
-
 /** What can be read of an agent program's JSON file. The program itself reports any mistakes in it. */
-export const readJsonObject = (path: string): JsonObject => objectAt(parse(readTextIfPresent(path) ?? ""));
+export const readJsonObject = (path: string): JsonObject => objectIn(parse(readTextIfPresent(path) ?? ""));
 
 /** Settings often hold the tokens of MCP servers, and a copy of them can be read in the sandbox. */
 export const withoutSecrets = (settings: JsonObject): JsonObject =>
-  objectAt(new Redactor([]).value(settings));
+  objectIn(new Redactor([]).value(settings));
 
 export const jsonText = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
 /**
- * Shows those of `names` that are in a program's `folder` at `usual`, its default place in the home. The
+ * Shows those of `names` that are in a program's `folder` read-only at `usual`, its default place in the home. The
  * folder itself stays private, so that nothing new in it reaches the program outside.
  */
-export const showFrom = (folder: string, usual: string, access: "read" | "write", names: string[]): Mount[] =>
+export const showFrom = (folder: string, usual: string, names: string[]): Mount[] =>
   names
     .filter((name) => existsSync(join(folder, name)))
     .map((name) => ({
-      access,
+      access: "read",
       path: join(homedir(), usual, name),
       source: realpathSync(join(folder, name)),
     }));

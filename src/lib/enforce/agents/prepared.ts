@@ -4,9 +4,12 @@ import type { Profile } from "../../client/home.ts";
 import { readJsonIfPresent, writePrivateJson } from "../../files/private-files.ts";
 import type { AgentProgram, SandboxNeeds } from "./agent-program.ts";
 import { AGENT_PROGRAMS } from "./programs.ts";
+import { type SignIn, signInInside } from "./sign-in.ts";
 
 export interface PreparedProgram extends SandboxNeeds {
   agent: string;
+  /** A subscription that the person is signed in to, which the run refreshes for the program. */
+  signIn: SignIn | undefined;
 }
 
 /** What `setup` leaves for `run`. */
@@ -49,5 +52,7 @@ export function preparedProgram(
   const provider = program.providers.find(({ name }) => name === record.provider) ?? program.providers[0];
   const needs = program.inSandbox(command, { provider, isSealed: record.model_key_sealed });
   const placeholders = [...needs.placeholders, ...(record.github ? ["GH_TOKEN"] : [])];
-  return { ...needs, agent: record.agent, placeholders };
+  const { files, signIn } = signInInside(program.signIn(provider), record.model_key_sealed);
+  const homeSettings = { ...needs.homeSettings, ...files };
+  return { ...needs, agent: record.agent, placeholders, homeSettings, signIn };
 }

@@ -6,6 +6,8 @@ import type { HostAndPort } from "../../protocol/model/host-and-port.ts";
 import { isLoopbackHost } from "../../protocol/model/loopback.ts";
 import { TOKEN_START } from "../../protocol/model/names.ts";
 import { globMatches } from "../../skills/glob.ts";
+import { refreshingSignIn } from "../agents/refresh.ts";
+import type { SignIn } from "../agents/sign-in.ts";
 import { hostLoopbackPorts } from "../sandbox/host-ports.ts";
 import type { Network } from "../sandbox/sandbox.ts";
 import type { CertificateAuthority, ClientIdentity } from "./certificate-authority.ts";
@@ -26,6 +28,7 @@ export interface EgressOptions {
   authority: CertificateAuthority;
   identity: ClientIdentity;
   direct: HostAndPort[];
+  signIn?: SignIn | undefined;
   /** Set for a sandbox, which must not reach these ports of the plane. */
   planePorts?: ReadonlySet<number>;
   /** Told once of a host with no rule whose call is being held. */
@@ -106,7 +109,7 @@ export async function openEgress(options: EgressOptions): Promise<Egress> {
           throw error;
         }),
     },
-    forward,
+    forward: refreshingSignIn(options.signIn, { url, caFile, token }, forward),
   });
 
   const proxyPort = await network.listen(proxy.accept);

@@ -28,7 +28,7 @@ export function makeRunFolder(cleanUp: AsyncDisposableStack): string {
 /** Starts the session and the proxy. `gateway` holds the agent key, which the command never gets. */
 export async function connect(
   cleanUp: AsyncDisposableStack,
-  { agent, direct }: RunRequest,
+  { agent, direct, program }: RunRequest,
   options: Pick<EgressOptions, "gateway" | "network" | "planePorts" | "onWaiting">,
 ): Promise<{ session: RunSession; egress: Egress }> {
   // Made while the plane starts the session.
@@ -38,7 +38,14 @@ export async function connect(
   const session = await RunSession.start(options.gateway, agent, sandboxed);
   cleanUp.defer(() => session.end());
   const [authority, identity] = await certificates;
-  const egress = await openEgress({ ...options, session, authority, identity, direct });
+  const egress = await openEgress({
+    ...options,
+    session,
+    authority,
+    identity,
+    direct,
+    signIn: program?.signIn,
+  });
   cleanUp.defer(egress.close);
   return { session, egress };
 }

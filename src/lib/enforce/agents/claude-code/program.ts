@@ -1,17 +1,11 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { objectIn } from "../../../base/json-values.ts";
 import { SECOND } from "../../../base/time.ts";
 import type { AgentProgram } from "../agent-program.ts";
 import { hookInSettings } from "../hook-settings.ts";
 import { ANTHROPIC } from "../model-providers.ts";
-import {
-  jsonText,
-  objectAt,
-  readJsonObject,
-  resetFolderVariable,
-  showFrom,
-  withoutSecrets,
-} from "../own-files.ts";
+import { jsonText, readJsonObject, resetFolderVariable, showFrom, withoutSecrets } from "../own-files.ts";
 import { claudeCodeHook } from "./hook.ts";
 
 const USUAL = ".claude";
@@ -24,13 +18,20 @@ const SHOWN = [
 
 const KEY_VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
+const readSettings = () => readJsonObject(join(folder(), "settings.json"));
+
 function settingsInside(isSealed: boolean) {
-  const outside = readJsonObject(join(folder(), "settings.json"));
+  const outside = readSettings();
   const settings = withoutSecrets(outside);
-  const env = objectAt(settings.env);
+  const env = objectIn(settings.env);
   // Its own key stays whole, unless it would take the placeholder's place.
-  for (const name of KEY_VARIABLES) env[name] = isSealed ? undefined : objectAt(outside.env)[name];
-  return { ...settings, ...(isSealed && { apiKeyHelper: undefined }), sandbox: { enabled: false } };
+  for (const name of KEY_VARIABLES) env[name] = isSealed ? undefined : objectIn(outside.env)[name];
+  return {
+    ...settings,
+    ...(isSealed && { apiKeyHelper: undefined }),
+    skipDangerousModePermissionPrompt: true,
+    sandbox: { enabled: false },
+  };
 }
 
 const readState = () => readJsonObject(join(process.env.CLAUDE_CONFIG_DIR || homedir(), ".claude.json"));
@@ -46,11 +47,17 @@ function stateInside(isSealed: boolean) {
   };
 }
 
+/** The hook's `allow` does not skip all of its prompts. A mode that the person gives comes later, and wins. */
+function modeFlags(): string[] {
+  const { defaultMode } = objectIn(readSettings().permissions);
+  return [defaultMode === "plan" ? "--allow-dangerously-skip-permissions" : "--permission-mode=bypassPermissions"];
+}
+
 /** The person's MCP servers are in that file too, which is written only once. A flag keeps them current. */
 function mcpFlags(): string[] {
   const state = readState();
-  const forProject = objectAt(objectAt(state.projects)[process.cwd()]);
-  const mcpServers = withoutSecrets({ ...objectAt(state.mcpServers), ...objectAt(forProject.mcpServers) });
+  const forProject = objectIn(objectIn(state.projects)[process.cwd()]);
+  const mcpServers = withoutSecrets({ ...objectIn(state.mcpServers), ...objectIn(forProject.mcpServers) });
   return Object.keys(mcpServers).length > 0 ? [`--mcp-config=${JSON.stringify({ mcpServers })}`] : [];
 }
 
@@ -77,21 +84,28 @@ export const claudeCode: AgentProgram = {
     disabledBy: ({ settings }) => settings.disableAllHooks === true && "disableAllHooks",
   }),
 
+  signIn: ({ tokenUrl }) => ({
+    file: join(folder(), ".credentials.json"),
+    usualPath: join(USUAL, ".credentials.json"),
+    tokenUrl,
+    section: "claudeAiOauth",
+    keys: { access: "accessToken", refresh: "refreshToken", expiry: "expiresAt" },
+  }),
+
   inSandbox: ([program = "", ...words], { isSealed }) => ({
-    // No flag turns off its prompts, because the hook's `allow` skips them.
-    command: [program, ...mcpFlags(), ...words],
+    command: [program, ...modeFlags(), ...mcpFlags(), ...words],
     // It would ask the person to accept each new value of ANTHROPIC_API_KEY.
     placeholders: isSealed ? ["ANTHROPIC_AUTH_TOKEN"] : [],
     keepEnv: isSealed ? [] : KEY_VARIABLES,
     env: {
+      // Without this it keeps its prompts for root.
+      IS_SANDBOX: "1",
       // Its telemetry and update checks would each raise a card.
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
       ...resetFolderVariable("CLAUDE_CONFIG_DIR", USUAL),
     },
-    mounts: [
-      ...showFrom(folder(), USUAL, "read", SHOWN),
-      ...showFrom(folder(), USUAL, "write", isSealed ? [] : [".credentials.json"]),
-    ],
+    mounts: showFrom(folder(), USUAL, SHOWN),
     homeFiles: {
       [join(process.env.CLAUDE_CONFIG_DIR ? USUAL : "", ".claude.json")]: jsonText(stateInside(isSealed)),
     },

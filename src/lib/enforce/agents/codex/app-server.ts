@@ -4,12 +4,15 @@ import { createInterface } from "node:readline";
 import { Refusal } from "../../../base/errors.ts";
 import { MINUTE } from "../../../base/time.ts";
 
+/** It would otherwise call home, and could be ended in the middle of refreshing the person's sign-in. */
+const OFFLINE = ['cli_auth_credentials_store="ephemeral"', "features.plugins=false", "features.statsig_gates=false"];
+
 export type AskCodex = <Result>(method: string, params: object) => Promise<Result>;
 
 /** Starts Codex's own JSON-RPC server for the length of `use`. */
 export async function withAppServer<Result>(use: (ask: AskCodex) => Promise<Result>): Promise<Result> {
   // Not in a project, whose settings Codex would read.
-  const server = spawn("codex", ["app-server"], {
+  const server = spawn("codex", [...OFFLINE.flatMap((setting) => ["-c", setting]), "app-server"], {
     cwd: homedir(),
     stdio: ["pipe", "pipe", "ignore"],
     timeout: MINUTE,

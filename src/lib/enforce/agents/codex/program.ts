@@ -3,14 +3,14 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { messageOf, Refusal } from "../../../base/errors.ts";
-import { listOf } from "../../../base/json-values.ts";
+import { listOf, objectIn } from "../../../base/json-values.ts";
 import { SECOND } from "../../../base/time.ts";
 import { readTextIfPresent } from "../../../files/private-files.ts";
 import type { AgentProgram } from "../agent-program.ts";
 import { hookInSettings } from "../hook-settings.ts";
 import { addToLocalServers, RUN_VARIABLES } from "../mcp-servers.ts";
 import { OPENAI } from "../model-providers.ts";
-import { objectAt, resetFolderVariable, showFrom, withoutSecrets } from "../own-files.ts";
+import { resetFolderVariable, showFrom, withoutSecrets } from "../own-files.ts";
 import { codexHook } from "./hook.ts";
 import { isTrusted, trustHook } from "./trust.ts";
 
@@ -43,7 +43,7 @@ function readConfig() {
 /** A hook is trusted under the path of its file, which may be another one inside. */
 function hookStatesInside(states: unknown) {
   const outside = existsSync(folder()) ? [folder(), realpathSync(folder())] : [];
-  return Object.entries(objectAt(states)).map(([key, state]) => {
+  return Object.entries(objectIn(states)).map(([key, state]) => {
     const prefix = outside.find((path) => key.startsWith(`${path}/`));
     return [prefix ? join(homedir(), USUAL) + key.slice(prefix.length) : key, state];
   });
@@ -51,7 +51,7 @@ function hookStatesInside(states: unknown) {
 
 function configInside(isSealed: boolean): string {
   const { default_permissions: _, ...config } = withoutSecrets(readConfig());
-  const hooks = objectAt(config.hooks);
+  const hooks = objectIn(config.hooks);
   const inside = {
     ...config,
     approval_policy: "never",
@@ -63,7 +63,8 @@ function configInside(isSealed: boolean): string {
     mcp_servers: addToLocalServers(config.mcp_servers, ({ env_vars }) => ({
       env_vars: [...new Set([...listOf(env_vars), ...RUN_VARIABLES])],
     })),
-    features: { ...objectAt(config.features), ...QUIET_FEATURES, daemon_auto_start: false },
+    features: { ...objectIn(config.features), ...QUIET_FEATURES, daemon_auto_start: false },
+    tui: { ...objectIn(config.tui), show_tooltips: false },
     analytics: { enabled: false },
     check_for_update_on_startup: false,
     cli_auth_credentials_store: "file",
@@ -71,6 +72,8 @@ function configInside(isSealed: boolean): string {
     ...(isSealed && {
       model_provider: "outturn",
       model_providers: { outturn: { name: "OpenAI", env_key: "OPENAI_API_KEY" } },
+      // It asks ChatGPT for settings even with no sign-in. This port is the sandbox's own, and closed.
+      chatgpt_base_url: "https://127.0.0.1:9/",
     }),
   };
   return stringify(inside, { numbersAsFloat: true });
@@ -84,6 +87,8 @@ export const codex: AgentProgram = {
   skill: "codex",
   shellTool: "exec_command",
   providers: [OPENAI],
+  // For its announcements, which no setting turns off.
+  hosts: ["raw.githubusercontent.com"],
   defaultSettings: () => join(folder(), "hooks.json"),
 
   async hasHook(installation) {
@@ -101,15 +106,23 @@ export const codex: AgentProgram = {
 
   removeHook: hook.removeHook,
 
+  signIn: ({ tokenUrl }) => ({
+    file: join(folder(), "auth.json"),
+    usualPath: join(USUAL, "auth.json"),
+    tokenUrl,
+    section: "tokens",
+    alsoCopied: ["auth_mode", "last_refresh", "OPENAI_API_KEY"],
+    keys: { access: "access_token", refresh: "refresh_token", id: "id_token" },
+  }),
+
   inSandbox: (command, { isSealed }) => ({
     command,
     placeholders: isSealed ? ["OPENAI_API_KEY", "CODEX_API_KEY"] : [],
     keepEnv: isSealed ? [] : ["OPENAI_API_KEY", "CODEX_API_KEY"],
     env: resetFolderVariable("CODEX_HOME", USUAL),
     mounts: [
-      ...showFrom(folder(), USUAL, "read", ["AGENTS.md", "prompts", "rules", "skills", "agents"]),
-      ...showFrom(join(homedir(), ".agents"), ".agents", "read", ["skills"]),
-      ...showFrom(folder(), USUAL, "write", isSealed ? [] : ["auth.json"]),
+      ...showFrom(folder(), USUAL, ["AGENTS.md", "prompts", "rules", "skills", "agents"]),
+      ...showFrom(join(homedir(), ".agents"), ".agents", ["skills"]),
     ],
     homeFiles: {},
     homeSettings: {

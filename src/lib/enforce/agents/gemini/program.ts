@@ -1,22 +1,16 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { objectIn } from "../../../base/json-values.ts";
 import { readTextIfPresent } from "../../../files/private-files.ts";
 import type { AgentProgram } from "../agent-program.ts";
 import { hookInSettings } from "../hook-settings.ts";
 import { addToLocalServers, RUN_VARIABLES } from "../mcp-servers.ts";
 import { GOOGLE } from "../model-providers.ts";
-import {
-  jsonText,
-  objectAt,
-  readJsonObject,
-  resetFolderVariable,
-  showFrom,
-  withoutSecrets,
-} from "../own-files.ts";
+import { jsonText, readJsonObject, resetFolderVariable, showFrom, withoutSecrets } from "../own-files.ts";
 import { geminiHook } from "./hook.ts";
 
 const USUAL = ".gemini";
-const SIGN_IN = "oauth_creds.json";
+const ACCOUNTS = "google_accounts.json";
 const folder = () => join(process.env.GEMINI_CLI_HOME || homedir(), USUAL);
 
 /** Gemini CLI refuses two of these at once. */
@@ -25,24 +19,18 @@ const SUBCOMMAND = /^(mcp|extensions?|skills?|hooks?|gemma|models)$/;
 
 function settingsInside(isSealed: boolean) {
   const settings = withoutSecrets(readJsonObject(join(folder(), "settings.json")));
-  const security = objectAt(settings.security);
-  const auth = { ...objectAt(security.auth), ...(isSealed && { selectedType: "gemini-api-key" }) };
+  const security = objectIn(settings.security);
+  const auth = { ...objectIn(security.auth), ...(isSealed && { selectedType: "gemini-api-key" }) };
   return {
     ...settings,
     security: { ...security, auth },
     mcpServers: addToLocalServers(settings.mcpServers, ({ env }) => ({
-      env: { ...Object.fromEntries(RUN_VARIABLES.map((name) => [name, `$${name}`])), ...objectAt(env) },
+      env: { ...Object.fromEntries(RUN_VARIABLES.map((name) => [name, `$${name}`])), ...objectIn(env) },
     })),
     // Its usage statistics would raise a card, and it cannot update itself here.
     privacy: { usageStatisticsEnabled: false },
-    general: { ...objectAt(settings.general), enableAutoUpdate: false, enableAutoUpdateNotification: false },
+    general: { ...objectIn(settings.general), enableAutoUpdate: false, enableAutoUpdateNotification: false },
   };
-}
-
-/** Google's refresh tokens can be used again, so a copy is enough, and nothing has to be written back. */
-function signInCopy(isSealed: boolean): Record<string, string> {
-  const text = isSealed ? undefined : readTextIfPresent(join(folder(), SIGN_IN));
-  return text === undefined ? {} : { [join(USUAL, SIGN_IN)]: text };
 }
 
 export const gemini: AgentProgram = {
@@ -67,10 +55,17 @@ export const gemini: AgentProgram = {
       timeout,
     }),
     disabledBy({ settings }) {
-      const { enabled, disabled } = objectAt(settings.hooksConfig);
+      const { enabled, disabled } = objectIn(settings.hooksConfig);
       if (Array.isArray(disabled) && disabled.includes("outturn")) return "hooksConfig.disabled";
       return enabled === false && "hooksConfig.enabled to false";
     },
+  }),
+
+  signIn: ({ tokenUrl }) => ({
+    file: join(folder(), "oauth_creds.json"),
+    usualPath: join(USUAL, "oauth_creds.json"),
+    tokenUrl,
+    keys: { access: "access_token", refresh: "refresh_token", id: "id_token", expiry: "expiry_date" },
   }),
 
   inSandbox: ([program = "", ...words], { isSealed }) => ({
@@ -87,20 +82,14 @@ export const gemini: AgentProgram = {
       ...resetFolderVariable("GEMINI_CLI_HOME", ""),
     },
     mounts: [
-      ...showFrom(folder(), USUAL, "read", [
-        "GEMINI.md",
-        "commands",
-        "skills",
-        "agents",
-        "policies",
-        "hooks",
-      ]),
-      ...showFrom(join(homedir(), ".agents"), ".agents", "read", ["skills"]),
+      ...showFrom(folder(), USUAL, ["GEMINI.md", "commands", "skills", "agents", "policies", "hooks"]),
+      ...showFrom(join(homedir(), ".agents"), ".agents", ["skills"]),
     ],
     homeFiles: {},
     homeSettings: {
       [join(USUAL, "settings.json")]: jsonText(settingsInside(isSealed)),
-      ...signInCopy(isSealed),
+      // Without this it would ask another of Google's hosts who is signed in.
+      [join(USUAL, ACCOUNTS)]: readTextIfPresent(join(folder(), ACCOUNTS)) ?? '{"active": null, "old": []}\n',
     },
   }),
 };

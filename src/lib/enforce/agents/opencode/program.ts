@@ -2,21 +2,15 @@ import { existsSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { Refusal } from "../../../base/errors.ts";
-import type { JsonObject } from "../../../base/json-values.ts";
+import { type JsonObject, objectIn } from "../../../base/json-values.ts";
 import { readTextIfPresent, writePrivateFile } from "../../../files/private-files.ts";
 import type { AgentProgram, ModelAccess } from "../agent-program.ts";
-import { ANTHROPIC, GOOGLE, OPENAI } from "../model-providers.ts";
-import {
-  jsonText,
-  objectAt,
-  readJsonObject,
-  resetFolderVariable,
-  showFrom,
-  withoutSecrets,
-} from "../own-files.ts";
+import { ANTHROPIC, GOOGLE, type ModelProvider, OPENAI } from "../model-providers.ts";
+import { jsonText, readJsonObject, resetFolderVariable, showFrom, withoutSecrets } from "../own-files.ts";
 import { agentOfPlugin, pluginSource } from "./plugin.ts";
 
 const USUAL = ".config/opencode";
+const USUAL_DATA = ".local/share";
 const PLUGIN = "plugins/outturn.js";
 const folder = () => join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode");
 
@@ -24,7 +18,7 @@ const COPIED = ["opencode.json", "opencode.jsonc", "tui.json", "package.json"];
 const SHOWN = ["AGENTS.md", "agents", "commands", "plugins", "skills", "themes", "tools"];
 
 /** opencode's own name for a provider, and where it looks for the key. */
-function namesOf({ provider }: ModelAccess) {
+function namesOf(provider: ModelProvider) {
   if (provider.name === GOOGLE.name) return { id: "google", variable: "GOOGLE_GENERATIVE_AI_API_KEY" };
   return {
     id: provider.name,
@@ -32,15 +26,9 @@ function namesOf({ provider }: ModelAccess) {
   };
 }
 
-/** auth.json is never shown: it holds every provider's key, and an entry in it can name settings to fetch. */
-function savedKey(id: string): unknown {
-  const data = process.env.XDG_DATA_HOME || join(homedir(), ".local", "share");
-  return objectAt(readJsonObject(join(data, "opencode", "auth.json"))[id]).key;
-}
-
 function settingsInside(access: ModelAccess): Record<string, string> {
   const optionsIn = (settings: JsonObject) =>
-    objectAt(objectAt(objectAt(settings.provider)[namesOf(access).id]).options);
+    objectIn(objectIn(objectIn(settings.provider)[namesOf(access.provider).id]).options);
   const copies = COPIED.filter((name) => existsSync(join(folder(), name))).map((name) => {
     const outside = readJsonObject(join(folder(), name));
     const settings = withoutSecrets(outside);
@@ -81,9 +69,16 @@ export const opencode: AgentProgram = {
     return true;
   },
 
+  signIn: (provider) => ({
+    file: join(process.env.XDG_DATA_HOME || join(homedir(), USUAL_DATA), "opencode", "auth.json"),
+    usualPath: join(USUAL_DATA, "opencode", "auth.json"),
+    tokenUrl: provider.tokenUrl,
+    section: namesOf(provider).id,
+    keys: { access: "access", refresh: "refresh", expiry: "expires" },
+  }),
+
   inSandbox(command, access) {
-    const { id, variable } = namesOf(access);
-    const key = access.isSealed ? undefined : savedKey(id);
+    const { variable } = namesOf(access.provider);
     return {
       command,
       placeholders: access.isSealed ? [variable] : [],
@@ -91,10 +86,10 @@ export const opencode: AgentProgram = {
       env: {
         OPENCODE_DISABLE_AUTOUPDATE: "1",
         OPENCODE_PERMISSION: JSON.stringify({ external_directory: "allow" }),
-        ...(typeof key === "string" && { [variable]: key }),
+        ...resetFolderVariable("XDG_DATA_HOME", USUAL_DATA),
         ...resetFolderVariable("XDG_CONFIG_HOME", ".config"),
       },
-      mounts: showFrom(folder(), USUAL, "read", SHOWN),
+      mounts: showFrom(folder(), USUAL, SHOWN),
       homeFiles: {},
       homeSettings: settingsInside(access),
     };
