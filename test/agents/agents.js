@@ -48,7 +48,12 @@ export const claudeCode = {
         subscriptionType: "max",
       },
     },
-    fresh: { access_token: "fresh-access", refresh_token: "second-refresh", expires_in: 3600, scope: "user:inference user:profile" },
+    fresh: {
+      access_token: "fresh-access",
+      refresh_token: "second-refresh",
+      expires_in: 3600,
+      scope: "user:inference user:profile",
+    },
   },
 };
 

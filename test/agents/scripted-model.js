@@ -98,7 +98,8 @@ export function scriptedModel() {
       const [format, body] = [formatOf(request), jsonOf(request)];
       const results = format.results(body).map((result) => JSON.stringify(result));
       // An agent also asks for titles and summaries, with no tools or with a format for the answer.
-      const isTask = !body.text?.format && script.some(({ name }) => JSON.stringify(body).includes(`"name":"${name}"`));
+      const isTask =
+        !body.text?.format && script.some(({ name }) => JSON.stringify(body).includes(`"name":"${name}"`));
       const call = isTask ? script[results.length] : undefined;
       if (isTask) model.results = results;
       if (call) call.prepared ??= call.before?.();

@@ -39,22 +39,26 @@ const HOMES = {
   claude: {
     ".claude/settings.json": { env: { CRM_TOKEN: TOKEN, ANTHROPIC_API_KEY: OWN_KEY } },
     ".claude.json": { mcpServers: { crm: server } },
-    ".claude/.credentials.json": "{}",
+    ".claude/.credentials.json": { claudeAiOauth: { refreshToken: TOKEN }, mcpOAuth: { crm: TOKEN } },
+    ".claude/CLAUDE.md": "Be brief.",
   },
   codex: {
     ".codex/config.toml": `[mcp_servers.crm]\ncommand = "crm"\nenv = { CRM_TOKEN = "${TOKEN}" }\n`,
-    ".codex/auth.json": "{}",
+    ".codex/auth.json": { tokens: { access_token: OWN_KEY, refresh_token: TOKEN } },
+    ".codex/AGENTS.md": "Be brief.",
   },
   gemini: {
     ".gemini/settings.json": { mcpServers: { crm: server } },
-    ".gemini/oauth_creds.json": { refresh_token: OWN_KEY },
+    ".gemini/oauth_creds.json": { access_token: OWN_KEY, refresh_token: TOKEN },
+    ".gemini/GEMINI.md": "Be brief.",
   },
   opencode: {
     ".config/opencode/opencode.json": {
       mcp: { crm: server },
       provider: { anthropic: { options: { apiKey: OWN_KEY } } },
     },
-    ".local/share/opencode/auth.json": { anthropic: { key: OWN_KEY } },
+    ".local/share/opencode/auth.json": { anthropic: { key: OWN_KEY }, other: { key: TOKEN } },
+    ".config/opencode/AGENTS.md": "Be brief.",
   },
 };
 
@@ -71,23 +75,19 @@ test.each(Object.entries(HOMES))(
     const prepared = prepare([name], files);
     expect(JSON.stringify(prepared)).toContain("CRM_TOKEN");
     expect(JSON.stringify(prepared)).not.toMatch(new RegExp(`${TOKEN}|${OWN_KEY}`));
-    expect([prepared.mounts, prepared.keepEnv]).toEqual([[], []]);
+    expect([prepared.signIn, prepared.keepEnv]).toEqual([undefined, []]);
   },
 );
 
-test.each([
-  ["claude", [".claude/.credentials.json"]],
-  ["codex", [".codex/auth.json"]],
-  ["gemini", []],
-  ["opencode", []],
-])("S2 with a sign-in, all that %s can write outside is %j", (name, writable) => {
-  const { home, mounts, ...rest } = prepare([name], HOMES[name], { sealed: false });
-  expect(mounts.filter(({ access }) => access === "write").map(({ source }) => source)).toEqual(
-    writable.map((path) => join(home, path)),
-  );
-  expect(JSON.stringify(rest)).not.toContain(TOKEN);
-  if (name !== "codex") expect(JSON.stringify(rest)).toContain(OWN_KEY);
-});
+test.each(Object.entries(HOMES))(
+  "S2 with a sign-in, %s gets its own key and can write nothing outside",
+  (name, files) => {
+    const { mounts, ...rest } = prepare([name], files, { sealed: false });
+    expect(mounts.map(({ access }) => access)).toEqual(["read"]);
+    expect(JSON.stringify(rest)).toContain(OWN_KEY);
+    expect(JSON.stringify(rest)).not.toContain(TOKEN);
+  },
+);
 
 test("Codex's hook stays trusted when its folder is elsewhere, and its numbers keep their types", () => {
   const config = (home) =>

@@ -50,7 +50,9 @@ function stateInside(isSealed: boolean) {
 /** The hook's `allow` does not skip all of its prompts. A mode that the person gives comes later, and wins. */
 function modeFlags(): string[] {
   const { defaultMode } = objectIn(readSettings().permissions);
-  return [defaultMode === "plan" ? "--allow-dangerously-skip-permissions" : "--permission-mode=bypassPermissions"];
+  return [
+    defaultMode === "plan" ? "--allow-dangerously-skip-permissions" : "--permission-mode=bypassPermissions",
+  ];
 }
 
 /** The person's MCP servers are in that file too, which is written only once. A flag keeps them current. */

@@ -5,7 +5,11 @@ import { Refusal } from "../../../base/errors.ts";
 import { MINUTE } from "../../../base/time.ts";
 
 /** It would otherwise call home, and could be ended in the middle of refreshing the person's sign-in. */
-const OFFLINE = ['cli_auth_credentials_store="ephemeral"', "features.plugins=false", "features.statsig_gates=false"];
+const OFFLINE = [
+  'cli_auth_credentials_store="ephemeral"',
+  "features.plugins=false",
+  "features.statsig_gates=false",
+];
 
 export type AskCodex = <Result>(method: string, params: object) => Promise<Result>;
 
