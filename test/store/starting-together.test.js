@@ -2,10 +2,10 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import { closeBackend, inTransaction } from "../../src/lib/store/backend.ts";
 import { migrate } from "../../src/lib/store/migrate.ts";
 import { MIGRATIONS } from "../../src/lib/store/migrations/index.ts";
 import { openSqlite } from "../../src/lib/store/sqlite.ts";
-import { Store } from "../../src/lib/store/store.ts";
 import { eventually, scratchFolder } from "../support/command.js";
 import { Person } from "../support/person.js";
 import { startPlane } from "../support/plane.js";
@@ -50,8 +50,10 @@ test("six processes that start on a database a migration behind apply it once", 
   await stop();
   for (const file of readdirSync(data).filter((name) => name.startsWith("outturn.db")))
     rmSync(join(data, file));
-  const behind = (backend, connection) => migrate(backend, connection, NUMBERS.slice(0, -1));
-  await Store.create(await openSqlite(join(data, "outturn.db")), async () => {}, behind);
+  const backend = await openSqlite(join(data, "outturn.db"));
+  await Promise.all([backend.writers.init(), backend.readers.init()]);
+  await inTransaction(backend, (connection) => migrate(backend, connection, NUMBERS.slice(0, -1)));
+  await closeBackend(backend);
 
   const losers = [];
   const servers = six(() => ops.start(["plane", "serve", "--data", data]));

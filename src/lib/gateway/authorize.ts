@@ -70,7 +70,7 @@ export function authorizeCall(
       : preferredMs - (performance.now() - arrivedAt);
   return decideOrWait(plane, { timeoutMs, hasDisconnected }, () =>
     decideOrWaitForHost(plane, { preferredMs, hasDisconnected }, () =>
-      plane.store.write(decideAndRecord, prepare),
+      plane.store.allow(decideAndRecord, prepare),
     ),
   );
 }

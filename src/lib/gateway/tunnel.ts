@@ -37,7 +37,7 @@ function placeOf({ url = "" }: IncomingMessage): { host: string; port: number } 
 function authorizeTunnel({ store }: Plane, claims: Claims, request: IncomingMessage, entry: AuditFields) {
   const place = placeOf(request);
   entry.host = redactForRecord(`${place.host}:${place.port}`);
-  return store.write(
+  return store.allow(
     async (tx) => {
       const presented = await requireTurn(tx, claims);
       entry.session = presented.actor.session;

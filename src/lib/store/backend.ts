@@ -13,6 +13,18 @@ export const BUSY = "is busy: another process has held its lock too long";
 
 export type Row = Record<string, unknown>;
 
+/** Names one state: the counter that every change of authority moves, and the backend's stamp. */
+export const versionOf = (changes: unknown, stamp: unknown): string => `${changes} ${stamp}`;
+
+/** How a database lets allows commit side by side, without the write lock. */
+export interface SharedCommits {
+  /** Stores a row of `unchained` if the state is still at `version`, in one round trip. Gives the present version. */
+  storeIfCurrent(version: string, row: Tables["unchained"] | undefined): Promise<string>;
+  /** For the holder of the write lock: waits for the allows under way, and holds back others until it commits. */
+  exclude(connection: DatabaseConnection): Promise<unknown>;
+  close(): Promise<void>;
+}
+
 /** All that differs between databases. Every query is written once, for both. */
 export interface Backend {
   dialect: Dialect;
@@ -32,6 +44,8 @@ export interface Backend {
    * stamp that changes when something other than Outturn may have written.
    */
   begin(connection: DatabaseConnection): Promise<string>;
+  /** Absent where the database has one writer anyway. Allows then join the holder of the write lock. */
+  sharedCommits?: SharedCommits;
   /** Called before a large commit, which a freeze may be waiting for, to postpone any work that can wait. */
   beforeLargeCommit?(): void;
   /** Every row of a table, some at a time, within a snapshot. */
@@ -64,7 +78,8 @@ export class StorageError extends Refusal {
 export const runSql = (connection: DatabaseConnection, sql: string) =>
   connection.executeQuery<Row>(CompiledQuery.raw(sql));
 
-export async function closeBackend({ readers, writers }: Backend): Promise<void> {
+export async function closeBackend({ readers, writers, sharedCommits }: Backend): Promise<void> {
+  await sharedCommits?.close();
   await readers.destroy();
   await writers.destroy();
 }

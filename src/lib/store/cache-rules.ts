@@ -39,6 +39,7 @@ const UNCACHED_TABLES = new Set<string>([
   "subjects",
   "transcript_parts",
   "transcripts",
+  "unchained",
   "webhooks",
 ] satisfies Table[]);
 

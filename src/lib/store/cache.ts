@@ -19,6 +19,8 @@ export class StateCache {
     return (this.#entries.get(name)?.get(id) as Promise<T> | undefined) ?? this.#load(name, id, load);
   };
 
+  readonly forget = ([name, id]: Exclude<CacheKey, string>): void => void this.#entries.get(name)?.delete(id);
+
   /** Must be told of each query, so that it can refuse to keep a value that no write would invalidate. */
   noteQuery(sql: string): void {
     if (this.#loadsRunning > 0 && readsUncachedTable(sql)) this.#uncachedReads += 1;

@@ -47,18 +47,20 @@ const COLUMNS = [
   "body",
   "hash",
 ] as const;
-const ROWS_PER_INSERT = 64;
+const ROWS_PER_INSERT = 256;
 
-/** The three queries that every transaction makes, each compiled once. */
+/** The queries that every transaction makes, each compiled once. */
 export class Chain {
   readonly #db: Db;
   readonly #readHead: CompiledQuery;
   readonly #writeHead: CompiledQuery;
+  readonly #takeUnchained: CompiledQuery;
   readonly #inserts = new Map<number, CompiledQuery>();
 
   constructor(db: Db) {
     this.#db = db;
     this.#readHead = db.selectFrom("head").selectAll().compile();
+    this.#takeUnchained = db.deleteFrom("unchained").returningAll().compile();
     this.#writeHead = db.updateTable("head").set({ seq: 0, hash: "", changes: 0 }).compile();
   }
 
@@ -68,8 +70,16 @@ export class Chain {
     return head;
   }
 
-  /** Links `rows` after `head` and moves it. The caller holds the write lock. */
-  async append(connection: DatabaseConnection, head: Head, rows: UnlinkedRow[]): Promise<void> {
+  /** Removes the entries that wait, oldest first. The caller must append them in the same transaction. */
+  async takeUnchained(connection: DatabaseConnection): Promise<UnlinkedRow[]> {
+    const { rows } = await connection.executeQuery<AuditTables["unchained"]>(this.#takeUnchained);
+    return rows
+      .sort((one, other) => (one.id < other.id ? -1 : 1))
+      .flatMap(({ entries }) => JSON.parse(entries));
+  }
+
+  /** Links `rows` after `head`, and gives the new head. The caller holds the write lock. */
+  async append(connection: DatabaseConnection, head: Head, rows: UnlinkedRow[]): Promise<Head> {
     let { seq, hash } = head;
     for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
       const part = rows.slice(start, start + ROWS_PER_INSERT);
@@ -82,6 +92,7 @@ export class Chain {
       await connection.executeQuery(withParameters(this.#insertOf(part.length), parameters));
     }
     await connection.executeQuery(withParameters(this.#writeHead, [seq, hash, head.changes]));
+    return { ...head, seq, hash };
   }
 
   #insertOf(count: number): CompiledQuery {

@@ -117,11 +117,16 @@ export class JobRun {
       now,
       isLowOnDisk,
       cached: cache.get,
+      forget: cache.forget,
       longRead: (query) => query.execute(),
       outsideLock: (input, work) => this.#outsideLock(input, work),
       record: (type, fields) => void this.entries.push(unlinkedRow(now, type, fields)),
       afterCommit: (action) => void this.afterCommit.push(action),
       insertRow: (table, row) => this.#insertRow(table, row),
+      extendLease: async (id, leased_until) => {
+        const update = db.updateTable("sessions").set({ leased_until }).where("id", "=", id);
+        await this.#write(update.where("leased_until", "<", leased_until).compile());
+      },
       useOnce: async (value, keepUntil) => {
         const sweep = sweepIfDue(db, now);
         if (sweep) await this.#write(sweep);

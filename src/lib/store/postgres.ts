@@ -3,7 +3,18 @@ import pg from "pg";
 import { messageOf, systemCodeOf } from "../base/errors.ts";
 import { SECOND } from "../base/time.ts";
 import type { PostgresUrl } from "../net/postgres-url.ts";
-import { type Backend, BUSY, LOCK_WAIT_MS, ROWS_PER_SCAN, runSql, UnknownOutcome } from "./backend.ts";
+import {
+  type Backend,
+  BUSY,
+  LOCK_WAIT_MS,
+  ROWS_PER_SCAN,
+  runSql,
+  UnknownOutcome,
+  versionOf,
+  withConnection,
+} from "./backend.ts";
+import { MAX_SHARED_COMMITS } from "./shared-commits.ts";
+import type { Tables } from "./tables/index.ts";
 
 const CONNECT_TIMEOUT_MS = 4 * SECOND;
 const QUERY_TIMEOUT_MS = LOCK_WAIT_MS + 2 * SECOND;
@@ -15,12 +26,44 @@ const IDLE_TRANSACTION_TIMEOUT_MS = 10 * SECOND;
 /** "outturn" in ASCII. The lock stands for the head of the chain, and can be taken before any table exists. */
 const WRITE_LOCK = 0x6f75747475726en;
 
-/** The lock comes last, so that every later statement sees what its last holder committed. */
+/** Allows hold it together. A write that moves the counter holds it alone, from then until it commits. */
+const COUNTER_LOCK = WRITE_LOCK + 1n;
+
+/** After each such wait for the lock, a writer looks for a holder that has gone silent. */
+const LOCK_ATTEMPT_MS = SECOND;
+const SILENT_HOLDER_MS = 3 * SECOND;
+
 const BEGIN = `begin isolation level read committed;
-  set local lock_timeout = ${LOCK_WAIT_MS};
+  set local lock_timeout = ${LOCK_ATTEMPT_MS};
   set local idle_in_transaction_session_timeout = ${IDLE_TRANSACTION_TIMEOUT_MS};
-  select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
-  select pg_advisory_xact_lock(${WRITE_LOCK})`;
+  select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`;
+
+/** Another server, such as a standby that took over, may be behind this one and reach the same counter. */
+const STAMP = "extract(epoch from pg_postmaster_start_time())::text";
+
+/** The lock has a statement of its own, so that every later statement sees what its last holder committed. */
+const BEGIN_WRITE = `${BEGIN};
+  select pg_advisory_xact_lock(${WRITE_LOCK});
+  set local lock_timeout = ${LOCK_WAIT_MS};
+  select ${STAMP} as stamp`;
+
+/** No timeout of the server ends a client that is cut off in the middle of a statement. */
+const END_SILENT_HOLDER = `select pg_terminate_backend(pid) from pg_locks join pg_stat_activity using (pid)
+  where locktype = 'advisory' and granted and datname = current_database()
+    and (classid::bigint << 32) + objid::bigint = ${WRITE_LOCK}
+    and wait_event_type = 'Client' and state_change < clock_timestamp() - interval '${SILENT_HOLDER_MS} ms'`;
+
+/** One message, so that an instance that is cut off can never be left holding the lock. */
+const storeIfCurrent = (version: string, row: Tables["unchained"] | undefined): string => {
+  const values = row && [row.id, row.entries].map(pg.escapeLiteral).join(", ");
+  const insert = `insert into unchained (id, entries) select ${values} from head
+    where changes || ' ' || ${STAMP} = ${pg.escapeLiteral(version)};`;
+  return `${BEGIN};
+    select pg_advisory_xact_lock_shared(${COUNTER_LOCK});
+    ${row ? insert : ""}
+    select changes, ${STAMP} as stamp from head;
+    commit`;
+};
 
 const EXPLANATIONS: Record<string, string> = {
   "55P03": BUSY,
@@ -45,9 +88,12 @@ function wrapClient(client: pg.PoolClient, url: PostgresUrl): PostgresPoolClient
     if (lost) throw lost;
     const query_timeout = /^(create|alter) /.test(text) ? MIGRATION_TIMEOUT_MS : QUERY_TIMEOUT_MS;
     const config = { text, values: values.map(storable), query_timeout };
-    return client.query(config).catch((error) => {
+    // Of several statements, the last that selects something gives the result.
+    const lastRows = (result: pg.QueryResult | pg.QueryResult[]) =>
+      Array.isArray(result) ? result.findLast(({ command }) => command === "SELECT") : result;
+    return client.query(config).then(lastRows, (error) => {
       const answered = error instanceof pg.DatabaseError && error.severity === "ERROR";
-      const Fault = text === "commit" && !answered ? UnknownOutcome : Error;
+      const Fault = text.endsWith("commit") && !answered ? UnknownOutcome : Error;
       const fault = Object.assign(new Fault(url.describe(error)), { code: systemCodeOf(error) });
       if (!answered) lost = fault;
       throw fault;
@@ -63,7 +109,8 @@ function wrapClient(client: pg.PoolClient, url: PostgresUrl): PostgresPoolClient
   return { query, release: () => client.release(lost) } as unknown as PostgresPoolClient;
 }
 
-function dialectFor(url: PostgresUrl, max: number): PostgresDialect {
+/** `server.changes` rises when another server answers. Older connections may lead to the old one, and are closed. */
+function dialectFor(url: PostgresUrl, max: number, server: { changes: number }): PostgresDialect {
   const pool = new pg.Pool({
     connectionString: url.reveal(),
     application_name: "outturn",
@@ -76,37 +123,72 @@ function dialectFor(url: PostgresUrl, max: number): PostgresDialect {
   });
   // A connection that drops between queries is replaced, or fails the next one.
   pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
-  // Kysely knows a connection by its client object, and the store empties its cache for a new connection.
-  const wrappers = new WeakMap<pg.PoolClient, PostgresPoolClient>();
-  const connect = async () => {
-    try {
-      return wrappers.getOrInsertComputed(await pool.connect(), (client) => wrapClient(client, url));
-    } catch (error) {
+  // Kysely knows a connection by its client object.
+  const wrappers = new WeakMap<pg.PoolClient, { wrapper: PostgresPoolClient; serverChanges: number }>();
+  const connect = async (): Promise<PostgresPoolClient> => {
+    const client = await pool.connect().catch((error) => {
       throw new Error(url.describe(error));
-    }
+    });
+    const known = wrappers.getOrInsertComputed(client, () => ({
+      wrapper: wrapClient(client, url),
+      serverChanges: server.changes,
+    }));
+    if (known.serverChanges === server.changes) return known.wrapper;
+    client.release(true);
+    return connect();
   };
   return new PostgresDialect({ pool: { connect, end: () => pool.end() } as PostgresPool });
 }
 
+async function lockForWriting(connection: DatabaseConnection): Promise<string> {
+  for (let waitedMs = LOCK_ATTEMPT_MS; ; waitedMs += LOCK_ATTEMPT_MS) {
+    try {
+      return String((await runSql(connection, BEGIN_WRITE)).rows[0]?.stamp);
+    } catch (error) {
+      if (EXPLANATIONS[systemCodeOf(error) ?? ""] !== BUSY || waitedMs >= LOCK_WAIT_MS) throw error;
+      await runSql(connection, "rollback");
+      // It may not end another role's connection, and then goes on waiting.
+      await runSql(connection, END_SILENT_HOLDER).catch(ignore);
+    }
+  }
+}
+
 export function openPostgres(url: PostgresUrl, capacity: number | undefined): Backend {
-  const dialect = dialectFor(url, 1);
-  let lastWriter: DatabaseConnection | undefined;
-  let connections = 0;
+  const server = { changes: 0, stamp: "" };
+  const noteServer = (stamp: string): string => {
+    if (server.stamp !== "" && server.stamp !== stamp) server.changes += 1;
+    server.stamp = stamp;
+    return stamp;
+  };
+  const dialect = dialectFor(url, 1, server);
+  const allowers = dialectFor(url, MAX_SHARED_COMMITS, server).createDriver();
+  const allowersReady = allowers.init();
   return {
     dialect,
     writers: dialect.createDriver(),
-    readers: dialectFor(url, 8).createDriver(),
+    readers: dialectFor(url, 8, server).createDriver(),
+    sharedCommits: {
+      async storeIfCurrent(version, row) {
+        await allowersReady;
+        return withConnection(allowers, async (connection) => {
+          try {
+            const [head] = (await runSql(connection, storeIfCurrent(version, row))).rows;
+            return versionOf(head?.changes, noteServer(String(head?.stamp)));
+          } catch (error) {
+            await runSql(connection, "rollback").catch(ignore);
+            throw error;
+          }
+        });
+      },
+      exclude: (connection) => runSql(connection, `select pg_advisory_xact_lock(${COUNTER_LOCK})`),
+      close: () => allowersReady.then(() => allowers.destroy()),
+    },
     sequenceType: "bigint",
     // Text sorts by its bytes, as in SQLite, whatever the database's locale.
     schemaStatement: (statement) => statement.replace(/(?<=\w) text\b(?! text)/g, ' text collate "C"'),
     listTables: "select tablename as name from pg_tables where schemaname = current_schema()",
     beginSnapshot: "begin isolation level repeatable read read only",
-    async begin(connection) {
-      await runSql(connection, BEGIN);
-      // A new connection may be to a standby that took over, whose counter means something else.
-      if (connection !== lastWriter) [lastWriter, connections] = [connection, connections + 1];
-      return String(connections);
-    },
+    begin: async (connection) => noteServer(await lockForWriting(connection)),
     async *scan(connection, table) {
       await runSql(connection, `declare scan no scroll cursor for select * from "${table}"`);
       for (;;) {

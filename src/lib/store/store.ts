@@ -1,8 +1,9 @@
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import type { CompiledQuery, DatabaseConnection } from "kysely";
 import { Refusal } from "../base/errors.ts";
 import { waitInLine } from "../scheduling/pause.ts";
 import { MAX_SLOW_STEPS, MAX_WRITE_ATTEMPTS } from "../scheduling/thresholds.ts";
+import { type Decision, SharedState } from "./allow.ts";
 import {
   type Backend,
   closeBackend,
@@ -12,13 +13,14 @@ import {
   StorageError,
   withConnection,
 } from "./backend.ts";
-import { Batcher } from "./batch.ts";
+import { type AnyJob, Batcher } from "./batch.ts";
 import { StateCache } from "./cache.ts";
 import { DEFAULT_RESERVE_BYTES, DiskReserve } from "./disk-reserve.ts";
 import { indexNames } from "./entry-names.ts";
 import type { Job } from "./job.ts";
 import { migrate, requireEmpty, upgrade } from "./migrate.ts";
 import { Retry } from "./retry.ts";
+import { SharedCommitter } from "./shared-commits.ts";
 import type { Reader, Tx } from "./transaction.ts";
 
 const MAX_JOBS_PER_BATCH = 256;
@@ -29,7 +31,19 @@ const MAX_GATHER_TURNS = 8;
 /** How soon a commit by another instance is noticed, and how often unstored work is tried again. */
 const POLL_MS = 250;
 
+/** How long an entry may wait before it joins the chain. A change of authority has to chain all that wait. */
+const CHAIN_DELAY_MS = 100;
+
+/** How long a reader of the audit log waits for that, if the lock is busy. */
+const CHAIN_WAIT_MS = 1000;
+
+const READS_AUDIT_LOG = /"(audit|head)"/;
+
+/** An allow that keeps finding the state changed takes the lock instead. */
+const MAX_UNLOCKED_ATTEMPTS = 3;
+
 type Work<T> = (tx: Tx) => Promise<T>;
+type Prepare = (reader: Reader) => Promise<unknown>;
 
 /** Gives a new database its schema, and perhaps its rows, before its first write. */
 export type Initializer = (backend: Backend, connection: DatabaseConnection) => Promise<void>;
@@ -42,12 +56,13 @@ export class Store {
   readonly #commitListeners = new Set<() => void>();
   /** Freezes that could not be stored. They lead every transaction until one commits. */
   readonly #unstored = new Map<string, Job>();
-  #urgent: Job[] = [];
-  #queue: Job[] = [];
+  #urgent: AnyJob[] = [];
+  #queue: AnyJob[] = [];
   /** The batch that is running holds an urgent job, which waits for the rest of it. */
   #batchHasUrgent = false;
-  /** For `prepare` steps, which would otherwise query the database on every request. */
-  #preview = { version: "", cache: new StateCache() };
+  readonly #shared: SharedState;
+  readonly #committer: SharedCommitter | undefined;
+  #chainTimer: NodeJS.Timeout | undefined;
   #draining: Promise<void> | undefined;
   #retryTimer: NodeJS.Timeout | undefined;
 
@@ -60,7 +75,10 @@ export class Store {
       await closeBackend(backend);
       throw error instanceof Refusal ? error : new StorageError(backend, error);
     }
-    return new Store(backend, reserveBytes);
+    const store = new Store(backend, reserveBytes);
+    // An instance may have stopped before it chained its entries.
+    await store.#chainWaitingEntries();
+    return store;
   }
 
   /**
@@ -94,17 +112,50 @@ export class Store {
   private constructor(backend: Backend, reserveBytes: number) {
     this.backend = backend;
     this.reserve = new DiskReserve(reserveBytes);
-    this.#batcher = new Batcher(backend, this.reserve);
-    this.#committed = queryBuilder(backend, <Row>(query: CompiledQuery) =>
+    const read = <Row>(query: CompiledQuery) =>
       withConnection(backend.readers, (connection) => connection.executeQuery<Row>(query)).catch((error) => {
         throw new StorageError(backend, error);
-      }),
-    );
+      });
+    this.#committed = queryBuilder(backend, async <Row>(query: CompiledQuery) => {
+      if (this.#committer && READS_AUDIT_LOG.test(query.sql)) await this.#chainWaitingEntries();
+      return read<Row>(query);
+    });
+    this.#shared = new SharedState(backend, read);
+    this.#batcher = new Batcher(backend, this.reserve, this.#shared.saw);
+    this.#committer =
+      backend.sharedCommits &&
+      new SharedCommitter(backend, backend.sharedCommits, (version, hasStored) => {
+        this.#shared.saw(version);
+        if (hasStored) this.#chainTimer ??= setTimeout(() => this.#chain(), CHAIN_DELAY_MS);
+      });
   }
 
   /** Reads what is committed, without the lock. That is enough to show things, and never to allow them. */
   reader(): Reader {
-    return this.#readerWith(new StateCache());
+    const { get: cached, forget } = new StateCache();
+    return {
+      db: this.#committed,
+      now: Date.now(),
+      isLowOnDisk: this.reserve.reached,
+      cached,
+      forget,
+      longRead: (query) => waitInLine().then(() => query.execute()),
+      outsideLock: (_input, work) => work(),
+    };
+  }
+
+  /**
+   * A write for work that usually only reads the state and records what it allowed. It is decided outside the
+   * lock and commits only if the state has not changed since. Work that needs more runs again as a `write`.
+   */
+  async allow<T>(work: Work<T>, prepare?: Prepare): Promise<T> {
+    for (let attempt = 1; attempt <= MAX_UNLOCKED_ATTEMPTS && this.#unstored.size === 0; attempt += 1) {
+      if (prepare) await prepare(this.#shared.reader(this.reader()));
+      const decision = await this.#shared.decide(work, this.reader());
+      if (!decision) break;
+      if (await this.#commitIfCurrent(decision)) return decision.finish();
+    }
+    return this.write(work, prepare);
   }
 
   /**
@@ -113,10 +164,10 @@ export class Store {
    * `prepare` runs first, outside the lock, for what is slow, such as reading a request's body. It may see
    * slightly old state, so the work must throw `Retry` if what was prepared no longer fits.
    */
-  async write<T>(work: Work<T>, prepare?: (reader: Reader) => Promise<unknown>): Promise<T> {
+  async write<T>(work: Work<T>, prepare?: Prepare): Promise<T> {
     const options = { isUrgentWaiting: this.#isUrgentWaiting, slowResults: [] };
     for (let attempt = 1, slowSteps = 0; attempt <= MAX_WRITE_ATTEMPTS && slowSteps <= MAX_SLOW_STEPS; ) {
-      if (prepare) await prepare(attempt === 1 ? this.#previewReader() : this.reader());
+      if (prepare) await prepare(attempt === 1 ? this.#shared.reader(this.reader()) : this.reader());
       try {
         return await this.#enqueue(this.#queue, work, options);
       } catch (error) {
@@ -156,6 +207,10 @@ export class Store {
 
   /** How many writes are waiting for their turn. */
   get waiting(): number {
+    return this.#queued + (this.#committer?.waiting ?? 0);
+  }
+
+  get #queued(): number {
     return this.#urgent.length + this.#queue.length;
   }
 
@@ -173,34 +228,45 @@ export class Store {
   }
 
   async close(): Promise<void> {
+    await this.#committer?.idle();
+    if (this.#chainTimer) await this.#chain();
     if (this.#unstored.size > 0) this.#draining ??= this.#drain();
     await this.#draining;
     clearTimeout(this.#retryTimer);
     await closeBackend(this.backend);
   }
 
-  #readerWith(cache: StateCache): Reader {
-    return {
-      db: this.#committed,
-      now: Date.now(),
-      isLowOnDisk: this.reserve.reached,
-      cached: cache.get,
-      longRead: (query) => waitInLine().then(() => query.execute()),
-      outsideLock: (_input, work) => work(),
-    };
+  #commitIfCurrent({ version, entries }: Decision<unknown>): Promise<boolean> {
+    const { promise, resolve, reject } = Promise.withResolvers<boolean>();
+    const job = { version, entries, resolve, reject };
+    if (!this.#committer) {
+      this.#queue.push(job);
+      this.#draining ??= this.#drain();
+      return promise;
+    }
+    this.#committer.add(job);
+    // The holder of the lock may have been cut off. Only a write ends such a holder.
+    return promise.catch((error: StorageError) =>
+      error.busy ? this.write(async () => false) : Promise.reject(error),
+    );
   }
 
-  /** Its cache lasts until this instance next sees the state change. */
-  #previewReader(): Reader {
-    const { version } = this.#batcher;
-    if (this.#preview.version !== version) this.#preview = { version, cache: new StateCache() };
-    return this.#readerWith(this.#preview.cache);
+  /** Every write chains what waits. After a failure the next one does. */
+  async #chain(): Promise<void> {
+    clearTimeout(this.#chainTimer);
+    this.#chainTimer = undefined;
+    await this.write(async () => {}).catch(() => {});
+  }
+
+  async #chainWaitingEntries(): Promise<void> {
+    if (await this.#committed.selectFrom("unchained").select("id").limit(1).executeTakeFirst())
+      await Promise.race([this.#chain(), sleep(CHAIN_WAIT_MS, undefined, { ref: false })]);
   }
 
   readonly #isUrgentWaiting = (): boolean => this.#batchHasUrgent || this.#urgent.length > 0;
 
   #enqueue<T>(
-    queue: Job[],
+    queue: AnyJob[],
     work: Work<T>,
     options?: Pick<Job, "isUrgentWaiting" | "slowResults">,
   ): Promise<T> {
@@ -213,9 +279,9 @@ export class Store {
   /** Lets requests join the batch for as long as they keep arriving. It never waits idle, or delays a freeze. */
   async #gather(): Promise<void> {
     for (let turn = 0; turn < MAX_GATHER_TURNS; turn += 1) {
-      const before = this.waiting;
+      const before = this.#queued;
       await setImmediate();
-      if (this.waiting === before || this.waiting >= MAX_JOBS_PER_BATCH || this.#urgent.length > 0) return;
+      if (this.#queued === before || this.#queued >= MAX_JOBS_PER_BATCH || this.#urgent.length > 0) return;
     }
   }
 
@@ -238,7 +304,7 @@ export class Store {
       // The index only speeds up searches, and the next run catches up, so a failure is ignored.
       if (isIndexDue) this.write(indexNames).catch(() => {});
       for (const wake of this.#commitListeners) wake();
-    } while (this.waiting > 0);
+    } while (this.#queued > 0);
     this.#batchHasUrgent = false;
     this.#draining = undefined;
     if (this.#unstored.size > 0)

@@ -17,6 +17,8 @@ export interface Reader {
    * depend on the time, and nobody may alter its result. Undefined is never cached.
    */
   cached<T>(key: CacheKey, load: () => Promise<T>): Promise<T>;
+  /** Drops a cached row, so that a lease that `extendLease` has moved is seen. */
+  forget(key: Exclude<CacheKey, string>): void;
   /** Executes one of the many queries of a long read, such as a walk through the history. */
   longRead<T>(query: { execute(): Promise<T> }): Promise<T>;
   /**
@@ -39,6 +41,8 @@ export interface Tx extends Reader {
     table: Table,
     row: Required<Tables[Table]> & { id: string },
   ): Promise<boolean>;
+  /** Moves a session's lease later, and never earlier. That only adds access, so caches may keep the old one. */
+  extendLease(sessionId: string, until: number): Promise<void>;
   /** Marks a single-use value as used until `keepUntil`. False if it was used before, on any instance. */
   useOnce(value: string, keepUntil: number): Promise<boolean>;
 }

@@ -115,7 +115,7 @@ export const toolRoutes = [
     };
     const ms = () => preferredWait(headers) ?? 0;
     return decideOrWait(plane, { timeoutMs: ms, hasDisconnected }, () =>
-      plane.store.write(decideAndRecord, prepare),
+      plane.store.allow(decideAndRecord, prepare),
     );
   }),
 
@@ -137,6 +137,6 @@ export const toolRoutes = [
       }
       return { pinned, session };
     };
-    return plane.store.write(comparePins, (reader) => prepareCaller(reader, request, body));
+    return plane.store.allow(comparePins, (reader) => prepareCaller(reader, request, body));
   }),
 ];

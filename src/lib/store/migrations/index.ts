@@ -20,6 +20,7 @@ import { rotations } from "./023-rotations.ts";
 import { subjectPieces } from "./024-subject-pieces.ts";
 import { sandboxedSessions } from "./025-sandboxed-sessions.ts";
 import { hostRequests } from "./026-host-requests.ts";
+import { unchainedEntries } from "./027-unchained-entries.ts";
 import type { Migration } from "./migration.ts";
 
 export const MIGRATIONS: Migration[] = [
@@ -45,4 +46,5 @@ export const MIGRATIONS: Migration[] = [
   subjectPieces,
   sandboxedSessions,
   hostRequests,
+  unchainedEntries,
 ];

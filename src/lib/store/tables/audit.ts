@@ -15,6 +15,8 @@ export interface AuditTables {
   /** One row: where the chain ends, and the change counter that invalidates caches. */
   head: { seq: number; hash: string; changes: number };
   audit: AuditRow;
+  /** Entries that are stored and not yet in the chain, as the JSON of one commit's list. Ids rise with time. */
+  unchained: { id: string; entries: string };
 }
 
 /** What stays of a run of archived entries: enough to compute their hashes again. */

@@ -14,7 +14,7 @@ export function denialAsValue(error: unknown): Refusal {
 }
 
 /**
- * Runs `work` under the lock, and records a refusal once `attempt` names who was refused. The
+ * Runs `work` as an allow, and records a refusal once `attempt` names who was refused. The
  * transaction is kept even then, so that an assertion is spent by a request that fails.
  */
 export async function writeAndRecordDenial<T>(
@@ -23,7 +23,7 @@ export async function writeAndRecordDenial<T>(
   attempt: AuditFields,
   work: (tx: Tx) => Promise<T>,
 ): Promise<T | Refusal> {
-  const outcome = await plane.store.write((tx) => work(tx).catch(denialAsValue));
+  const outcome = await plane.store.allow((tx) => work(tx).catch(denialAsValue));
   if (outcome instanceof Refusal && (attempt.agent ?? attempt.person)) {
     await recordRefusal(plane, type, attempt, outcome);
   }

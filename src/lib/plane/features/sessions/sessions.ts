@@ -14,8 +14,14 @@ import { privateSessionOwner, visibleTo } from "../../auth/visibility.ts";
 import { personName } from "../../state/directory.ts";
 import { agentById, agentNamed, preloadAgents } from "../agents/agents.ts";
 
-export const findSession = (reader: Reader, id: string): Promise<SessionRow | undefined> =>
-  reader.cached(["session", id], () => rowById(reader.db, "sessions", id));
+export async function findSession(reader: Reader, id: string): Promise<SessionRow | undefined> {
+  const find = () => reader.cached(["session", id], () => rowById(reader.db, "sessions", id));
+  const session = await find();
+  if (session?.ended_at !== null || reader.now < session.leased_until) return session;
+  // A renewal does not empty the cache, so a lease that looks lapsed is read again.
+  reader.forget(["session", id]);
+  return find();
+}
 
 /** Every look-up for a person starts here, so that a management session is its owner's alone. */
 const sessionsVisibleTo = (reader: Reader, caller: Caller) =>

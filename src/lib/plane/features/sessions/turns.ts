@@ -49,7 +49,7 @@ export async function openSession(
 /** Extends a lease that the decision has allowed. */
 export async function extendLease(tx: Tx, session: SessionRow, actor: Actor): Promise<SessionRow> {
   const leased_until = await leaseEnd(tx, session.workspace_id, session.ends_at);
-  await tx.db.updateTable("sessions").set({ leased_until }).where("id", "=", session.id).execute();
+  await tx.extendLease(session.id, leased_until);
   await recordInSession(tx, "session.renew", session, actor);
   return { ...session, leased_until };
 }
