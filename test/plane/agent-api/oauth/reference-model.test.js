@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { seeded, spreadApi } from "../../../support/cluster.js";
 import {
   addClient,
   addResourceServer,
@@ -11,6 +12,7 @@ import {
   WRITE,
 } from "../../../support/delegation.js";
 import { codeOf, startPlane } from "../../../support/plane.js";
+import { onPostgres } from "../../../support/postgres.js";
 
 const SCOPES = [READ, WRITE];
 const ROLE_OF = { [READ]: "reader", [WRITE]: "writer", delegate: "member" };
@@ -55,7 +57,7 @@ let plane;
 let lifters;
 let books;
 let runs = 0;
-const seen = {};
+let seen;
 
 /** Compares, and counts, so that a run in which everything is refused cannot pass. */
 function agree(what, actual, expected) {
@@ -209,25 +211,43 @@ async function play(steps) {
   }
 }
 
-beforeAll(async () => {
+beforeAll(() => {
   vi.useFakeTimers({ toFake: ["Date"], now: Math.ceil(Date.now() / 1000) * 1000 });
-  plane = await startPlane();
-  lifters = [plane.ops, await plane.addPerson("oncall", ["lifter"])];
-  for (const scope of SCOPES)
-    await plane.ops.change("role.set", { name: ROLE_OF[scope], authorities: [scope] });
-  books = await addResourceServer(plane, "books", BOOKS);
 });
 
 afterAll(() => vi.useRealTimers());
 
 // OUTTURN_MODEL_RUNS and OUTTURN_MODEL_SEED make a longer search.
-test("the plane allows exactly what the model does", async () => {
-  const { OUTTURN_MODEL_RUNS: numRuns = 12, OUTTURN_MODEL_SEED: seed = 8693 } = process.env;
+const { OUTTURN_MODEL_RUNS, OUTTURN_MODEL_SEED: seed = 8693 } = process.env;
+
+async function compareWithModel(numRuns) {
+  lifters = [plane.ops, await plane.addPerson("oncall", ["lifter"])];
+  for (const scope of SCOPES)
+    await plane.ops.change("role.set", { name: ROLE_OF[scope], authorities: [scope] });
+  books = await addResourceServer(plane, "books", BOOKS);
+  seen = {};
   const sequences = fc.array(step, { maxLength: 90, size: "max" });
   const search = (options) => fc.assert(fc.asyncProperty(sequences, play), options);
-  await search({ seed: Number(seed), numRuns: Number(numRuns) });
+  await search({ seed: Number(seed), numRuns: Number(OUTTURN_MODEL_RUNS ?? numRuns) });
+  return search;
+}
+
+test("the plane allows exactly what the model does", async () => {
+  plane = await startPlane();
+  const search = await compareWithModel(12);
   // A seed that seldom reaches some outcome is followed by the next ones, so that no seed fails by luck.
   for (let more = 1; more <= 20 && seldomSeen().length > 0; more += 1)
     await search({ seed: Number(seed) + more, numRuns: 4 });
   expect(seldomSeen()).toEqual([]);
 }, 600_000);
+
+test.runIf(onPostgres)(
+  "so do three instances, each late by chance, that take its requests by chance",
+  async () => {
+    plane = await startPlane();
+    await spreadApi(plane, seeded(Number(seed)));
+    await compareWithModel(4);
+    expect(Object.keys(seen)).toEqual(expect.arrayContaining(["introspect allowed", "introspect refused"]));
+  },
+  3_600_000,
+);
