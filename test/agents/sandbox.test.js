@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -42,10 +43,18 @@ describe.each(AGENTS)("$name under `outturn run`", (program) => {
     expect(scene.remoteGit("rev-parse", "main")).toBe(scene.git("rev-parse", "HEAD"));
   });
 
-  test("S4 is paused by a freeze, with the command that it is running, and goes on after the lift", async () => {
+  test("S4 is paused by a freeze, in a command or a model call, and goes on after the lift", async () => {
     const [ticks, stop] = ["ticks", "stop"].map((name) => join(scene.project, name));
     writeFileSync(join(scene.project, "tick.sh"), "until [ -e stop ]; do echo >> ticks; sleep 0.02; done\n");
-    const running = scene.run([program.shell("sh tick.sh"), program.shell("touch after-the-lift")]);
+    // A second freeze comes while the model is thinking, and must cut that call.
+    const before = async (response) => {
+      const [freeze] = await Promise.all([scene.freeze(), once(response, "close")]);
+      await scene.plane.ops.vote(freeze);
+    };
+    const running = scene.run([
+      program.shell("sh tick.sh"),
+      { ...program.shell("touch after-the-lift"), before },
+    ]);
     await eventually(() => statSync(ticks), 20_000);
 
     const freeze = await scene.freeze();

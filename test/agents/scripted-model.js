@@ -82,7 +82,7 @@ export const jsonOf = ({ headers, body }) =>
   JSON.parse(DECODERS[headers["content-encoding"]]?.(body) ?? body);
 
 /**
- * `play(calls)` sets the script, a list of `{name, input, before}`, where `before` runs once, ahead of its
+ * `play(calls)` sets the script, a list of `{name, input, before}`, where `before(response)` runs once, ahead of its
  * call. `results` is what the agent has sent back for each, as text. `answer` is an upstream's handler.
  */
 export function scriptedModel() {
@@ -102,7 +102,7 @@ export function scriptedModel() {
         !body.text?.format && script.some(({ name }) => JSON.stringify(body).includes(`"name":"${name}"`));
       const call = isTask ? script[results.length] : undefined;
       if (isTask) model.results = results;
-      if (call) call.prepared ??= call.before?.();
+      if (call) call.prepared ??= call.before?.(response);
       await call?.prepared;
       response.writeHead(200, { "content-type": "text/event-stream" });
       response.end(format.stream({ call, id: results.length, words: isTask ? LAST_WORDS : "A title" }, body));
