@@ -16,12 +16,12 @@ export const residentMiB = (pid) => Number(ps("rss", pid)) / 1024;
  * which makes bodies that are each sent once. One wrong reply fails the job.
  */
 export async function load(target, seconds, mostPerSecond) {
-  const { url, headers = {}, right, bodies = [], fresh } = target;
+  const { url, headers = {}, right, bodies = [], fresh, connections = 32 } = target;
   requireProgram("wrk");
   const file = join(scratchFolder(), "bodies.txt");
   const sending = fresh ? await fresh(Math.ceil(seconds * mostPerSecond)) : bodies;
   writeFileSync(file, sending.join("\n"));
-  const words = ["-t1", "-c32", `-d${seconds}s`, "--timeout", "30s"];
+  const words = ["-t1", `-c${connections}`, `-d${seconds}s`, "--timeout", "30s"];
   for (const [name, value] of Object.entries(headers)) words.push("-H", `${name}: ${value}`);
   words.push("-s", join(import.meta.dirname, "load.lua"), url, "--", file, right);
   const { stdout } = await promisify(execFile)("wrk", words);

@@ -19,7 +19,7 @@ function request()
 end
 
 function response(status, headers, body)
-  if status < 300 and (body or ""):find(right, 1, true) then return end
+  if (status < 300 or status == 428 and right == "approval_required") and (body or ""):find(right, 1, true) then return end
   wrong = wrong + 1
   if wrong == 1 then print(status, body) end
 end

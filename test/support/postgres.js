@@ -55,7 +55,7 @@ export async function newDatabase(serverUrl) {
 }
 
 /** A server in a scratch folder, on a free port, with a password. `remove` ends it for good. */
-export async function startPostgres() {
+export async function startPostgres({ flushes = false } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "outturn-postgres-"));
   const [data, passwordFile] = [join(folder, "data"), join(folder, "password")];
   const [password, port, as] = [randomBytes(12).toString("hex"), await freePort(), account()];
@@ -72,7 +72,7 @@ export async function startPostgres() {
     listen_addresses: "127.0.0.1",
     unix_socket_directories: "",
     max_connections: 300,
-    fsync: "off",
+    fsync: flushes ? "on" : "off",
     full_page_writes: "off",
     autovacuum: "off",
     jit: "off",
