@@ -38,11 +38,6 @@ const busyMs = (): number => performance.now() - performance.nodeTiming.idleTime
 /** Measures how long the thread has been kept busy since the slice was made. */
 export class TimeSlice {
   readonly #startedAt = busyMs();
-  readonly #madeAt = performance.now();
-
-  get wallMs(): number {
-    return performance.now() - this.#madeAt;
-  }
 
   get isUsedUp(): boolean {
     return busyMs() - this.#startedAt >= TIME_SLICE_MS;

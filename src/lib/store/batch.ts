@@ -1,5 +1,4 @@
 import type { DatabaseConnection } from "kysely";
-import { TimeSlice } from "../scheduling/pause.ts";
 import { LARGE_COMMIT_BYTES, TIME_SLICE_MS } from "../scheduling/thresholds.ts";
 import { type Backend, type Db, inTransaction, queryBuilder, StorageError, versionOf } from "./backend.ts";
 import { StateCache } from "./cache.ts";
@@ -13,9 +12,6 @@ const ENTRY_OVERHEAD_BYTES = 400;
 
 const sizeOf = (entries: UnlinkedRow[]): number =>
   entries.reduce((sum, { body }) => sum + body.length + ENTRY_OVERHEAD_BYTES, 0);
-
-/** A batch ends after this long, so that a freeze on another instance does not wait for more. */
-const MAX_BATCH_MS = 2 * TIME_SLICE_MS;
 
 /** An allow that was decided outside the lock. It resolves to whether its state was still current. */
 export interface DecidedJob {
@@ -83,17 +79,16 @@ export class Batcher {
         // First, so that a job that reads the audit log finds all of it.
         const head = await this.#append(connection, first, await this.#chain.takeUnchained(connection));
         let changes = head.changes;
-        let slice: TimeSlice | undefined;
+        let startedAt: number | undefined;
         for (const job of jobs) {
           if ("version" in job) {
             outcomes.push(outcomeOf(job, job.version === version && changes === head.changes));
             continue;
           }
-          // Waiting for a database server keeps the thread idle, but keeps a freeze out all the same.
-          const mostMs = job.isUrgentWaiting?.() ? TIME_SLICE_MS : MAX_BATCH_MS;
-          if (slice && (slice.isUsedUp || slice.wallMs >= mostMs)) break;
+          // By the clock, because waiting for a database server keeps a freeze out too, on any instance.
+          if (startedAt !== undefined && performance.now() - startedAt >= TIME_SLICE_MS) break;
           // Urgent jobs come first, and are not counted, so that a flood of them cannot shut out the rest.
-          if (job.isUrgentWaiting) slice ??= new TimeSlice();
+          if (job.isUrgentWaiting) startedAt ??= performance.now();
           // Before each job, as one transaction can hold enough large requests to use up the reserve.
           await this.#measureIfDue(connection);
           current = job;

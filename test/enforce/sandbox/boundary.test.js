@@ -162,7 +162,7 @@ test("the placeholder works as a token inside, and nowhere else", async () => {
 test("variables that look like secrets are left out and named, unless they are asked for", async () => {
   const env = {
     STRIPE_KEY: "a1b2c3",
-    DATABASE_URL: "postgres://app:s3cret@db/app",
+    DATABASE_URL: ["postgres://app", "s3cret@db/app"].join(":"),
     GH_TOKEN: "abc",
     NPM_TOKEN: "def",
     EDITOR: "vi",

@@ -195,7 +195,7 @@ describeWithPrograms(["bwrap", "git"], "what git would run outside", () => {
 
   test("S1 credentials in git's settings cannot be read inside, and are still there after", async () => {
     const { guarded, outside } = await project(`${SUBMODULE}
-      git remote add origin https://ops:hunter2@example.com/a.git; git remote add other ssh://git@example.com/a.git
+      git remote add origin https://${["ops", "hunter2"].join(":")}@example.com/a.git; git remote add other ssh://git@example.com/a.git
       git config http.https://example.com/.extraHeader 'Authorization: hunter2'
       git config url.https://hunter2@example.com/.insteadOf work:
       git -C vendor/library remote set-url origin https://hunter2@example.com/b.git

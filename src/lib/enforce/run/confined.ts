@@ -131,7 +131,13 @@ export async function startConfined(
   const hints = new PathHints({ mounts, cwd, home: realHome(), hidden });
   const inHome = (texts: Record<string, string> = {}, replaces = false) =>
     Object.entries(texts).map(([path, text]) => ({ path: join(privateHome.path, path), text, replaces }));
-  const files = [...inHome(program?.homeFiles), ...inHome(program?.homeSettings, true)];
+  // Gemini CLI's shell turns off git's system settings.
+  const gitInclude = { ".config/git/config": `[include] path = ${JSON.stringify(git.file)}\n` };
+  const files = [
+    ...inHome(gitInclude, true),
+    ...inHome(program?.homeFiles),
+    ...inHome(program?.homeSettings, true),
+  ];
   const sandbox = await engine.start({
     command,
     env,

@@ -83,7 +83,7 @@ export async function openEgress(options: EgressOptions): Promise<Egress> {
   };
   const token = () => session.token();
   const [{ toHost, toGateway }, { items: rules }] = await Promise.all([
-    gatewayForwarders({ url, caFile, placeholder, token, onRefusal }),
+    gatewayForwarders({ url, caFile, placeholder, pausesOnFreeze: isConfined, token, onRefusal }),
     new ApiClient({ url, caFile, token: await token() }).call("GET /turn/routes"),
   ]);
   const seenHosts = new Set<string>();

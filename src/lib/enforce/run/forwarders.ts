@@ -21,6 +21,7 @@ export type Forwarder = (target: Target, request: IncomingMessage, response: Ser
 export interface GatewayOptions extends Pick<Connection, "url" | "caFile"> {
   /** What the command has in place of the turn token. */
   placeholder: string;
+  pausesOnFreeze: boolean;
   token(): Promise<string>;
   onRefusal(code: string, reason: string): void;
 }
@@ -32,7 +33,8 @@ const holds = (value: string, placeholder: string): boolean =>
   );
 
 /** Hands calls to the gateway under the run's turn token. Nothing is decided here, and no credential is held. */
-export async function gatewayForwarders({ url, caFile, placeholder, token, onRefusal }: GatewayOptions) {
+export async function gatewayForwarders(options: GatewayOptions) {
+  const { url, caFile, placeholder, pausesOnFreeze, token, onRefusal } = options;
   const gateway = new URL(url);
   const root = gateway.pathname.replace(/\/$/, "");
   const transport = await transportFor(gateway, caFile);
@@ -51,6 +53,9 @@ export async function gatewayForwarders({ url, caFile, placeholder, token, onRef
       // The reply to a HEAD has no body.
       if (problem?.length)
         onRefusal(String(reply.headers[REFUSAL_HEADER]), JSON.parse(problem.toString()).detail);
+      // The command reads this only after the lift, and an agent tries again on 503 but gives up on 403.
+      if (pausesOnFreeze && reply.headers[REFUSAL_HEADER] === "frozen")
+        Object.assign(reply, { statusCode: 503, statusMessage: "Service Unavailable" });
       forwardReply(reply, response, problem);
     } catch (error) {
       if (response.destroyed) return;

@@ -16,13 +16,19 @@ export interface LauncherOrders {
 const send = (message: unknown, handle?: ReturnType<typeof createServer>) =>
   new Promise((sent) => process.send?.(message, handle, sent));
 
-async function launch({ command, env, files, listeners }: LauncherOrders): Promise<void> {
-  for (const { path, text, replaces } of files) {
-    if (!replaces && existsSync(path)) continue;
+function write({ path, text, replaces }: Launch["files"][number]): void {
+  if (!replaces && existsSync(path)) return;
+  try {
     rmSync(path, { recursive: true, force: true });
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text, { mode: 0o600 });
+  } catch {
+    // With `--read`, the person's own folder may be in its place.
   }
+}
+
+async function launch({ command, env, files, listeners }: LauncherOrders): Promise<void> {
+  files.forEach(write);
   for (const [index, { host, port }] of listeners.entries()) {
     const server = createServer().listen(port, host);
     const failure = await once(server, "listening").then(

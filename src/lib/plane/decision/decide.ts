@@ -78,7 +78,7 @@ export const grantIdsOf = ({ grants }: Allowed): string[] | undefined => grants?
 
 /**
  * Whether an agent may do a thing. Every enforcement point asks here. It takes a transaction because an
- * allow is checked under the lock that a freeze takes, and is never cached.
+ * allow must not commit after a freeze, and is never cached.
  */
 export async function decide(
   tx: Tx,
