@@ -106,7 +106,7 @@ describe("help", () => {
 });
 
 test.each([
-  ["run", "Missing --agent."],
+  ["hook claude-code", "Missing --agent."],
   ["credentials show", "Missing NAME: The credential."],
 ])("outturn %s says what it lacks, with no colour codes", async (line, cause) => {
   const { stderr } = await outturn(line.split(" "), { env: { FORCE_COLOR: "1" } });

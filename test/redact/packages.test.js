@@ -10,6 +10,7 @@ const TEXT_FILE = /\.(?:[cm]?[jt]s|json|md|ya?ml|toml|lock)$/;
 /** Every file in which something is hidden, and the sample secret that it holds. */
 const SAMPLE_SECRETS = {
   "tsscmp/README.md": "a session token in hex",
+  "socks5-server/README.md": "a password",
   "@noble/ciphers/README.md": "a password and a secret",
   "secretlint-rule-preset-recommend/module/index.js": "vendors' keys",
   "zod/src/v4/classic/tests/string.test.ts": "a password in a URL",
