@@ -33,6 +33,8 @@ export interface Write {
   units: Unit[];
   /** The names of its fields and headers that are neither bound nor free. */
   unlisted: string[];
+  /** Bound fields that only the query has, in a call with a body. A server that reads the body never sees them. */
+  queryOnly: string[];
 }
 
 const joined = (pairs: Pair[]): string => pairs.map(({ raw }) => raw).join("&");
@@ -111,7 +113,9 @@ export function describeWrite(
     throw ambiguous("The body overrides the method", "Send the real method.");
 
   const places = { params: matched.map(({ params }) => params), pairs: [...query, ...form], json };
-  const fields = new FieldReader(places, named, new Set(gates.flatMap((gate) => gate.numbers)));
+  const numbers = new Set(gates.flatMap((gate) => gate.numbers));
+  const fields = new FieldReader(places, named, numbers);
+  const outsideQuery = new FieldReader({ ...places, pairs: form }, named, numbers);
   const headers = boundHeaders(http?.headers ?? {}, content, free);
   const isWithinGates =
     gates.length > 0 &&
@@ -152,5 +156,9 @@ export function describeWrite(
       ...(content.format === "opaque" || (http && isCompressedForm(http.headers)) ? ["(body)"] : []),
       ...headers.filter(([name, value]) => !isNeutralHeader(name, value)).map(([name]) => `(header ${name})`),
     ],
+    queryOnly:
+      content.format === "none" || query.length === 0
+        ? []
+        : binds.filter((name) => fields.read(name) !== null && outsideQuery.read(name) === null),
   };
 }

@@ -15,7 +15,10 @@ export interface ApprovalRequestRow {
   gates: string;
   /** JSON: the bound fields that were sent, each as its JSON text. */
   bound: string;
-  /** JSON: some names of what else the call holds that its gates do not list as free. Empty if nothing. */
+  /**
+   * JSON: some names of what else the call holds that its gates do not list as free, and `{query: NAME}` for
+   * each bound field that is in the query and not in the body.
+   */
   unlisted: string;
   /** JSON: the units that an approval can be extended to. */
   units: string;

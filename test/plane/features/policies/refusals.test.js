@@ -199,6 +199,24 @@ test("Y2 an absent field, a number as text, a negative amount and an unlisted fi
   expect((await books.tool("charge", { amount: 5 })).json.approval.way).toBe("policy");
 });
 
+test("Y2 a tested field that is in the query and not in the body asks", async () => {
+  const books = await service();
+  await books.turnOn({ when: SMALL });
+  const asForm = { headers: { "content-type": "application/x-www-form-urlencoded" } };
+  await expectAsks(
+    books,
+    () => books.post("/charges?amount=5", { customer: "c" }),
+    () => books.post("/charges?amount=5", {}),
+    () => books.post("/charges?amount=5", "customer=c", asForm),
+  );
+  await expectPasses(
+    books,
+    () => books.post("/charges?amount=5", { amount: 5 }),
+    () => books.post("/charges?customer=c", { amount: 5 }),
+    () => books.post("/charges?amount=5&customer=c"),
+  );
+});
+
 test("Y2 2^53+1 is not 2^53", async () => {
   const books = await service();
   for (const op of ["<=", "="]) {

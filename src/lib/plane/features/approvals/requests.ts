@@ -38,6 +38,7 @@ export function draftRequest(
     ...(write.isWithinGates ? [] : ["(call)"]),
     ...sent.filter((field) => !kept.includes(field)).map(({ name }) => name),
     ...write.unlisted.slice(0, MAX_UNLISTED_NAMES).map((name) => name.slice(0, 128)),
+    ...write.queryOnly.map((name) => ({ query: name })),
   ];
   return {
     id: uuid(),

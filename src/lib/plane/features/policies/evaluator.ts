@@ -92,11 +92,16 @@ export function evaluatorOf(rule: PolicyRule): PolicyEvaluator {
     failure: `it fails: ${testInWords(test)}`,
   }));
   const mayBeBelowZero = new Set(fieldsBelowZero(rule));
+  const reliedOn = new Set([...tests.map(({ field }) => field), daily_sum?.field]);
   const mostInSum = daily_sum && exactOf(daily_sum.max);
 
   return {
     weigh({ bound, unlisted }) {
-      if (unlisted !== "[]") return "it holds something that its gate neither binds nor lists as free";
+      for (const doubt of JSON.parse(unlisted) as (string | { query: string })[]) {
+        if (typeof doubt === "string")
+          return "it holds something that its gate neither binds nor lists as free";
+        if (reliedOn.has(doubt.query)) return `its ${doubt.query} is in the query, and not in the body`;
+      }
       const sent: Record<string, string> = JSON.parse(bound);
       for (const { field, holds, failure } of tests) {
         const json = fieldIn(sent, field);
