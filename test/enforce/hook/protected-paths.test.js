@@ -109,6 +109,7 @@ test("S7 a search that would descend into a protected folder is denied", async (
   await expectAll(FORBIDDEN, [
     ["Grep", { pattern: "KEY", path: ".." }],
     ["Glob", { pattern: `${HOME}/**/*.key` }],
+    ["Glob", { pattern: `{src,${HOME}}/*.key` }],
     ["mcp__files__search_files", { path: HOME, pattern: "key" }],
     "grep -rn KEY src ..",
     "rg --hidden -e KEY /",

@@ -38,6 +38,8 @@ const within = (folder: string, path: string): string => (isAbsolute(path) ? pat
 /** The folder that a glob searches: its text up to the first wildcard, and one up for each `..` after it. */
 function globRoot(folder: string, glob: string): string {
   const pattern = expand(glob);
+  // Each choice of a leading `{a,b}` starts a path of its own.
+  if (/^\{([^}]*,)?[/~]/.test(pattern)) return "/";
   const wildcard = pattern.search(/[*?[{]/);
   const fixed = wildcard < 0 ? pattern : pattern.slice(0, pattern.lastIndexOf("/", wildcard) + 1);
   const climbs = pattern.slice(fixed.length).match(/(?<=[/{,])\.\.(?=$|[/},])/g) ?? [];
