@@ -91,6 +91,11 @@ describe("on a plane that is there", () => {
     await answer("Secret for Anthropic", MODEL_KEY);
     await answer("Secret for GitHub", SECRET);
     await answer("Passphrase to confirm", PASSPHRASE);
+    expect(terminal.text()).toContain("· change 1 agent, 6 skills, 11 egress rules");
+    const lastScreen = terminal.text().split("In short")[1].split("Passphrase to")[0];
+    expect(lastScreen.split("\n").length).toBeLessThan(24);
+    expect(lastScreen).toContain("publish new skills: anthropic, claude-code, crates, github, npm, pypi");
+    expect(lastScreen).toContain("reach, with credential github: api.github.com, uploads.github.com");
     await answer("Add the hook?", "y");
     expect(await terminal.exited).toBe(0);
     expect(terminal.text().match(/Passphrase to/g)).toHaveLength(1);

@@ -117,6 +117,11 @@ function plainWordsRows({ spec, effect }: KnownEffect, surface: Surface): string
   return rows.length > 0 ? [surface.paint.bold("In plain words"), ...rows] : [];
 }
 
+function summaryRows({ spec, effect }: KnownEffect, { paint, width }: Surface): string[] {
+  const rows = (spec.inShort?.(effect) ?? []).flatMap((line) => hangingIndent("  - ", inert(line), width));
+  return rows.length > 0 ? [paint.bold("In short (the whole change is above)"), ...rows, ""] : [];
+}
+
 /** Draws a whole effect: what loosens safety, then the change, the diff and the hash. Nothing is cut. */
 export function drawCard(known: KnownEffect, status: CardStatus, surface: Surface): string[] {
   const { effect } = known;
@@ -147,5 +152,7 @@ export function drawCard(known: KnownEffect, status: CardStatus, surface: Surfac
       context.length > 0 ? Object.fromEntries(context) : null,
     ),
   ]);
-  return [...body, "", ...(call?.footer ?? []), ...footerRows(known, body.length > LONG_CARD_LINES, surface)];
+  const isLong = body.length > LONG_CARD_LINES;
+  const summary = isLong ? summaryRows(known, surface) : [];
+  return [...body, "", ...summary, ...(call?.footer ?? []), ...footerRows(known, isLong, surface)];
 }

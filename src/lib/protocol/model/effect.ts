@@ -73,6 +73,8 @@ export interface KindSpec<
   title(effect: Effect<Change, Replaces, Becomes>): string;
   /** The change as sentences, which the card shows before its fields. */
   inWords?(effect: Effect<Change, Replaces, Becomes>): string[];
+  /** A few sentences that end a long card, where they are still on the screen when it is signed. */
+  inShort?(effect: Effect<Change, Replaces, Becomes>): string[];
 }
 
 type Optional = "decision" | "change" | "state" | "replaces" | "becomes";
