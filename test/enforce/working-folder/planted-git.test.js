@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { eventually } from "../../support/command.js";
 import { describeWithPrograms } from "../../support/programs.js";
 import { placeIn, project } from "../../support/working-folder.js";
@@ -39,6 +39,11 @@ const CASES = {
   "core.hooksPath in a new worktree": [
     `${REPOSITORY}; git config core.hooksPath hooks`,
     'git worktree add -q tree; script tree/hooks/pre-commit "$TRAP"',
+    `cd tree; ${USE}`,
+  ],
+  "a hook manager's file in a new worktree": [
+    `${REPOSITORY}; script .git/hooks/pre-commit "test ! -f lefthook.yml || sh lefthook.yml"`,
+    'git worktree add -q tree; put tree/lefthook.yml "$TRAP"',
     `cd tree; ${USE}`,
   ],
   "the script that a hook links to": [
@@ -153,6 +158,23 @@ describeWithPrograms(["bwrap", "git"], "what git would run outside", () => {
     expect(readFileSync(`${placeIn(report, ".git/hooks")}/post-index-change`, "utf8")).toContain("touch");
     for (const line of ["out of a/b/.git/config", "did not take core.fsmonitor"])
       expect(readFileSync(placeIn(report, line), "utf8")).toContain("touch");
+  });
+
+  test("S2 a new repository keeps no hooks in the folder that the global settings name", async () => {
+    const { root, guarded, has } = await project("git config -f ../global core.hooksPath checks");
+    vi.stubEnv("GIT_CONFIG_GLOBAL", `${root}/global`);
+    onTestFinished(() => vi.unstubAllEnvs());
+    const { report } = await guarded('git init -q a; script a/checks/pre-commit "$TRAP"; put b/checks/x 1');
+    expect(report).toContain("Set aside a/checks");
+    expect([has("a/checks"), has("b/checks")]).toEqual([false, true]);
+  });
+
+  test("a new worktree keeps a hook manager's file that is unchanged", async () => {
+    const { guarded, has } = await project(
+      "git init -q; commit lefthook.yml; script .git/hooks/pre-commit ': lefthook'",
+    );
+    expect((await guarded("git worktree add -q tree")).report).toBe("");
+    expect(has("tree/lefthook.yml")).toBe(true);
   });
 
   test("S2 a repository made at the top is disarmed while the run goes on", async () => {

@@ -54,7 +54,7 @@ export async function guardWorkingFolder({
   const run: RunRecord = {
     folders: [...new Set([real, ...alsoWritable.map((path) => realpathSync.native(path))])],
     ...{ home: realpathSync.native(home.folder), state },
-    ...{ settings: [], named: [], repositories: [], submodules: [], deferred: [] },
+    ...{ settings: [], named: [], relativeHooks: [], repositories: [], submodules: [], deferred: [] },
   };
   const report = new Report(run);
   for (const line of await settleOtherRuns(run)) report.say(line);

@@ -12,7 +12,16 @@ const EDITORS = [
   ...[".exrc", ".vimrc", ".lvimrc", ".nvimrc", ".nvim.lua", ".lazy.lua", ".neoconf.json"],
 ];
 
-const SHELLS = [".envrc", ".direnv", ".autoenv.zsh", ".mise.toml", "mise.toml", "mise.local.toml"];
+const SHELLS = [
+  ".envrc",
+  ".direnv",
+  ".autoenv.zsh",
+  ".mise",
+  ".mise.toml",
+  ".mise.local.toml",
+  "mise.toml",
+  "mise.local.toml",
+];
 
 export const SETTING_NAMES = [...AGENTS, ...EDITORS, ...SHELLS];
 

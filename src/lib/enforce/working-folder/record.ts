@@ -27,6 +27,8 @@ export interface RunRecord {
   settings: Setting[];
   /** Paths that are settings because something names them, whether or not they exist. */
   named: string[];
+  /** Relative values of `core.hooksPath` in the person's own settings. They name a folder in each new repository. */
+  relativeHooks: string[];
   repositories: Repository[];
   /** The folders of submodules, in which `git status` runs git. */
   submodules: string[];

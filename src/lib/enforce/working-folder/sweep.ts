@@ -1,6 +1,6 @@
 // Finds what appeared in the writable folders, where no mount could be, and disarms it.
 import { existsSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { isWithin } from "../sandbox/mounts.ts";
 import { disarm, disarmSettings, isGitsOwn } from "./git/disarm.ts";
 import { pathIn, pointsBack } from "./git/discover.ts";
@@ -76,6 +76,15 @@ async function check(
 export const outermost = (folders: string[]): string[] =>
   folders.filter((folder) => !folders.some((other) => other !== folder && isWithin(folder, other)));
 
+function nameHooksOfNewRepositories(run: RunRecord, dotGits: string[]): void {
+  const known = run.repositories.flatMap(({ checkouts }) => checkouts.map(({ workTree }) => workTree));
+  for (const dotGit of dotGits.filter((path) => !known.includes(dirname(path)) && !isKnown(run, path)))
+    for (const hooks of run.relativeHooks) {
+      const path = resolve(dirname(dotGit), hooks);
+      if (isWithin(dirname(path), dirname(dotGit))) run.named.push(path);
+    }
+}
+
 /** `inUse` are the folders of runs that are still going, whose new worktrees must be left alone. */
 export async function sweepAll(run: RunRecord, report: Report, inUse: string[]): Promise<void> {
   const known = new Set([
@@ -87,6 +96,7 @@ export async function sweepAll(run: RunRecord, report: Report, inUse: string[]):
     folder === run.home ||
     (known.has(folder) && !isOpen(folder) && (isKnownRepository(run, folder) || isKnown(run, folder)));
   const found = scan(outermost(run.folders), { thorough: true, skip });
+  nameHooksOfNewRepositories(run, found.dotGits);
   await check(run, report, found, { isThorough: true, inUse });
   const identities = new Set(run.settings.map(({ identity }) => identity));
   for (const path of found.misnamed) if (!identities.has(identityOf(path) ?? "")) report.setAside(path);

@@ -47,6 +47,9 @@ export async function adoptWorktrees(run: RunRecord, report: Report, repository:
     repository.checkouts.push({ name, workTree: dirname(dotGit) });
     for (const file of OPERATIONS) repository.digests[join(name, file)] = digestAt(join(folder, file));
     for (const hooks of repository.relativeHooks) run.named.push(resolve(dirname(dotGit), hooks));
+    for (const [hooks, files] of repository.managedHooks)
+      if (statOf(resolve(dirname(dotGit), hooks)))
+        for (const file of files) run.named.push(join(dirname(dotGit), file));
   }
 }
 

@@ -86,7 +86,7 @@ export function addRepository(run: RunRecord, folder: string, workTree?: string)
   if (!repository) {
     repository = {
       ...{ gitDir, identity: identityOf(gitDir) ?? "", state: newStatePath(run), checkouts: [] },
-      ...{ alternates: alternatesOf(run, gitDir), relativeHooks: [], digests: {} },
+      ...{ alternates: alternatesOf(run, gitDir), relativeHooks: [], managedHooks: [], digests: {} },
       objectFormat: "sha1",
       worktrees: namesIn(join(gitDir, "worktrees")).map((name) => join("worktrees", name)),
       ...{ hasReftable: false, isPartial: false, isSparse: false, isCopied: false },
@@ -120,15 +120,17 @@ async function followIncludes(run: RunRecord, first: string[]): Promise<Entry[]>
   return entries;
 }
 
-function nameHooks(run: RunRecord, folder: string, workTree: string): void {
+/** Returns the files of a checkout that these hooks run. */
+function nameHooks(run: RunRecord, folder: string, workTree: string): string[] {
   addNamed(run, folder);
   const real = realPathOf(folder) ?? folder;
   if (run.folders.includes(real)) for (const hook of COMMON_HOOKS) addNamed(run, join(real, hook));
   else for (const link of linksIn(real, readTree(real))) addNamed(run, link);
   const hooks = namesIn(real).filter((name) => COMMON_HOOKS.includes(name));
   const text = folder + hooks.map((name) => readText(join(real, name))).join();
-  for (const [word, names] of Object.entries(HOOK_MANAGERS))
-    if (text.includes(word)) for (const name of names) addNamed(run, join(workTree, name));
+  const files = Object.entries(HOOK_MANAGERS).flatMap(([word, names]) => (text.includes(word) ? names : []));
+  for (const name of files) addNamed(run, join(workTree, name));
+  return files;
 }
 
 async function readSettings(
@@ -151,7 +153,7 @@ async function readSettings(
   const monitors = pathsIn("core.fsmonitor").filter((value) => value.includes("/"));
   for (const { workTree = gitDir } of checkouts) {
     for (const folder of [join(gitDir, "hooks"), ...pathsIn("core.hookspath")])
-      nameHooks(run, resolve(workTree, folder), workTree);
+      repository.managedHooks.push([folder, nameHooks(run, resolve(workTree, folder), workTree)]);
     for (const file of [...monitors, ...pathsIn("core.attributesfile"), join(gitDir, "info/attributes")])
       addNamed(run, resolve(workTree, file));
   }
@@ -168,7 +170,6 @@ export async function discoverRepositories(run: RunRecord, found: Findings): Pro
   // Folders of other names are mostly the data of tests, which must be shown as they are.
   for (const folder of found.gitFolders)
     if (folder.endsWith(".git") || run.folders.includes(folder)) addRepository(run, folder);
-  if (run.repositories.length === 0) return;
 
   const { GIT_CONFIG_GLOBAL, XDG_CONFIG_HOME } = process.env;
   const personal = followIncludes(run, [
@@ -177,4 +178,7 @@ export async function discoverRepositories(run: RunRecord, found: Findings): Pro
     resolve(GIT_CONFIG_GLOBAL || join(homedir(), ".gitconfig")),
   ]);
   await Promise.all(run.repositories.map((repository) => readSettings(run, repository, personal)));
+  run.relativeHooks = valuesOf(await personal, "core.hookspath").filter(
+    (path) => !isAbsolute(fromHome(path)),
+  );
 }

@@ -26,6 +26,8 @@ export interface Repository {
   alternates: string[];
   /** Values of `core.hooksPath` that are relative, and so name a folder in each new worktree. */
   relativeHooks: string[];
+  /** Folders of hooks as git's settings give them, each with the files of a checkout that its hooks run. */
+  managedHooks: [folder: string, files: string[]][];
   objectFormat: "sha1" | "sha256";
   hasReftable: boolean;
   isPartial: boolean;
