@@ -45,6 +45,16 @@ describeWithPrograms(["git", "bwrap"], "undoing changes to a repository", () => 
     expect(gitState()).toBe(after);
   });
 
+  test("an undo that takes a later commit off a branch gives the command that brings it back", async () => {
+    const { run, sessions, sh } = project(REPOSITORY);
+    const id = await run("git commit -q --allow-empty -m agent");
+    sh("git commit -q --allow-empty -m mine");
+    const { stdout } = await sessions("undo", id);
+    expect(sh("git log --format=%s")).not.toContain("mine");
+    await sessions(...stdout.match(/^ {2}outturn sessions (undo \w+ --path .+)$/m)[1].split(" "));
+    expect(sh("git log --format=%s")).toContain("mine");
+  });
+
   test("a later branch stays, even if git has packed and pruned since", async () => {
     const { run, sessions, sh } = project(`${REPOSITORY}; git commit -qm unpushed --allow-empty`);
     const id = await run("git commit -q --amend --allow-empty -m agent; git branch agent");

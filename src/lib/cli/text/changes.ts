@@ -1,4 +1,4 @@
-import { plural } from "../../base/text.ts";
+import { plural, shellWord } from "../../base/text.ts";
 import type { Changes, FileChange, RefChange } from "../../enforce/snapshot/changes.ts";
 import { REASONS } from "../../enforce/snapshot/left-out.ts";
 import type { Report } from "../../enforce/snapshot/report.ts";
@@ -113,6 +113,16 @@ export function undoText(folder: string, result: Undone): string[] {
     titled(
       `These had changed again since the run, and were put back too. To get a later version again, run \`${again} --path PATH\`.`,
       those(true),
+    ),
+    titled(
+      "These branches had moved since the run, so commits of yours may have left them. To move one forward again:",
+      refs
+        .filter(({ changed_since, ref, before }) => changed_since && before && ref.startsWith("refs/heads/"))
+        .map(({ repository, ref }) =>
+          // `--path` does not reach a repository above the folder.
+          repository.startsWith("../") ? again : `${again} --path ${shellWord(`${repository}/${ref}`)}`,
+        )
+        .map((command) => `  ${inert(command)}`),
     ),
     titled(
       "These were in the way and are in no snapshot, so they were renamed:",
