@@ -7,7 +7,7 @@ const onPostgres = process.env.OUTTURN_TEST_DATABASE === "postgres";
 const SAME_ON_EITHER = [
   "test/{base,cli,client,crypto,net,package,protocol,redact,skills,terminal,tour}/**",
   "test/files/{credential-import,saved-files}.test.js",
-  "test/store/{allows,postgres,starting-together}.test.js",
+  "test/store/{allows,postgres,postgres-*,starting-together}.test.js",
   "test/enforce/run/{clients,differential,node}.test.js",
 ];
 

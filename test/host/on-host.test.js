@@ -1,8 +1,8 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, beforeAll, describe, expect, test, vi } from "vitest";
+import { afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { atEnd, eventually, outturn, ROOT, scratchFolder } from "../support/command.js";
 import { entries, newPath } from "../support/host.js";
 import { codeOf, startPlane } from "../support/plane.js";
@@ -129,6 +129,36 @@ describe.skipIf(onPostgres)("plane install", () => {
     if (hasAnalyzer)
       expect(spawnSync("systemd-analyze", ["verify", json.path]).stderr.toString()).not.toContain("outturn");
   });
+
+  test.each(["systemd", "launchd"])(
+    "a %s service keeps the proxy settings, in a private file",
+    async (manager) => {
+      const proxies = {
+        HTTPS_PROXY: ["http://ops", "it's%23$x@proxy.test:3128"].join(":"),
+        NO_PROXY: "a.test, b.test",
+      };
+      const words = ["--user", "--manager", manager, "--out", scratchFolder()];
+      const { json, stdout } = await install(words, {
+        https_proxy: proxies.HTTPS_PROXY,
+        NO_PROXY: proxies.NO_PROXY,
+      });
+      onTestFinished(() => rmSync(json.proxy_file));
+      const unit = readFileSync(json.path, "utf8");
+      expect(unit + stdout).not.toContain("proxy.test");
+      expect(unit).toMatch(/node(" "|<.string><string>)--env-file=.*\/proxy\.env.*run\.js/);
+      expect(statSync(json.proxy_file).mode & 0o777).toBe(0o600);
+      const print = [`--env-file=${json.proxy_file}`, "-p", "JSON.stringify(process.env)"];
+      const loaded = () => JSON.parse(execFileSync(process.execPath, print, { env: {} }));
+
+      // As under sudo, which drops these variables.
+      expect((await install(words)).json).toEqual(json);
+      const other = { HTTPS_PROXY: "http://other.test" };
+      expect((await install(words, other)).json.error.code).toBe("already_exists");
+      expect(loaded()).toMatchObject(proxies);
+      await install([...words, "--force"], other);
+      expect(loaded()).toMatchObject(other);
+    },
+  );
 
   test("--user writes into the user's own folders, escapes the path, and keeps an edited file", async () => {
     const HOME = scratchFolder();

@@ -4,7 +4,6 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { ApiClient } from "../../src/lib/client/api-client.ts";
-import { PostgresUrl } from "../../src/lib/net/postgres-url.ts";
 import { atEnd, eventually, outturn, scratchFolder } from "../support/command.js";
 import { EXCHANGE, postForm, prepareDelegation } from "../support/delegation.js";
 import { backUp, entries, newPath, serve } from "../support/host.js";
@@ -30,19 +29,6 @@ async function addInstance(plane, role) {
   await serve(added.data);
   return { ...added, port: ports.port, as: ({ token }) => new ApiClient({ url: added.url, token }) };
 }
-
-test("a database elsewhere gets verified TLS by default, and no error repeats a URL", () => {
-  expect(new PostgresUrl("postgres://u:p@db.example.com/x").reveal()).toContain("sslmode=verify-full");
-  expect(new PostgresUrl("postgres://u:p@localhost/x?host=db.example.com").reveal()).toContain("verify-full");
-  expect(new PostgresUrl(" postgresql://u:p@127.0.0.1/x\r\n").reveal()).toBe("postgresql://u:p@127.0.0.1/x");
-  for (const text of [
-    "https://h/hunter2",
-    "postgres://u:1/hunter2@h/x",
-    ["postgres://u", "hunter2#@h/x"].join(":"),
-    "hunter2",
-  ])
-    expect(() => new PostgresUrl(text)).toThrow(/^(?!.*hunter2)A database's URL/);
-});
 
 describe.skipIf(!hasPostgres)("on PostgreSQL", () => {
   beforeAll(async () => {

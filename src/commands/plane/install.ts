@@ -7,7 +7,8 @@ import { install } from "../../lib/host/service/install.ts";
 export default class PlaneInstall extends OutturnCommand<typeof PlaneInstall> {
   static override summary = "Write a service that runs the plane under an account of its own";
   static override description =
-    "It writes one file, and prints the commands that make the account and start the service.";
+    "It writes the service's file, and prints the commands that make the account and start the service. " +
+    "HTTPS_PROXY, HTTP_PROXY and NO_PROXY are kept for the service in proxy.env, a private file in the data folder.";
   static override examples = [
     "sudo outturn plane install --data /var/lib/outturn",
     "outturn plane install --user",
@@ -30,11 +31,18 @@ export default class PlaneInstall extends OutturnCommand<typeof PlaneInstall> {
   protected async perform() {
     const manager = this.flags.manager ?? (process.platform === "darwin" ? "launchd" : "systemd");
     const result = install(this.operator.dataFolder(this.flags.data), { ...this.flags, manager });
-    const { path, problems, steps } = result;
+    const { path, problems, proxy_file, steps } = result;
+    const proxy = proxy_file ? [`The service reads its proxy settings from ${proxy_file}.`] : [];
     const first = problems.length > 0 ? ["It is not safe to install yet:", ...problems, ""] : [];
     return {
       json: result,
-      text: done(`Wrote ${path}.`, ...first, "To finish, run:", ...steps.map((step) => `  ${step}`)),
+      text: done(
+        `Wrote ${path}.`,
+        ...proxy,
+        ...first,
+        "To finish, run:",
+        ...steps.map((step) => `  ${step}`),
+      ),
     };
   }
 }

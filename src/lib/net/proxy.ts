@@ -13,12 +13,12 @@ export const portOf = (url: URL): number => Number(url.port) || (url.protocol ==
 /** The proxy that the environment names for a URL. Loopback and `NO_PROXY` matches go direct. */
 export function proxyFor(url: URL, env: Environment = process.env): URL | undefined {
   const variable = url.protocol === "https:" ? "HTTPS_PROXY" : "HTTP_PROXY";
-  const setting = read(env, variable);
+  const setting = proxySetting(env, variable);
   if (setting === "") return undefined;
 
   const host = withoutBrackets(url.hostname).replace(/\.$/, "");
   const exemptions =
-    read(env, "NO_PROXY")
+    proxySetting(env, "NO_PROXY")
       .toLowerCase()
       .match(/[^\s,]+/g) ?? [];
   const isLocal = isLoopbackHost(host) || host.endsWith(".localhost");
@@ -36,7 +36,10 @@ export function proxyFor(url: URL, env: Environment = process.env): URL | undefi
 /** A proxy as a message may name it: with no user name or password. */
 export const describeProxy = (proxy: URL): string => `${proxy.protocol}//${proxy.hostname}:${portOf(proxy)}`;
 
-const read = (env: Environment, name: string): string => (env[name.toLowerCase()] || env[name] || "").trim();
+export const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"];
+
+export const proxySetting = (env: Environment, name: string): string =>
+  (env[name.toLowerCase()] || env[name] || "").trim();
 
 /** As in curl, a name covers its subdomains, and a range covers a host that is written as an address. */
 export function exempts(entry: string, host: string, port: number): boolean {

@@ -125,7 +125,7 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
     if (roles.includes("api"))
       await open(createListener(plane, { ...network, routes, tokenOf: bearerOf }), "api");
     if (roles.includes("gateway")) {
-      const ownPorts = [config.port, config.gateway_port, readDatabaseUrl(folder)?.localPort ?? []].flat();
+      const ownPorts = [config.port, config.gateway_port, readDatabaseUrl(folder)?.localPorts ?? []].flat();
       const delivery = {
         keyring: new SealKeyring(() => readSealKeys(folder)),
         outbound: new Outbound({ ...outbound, ownPorts: () => ownPorts }),

@@ -13,10 +13,10 @@ import {
   versionOf,
   withConnection,
 } from "./backend.ts";
+import { openPool } from "./postgres-pool.ts";
 import { MAX_SHARED_COMMITS } from "./shared-commits.ts";
 import type { Tables } from "./tables/index.ts";
 
-const CONNECT_TIMEOUT_MS = 4 * SECOND;
 const QUERY_TIMEOUT_MS = LOCK_WAIT_MS + 2 * SECOND;
 const MIGRATION_TIMEOUT_MS = 3600 * SECOND;
 
@@ -65,10 +65,12 @@ const storeIfCurrent = (version: string, row: Tables["unchained"] | undefined): 
     commit`;
 };
 
+const READ_ONLY = "25006";
+
 const EXPLANATIONS: Record<string, string> = {
   "55P03": BUSY,
   "53100": "cannot be written: the disk is full",
-  "25006": "cannot be written: it is read-only, as a standby is",
+  [READ_ONLY]: "cannot be written: it is read-only, as a standby is",
 };
 
 /** Times, counts and sums come back as numbers, as they do from SQLite. */
@@ -95,7 +97,8 @@ function wrapClient(client: pg.PoolClient, url: PostgresUrl): PostgresPoolClient
       const answered = error instanceof pg.DatabaseError && error.severity === "ERROR";
       const Fault = text.endsWith("commit") && !answered ? UnknownOutcome : Error;
       const fault = Object.assign(new Fault(url.describe(error)), { code: systemCodeOf(error) });
-      if (!answered) lost = fault;
+      // A server that has turned read-only may no longer be the primary, so the host is chosen again.
+      if (!answered || fault.code === READ_ONLY) lost = fault;
       throw fault;
     });
   };
@@ -111,24 +114,11 @@ function wrapClient(client: pg.PoolClient, url: PostgresUrl): PostgresPoolClient
 
 /** `server.changes` rises when another server answers. Older connections may lead to the old one, and are closed. */
 function dialectFor(url: PostgresUrl, max: number, server: { changes: number }): PostgresDialect {
-  const pool = new pg.Pool({
-    connectionString: url.reveal(),
-    application_name: "outturn",
-    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    idleTimeoutMillis: 60 * SECOND,
-    keepAlive: true,
-    allowExitOnIdle: true,
-    max,
-    types,
-  });
-  // A connection that drops between queries is replaced, or fails the next one.
-  pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
+  const pool = openPool(url, { max, types });
   // Kysely knows a connection by its client object.
   const wrappers = new WeakMap<pg.PoolClient, { wrapper: PostgresPoolClient; serverChanges: number }>();
   const connect = async (): Promise<PostgresPoolClient> => {
-    const client = await pool.connect().catch((error) => {
-      throw new Error(url.describe(error));
-    });
+    const client = await pool.connect();
     const known = wrappers.getOrInsertComputed(client, () => ({
       wrapper: wrapClient(client, url),
       serverChanges: server.changes,

@@ -3,9 +3,8 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Home } from "../../client/home.ts";
 import { readJsonIfPresent, readTextIfPresent } from "../../files/private-files.ts";
+import { PostgresUrl } from "../../net/postgres-url.ts";
 import { portOf } from "../../net/proxy.ts";
-
-const POSTGRES_PORT = 5432;
 
 /** Undefined too for the file of a plane that runs under another account. */
 function ifReadable<Value>(read: () => Value): Value | undefined {
@@ -22,6 +21,14 @@ const configIn = (folder: string) =>
     readJsonIfPresent<{ tls_key?: string; port?: number; gateway_port?: number }>(join(folder, "plane.json")),
   );
 
+function databasePortsIn(folder: string): number[] {
+  const hosts = ifReadable(() => {
+    const text = readTextIfPresent(join(folder, "database.url"));
+    return text === undefined ? undefined : new PostgresUrl(text).hosts;
+  });
+  return hosts?.map(({ port }) => port) ?? [];
+}
+
 /** Outturn's home, and the data folders and TLS keys of its planes, with links resolved. */
 export function planePaths(home: Home): string[] {
   const ofPlanes = home.dataFolders().flatMap((folder) => {
@@ -35,11 +42,8 @@ export function planePaths(home: Home): string[] {
 export function planePorts(home: Home, gatewayUrl: string): Set<number> {
   const urls = [gatewayUrl, process.env.OUTTURN_URL, ...home.profiles().map((profile) => profile.read().url)];
   const ofFolders = [home.path("plane"), ...home.dataFolders()].flatMap((folder) => {
-    const database = URL.parse(
-      ifReadable(() => readTextIfPresent(join(folder, "database.url")))?.trim() ?? "",
-    );
     const { port, gateway_port } = configIn(folder) ?? {};
-    return [port, gateway_port, database && Number(database.port || POSTGRES_PORT)];
+    return [port, gateway_port, ...databasePortsIn(folder)];
   });
   const ofUrls = urls.map((url) => URL.parse(url ?? "")).map((url) => url && portOf(url));
   return new Set([...ofUrls, ...ofFolders].filter((port) => typeof port === "number"));

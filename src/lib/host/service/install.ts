@@ -4,9 +4,10 @@ import { messageOf, Refusal } from "../../base/errors.ts";
 import { shellWord } from "../../base/text.ts";
 import { ENTRY_POINT } from "../../files/package-paths.ts";
 import { readPlaneConfig } from "../../files/plane-config.ts";
-import { readTextIfPresent } from "../../files/private-files.ts";
+import { readTextIfPresent, writePrivateFile } from "../../files/private-files.ts";
 import { writeFile } from "../../files/write-file.ts";
 import { MANAGERS, type ServiceManager } from "./managers.ts";
+import { PROXY_FILE, proxyFileText } from "./proxy-file.ts";
 import { isPlaneUnit, type Service } from "./units.ts";
 
 export interface InstallRequest {
@@ -78,8 +79,10 @@ export function install(given: string, request: InstallRequest) {
   ];
   if (problems.length > 0 && out === undefined) throw new Refusal("forbidden", problems.join("\n"));
 
+  const proxyText = proxyFileText(folder, request.force);
+  const proxyFile = proxyText ? join(data, PROXY_FILE) : null;
   const command = [
-    ...program,
+    ...program.toSpliced(1, 0, ...(proxyFile ? [`--env-file=${proxyFile}`] : [])),
     "plane",
     "serve",
     "--data",
@@ -93,6 +96,7 @@ export function install(given: string, request: InstallRequest) {
   const installed = join(manager.folder(user), manager.file(name));
   const path = out === undefined ? installed : resolve(out, manager.file(name));
   writeUnit(path, manager.render(service), request.force);
+  if (proxyText) writePrivateFile(join(folder, PROXY_FILE), proxyText);
 
   const asRoot = (...words: string[]) => (user ? words : ["sudo", ...words]);
   const steps = [
@@ -103,5 +107,13 @@ export function install(given: string, request: InstallRequest) {
     path !== installed && asRoot("cp", path, installed),
     ...manager.start(service, installed),
   ].flatMap((words) => (words ? [words.map(shellWord).join(" ")] : []));
-  return { path, manager: request.manager, account: account ?? null, data, steps, problems };
+  return {
+    path,
+    manager: request.manager,
+    account: account ?? null,
+    data,
+    proxy_file: proxyFile,
+    steps,
+    problems,
+  };
 }
