@@ -45,6 +45,7 @@ export async function race(targets, { quick }) {
   }
   return runs.map((all) => ({
     perSecond: median(all.slice(1).map(({ perSecond }) => perSecond)),
+    p50: median(all.slice(1).map(({ p50 }) => p50)),
     p99: median(all.slice(1).map(({ p99 }) => p99)),
     requests: all.reduce((sum, { requests }) => sum + requests, 0),
     residentMiB: all.at(-1).residentMiB,

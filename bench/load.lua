@@ -26,7 +26,8 @@ end
 
 function done(summary, latency)
   local errors = summary.errors
-  print(string.format('{"requests":%d,"seconds":%f,"p99":%f,"wrong":%d,"failed":%d}',
-    summary.requests, summary.duration / 1e6, latency:percentile(99) / 1e3, threads[1]:get("wrong"),
+  print(string.format('{"requests":%d,"seconds":%f,"p50":%f,"p99":%f,"wrong":%d,"failed":%d}',
+    summary.requests, summary.duration / 1e6, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3,
+    threads[1]:get("wrong"),
     errors.connect + errors.read + errors.write + errors.timeout))
 end

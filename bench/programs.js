@@ -10,6 +10,7 @@ const fromCondaForge = (name) => `micromamba create -p DIR -c conda-forge ${name
 const HOW_TO_INSTALL = {
   wrk: "apt-get install wrk",
   socat: "apt-get install socat ripgrep",
+  nginx: "apt-get install nginx-light",
   age: "apt-get install age",
   vault: fromCondaForge("vault"),
   opa: fromCondaForge("opa"),

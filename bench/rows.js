@@ -32,7 +32,11 @@ export async function raceRow(what, plane, peer, { atLeast, note, ...options }) 
   return {
     what,
     figure: perSecond(ours.perSecond),
-    note: [`p99 ${ours.p99.toFixed(1)} ms`, `${ours.residentMiB.toFixed(0)} MiB`, note ?? []]
+    note: [
+      `median ${ours.p50.toFixed(1)} ms, p99 ${ours.p99.toFixed(1)} ms`,
+      `${ours.residentMiB.toFixed(0)} MiB`,
+      note ?? [],
+    ]
       .flat()
       .join(", "),
     versus: peer && {
@@ -57,7 +61,7 @@ export function memoryRows(rows) {
       digits: 0,
       peer: vault && "Vault, after its writes",
       theirs: vault?.memory.theirs,
-      atMost: 0.5,
+      atMost: 0.4,
     }),
   ];
 }

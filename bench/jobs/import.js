@@ -40,7 +40,7 @@ export default async function sealing(options) {
       note: `start to committed; a re-run takes ${median(times.unchanged).toFixed(0)} ms in all`,
       peer: age && `${age.name}, a process each`,
       theirs: median(theirs) / COUNT,
-      atMost: 0.5,
+      atMost: 0.25,
     }),
   ];
 }

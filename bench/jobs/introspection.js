@@ -18,5 +18,5 @@ export default async function introspection(options) {
   const plane = introspecting(scene, tokens);
   const peer = provider && introspecting(provider, theirs, "/token/introspection");
   const note = `${scene.size}, ${tokens.length} tokens`;
-  return [await raceRow("Introspection, recorded", plane, peer, { ...options, atLeast: 2, note })];
+  return [await raceRow("Introspection, recorded", plane, peer, { ...options, atLeast: 3, note })];
 }

@@ -4,6 +4,7 @@ import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
 import { BIN, cleanEnv, scratchFolder } from "../../test/support/command.js";
 import { gatewayScene, SECRET } from "../gateway-scene.js";
+import { npmRegistry } from "../npm-registry.js";
 import { setUpSrt } from "../peers/srt.js";
 import { costRow } from "../rows.js";
 import { median } from "../support.js";
@@ -30,14 +31,17 @@ async function timeInTurns(commands, rounds, expected) {
 
 export default async function run(options) {
   const [reads, size, rounds] = options.quick ? [300, 64, 1] : [3000, 1024, 5];
-  const { upstream, env } = await gatewayScene(({ url }, response) =>
-    url === "/large"
-      ? pipeline(
-          Array(size).fill(MIB),
-          response.writeHead(200, { "content-type": "application/zip", "content-length": size * MIB.length }),
-        )
-      : response.setHeader("content-type", "application/json").end('{"id":"ord_8f3a91c2","amount":4200}'),
-  );
+  const packages = options.quick ? 30 : 300;
+  const registry = npmRegistry(packages);
+  const { upstream, env } = await gatewayScene((request, response) => {
+    if (request.url.startsWith("/npm/")) return registry(request, response);
+    if (request.url !== "/large")
+      return response
+        .setHeader("content-type", "application/json")
+        .end('{"id":"ord_8f3a91c2","amount":4200}');
+    const headers = { "content-type": "application/zip", "content-length": size * MIB.length };
+    return pipeline(Array(size).fill(MIB), response.writeHead(200, headers));
+  });
   const srt = await setUpSrt(upstream, options);
   const underRun = (script) => ({
     argv: [
@@ -79,13 +83,21 @@ export default async function run(options) {
     rows.push(costRow(what, ours, { unit: "ms", digits: 0, peer: srt?.name, theirs, atMost }));
   }
 
+  const install = `cd $(mktemp -d) && echo {} > package.json &&
+    echo "${upstream.origin.replace("https:", "")}/npm/:_authToken=$KEY" > .npmrc &&
+    npm install all --loglevel error --no-audit --no-update-notifier --cache cache --registry ${upstream.origin}/npm/ >&2 &&
+    ls node_modules | wc -l && rm -rf "$PWD"`;
   const download = `${curl} -o /dev/null -w '%{size_download}' ${upstream.origin}/large`;
-  const unproxied = { argv: ["sh", "-c", download], env: { KEY: SECRET, CURL_CA_BUNDLE: upstream.caFile } };
-  const [ours, theirs] = await timeInTurns(
-    [underRun(download), unproxied],
-    Math.min(rounds, 3),
-    `${size * MIB.length}`,
-  );
-  const against = { unit: "ms", digits: 0, peer: "The same with no proxy", theirs, atMost: 1.5 };
-  return [...rows, costRow(`A ${size} MiB download under run`, ours, against)];
+  const trusting = { KEY: SECRET, CURL_CA_BUNDLE: upstream.caFile, NODE_EXTRA_CA_CERTS: upstream.caFile };
+  for (const [what, script, expected] of [
+    [`A ${size} MiB download under run`, download, size * MIB.length],
+    [`npm install of ${packages} packages under run`, install, packages],
+  ]) {
+    const commands = [underRun(script), { argv: ["sh", "-c", script], env: trusting }];
+    const [ours, theirs] = await timeInTurns(commands, Math.min(rounds, 3), `${expected}`);
+    rows.push(
+      costRow(what, ours, { unit: "ms", digits: 0, peer: "The same with no proxy", theirs, atMost: 1.5 }),
+    );
+  }
+  return rows;
 }

@@ -1,4 +1,4 @@
-import { findOpenings, firstBytesOf } from "./openings.ts";
+import { findOpenings, firstBytesOf, skippingNoise } from "./openings.ts";
 import { behind, fitIntoJson, type Reader, type Rule, WAIT } from "./scanner.ts";
 import { type Form, formsOf } from "./spellings.ts";
 
@@ -29,7 +29,9 @@ export function attachedRule(secrets: readonly string[]): Rule | undefined {
     return { from: at, to: longest.to, marker };
   };
 
-  return { find: findOpenings(forms.map((form) => form.steps.slice(0, OPENING_STEPS))), read };
+  const find = findOpenings(forms.map((form) => form.steps.slice(0, OPENING_STEPS)));
+  const alphabet = [...new Set(forms.flatMap(({ steps }) => steps.flat()))].join("");
+  return { find: skippingNoise(find, alphabet, Math.min(...forms.map(({ steps }) => steps.length))), read };
 }
 
 /**

@@ -23,6 +23,25 @@ export function findOpenings(openings: readonly Steps[]): Rule["find"] {
   };
 }
 
+/**
+ * Starts a search at the first run of `minLength` bytes that are all in `alphabet`, since no match can start
+ * earlier. Compressed data has no such run, and is passed over after a look at about one byte in `minLength`.
+ */
+export function skippingNoise(find: Rule["find"], alphabet: string, minLength: number): Rule["find"] {
+  const isLetter = new Uint8Array(256);
+  for (const byte of Buffer.from(alphabet, "latin1")) isLetter[byte] = 1;
+  return (text, from, last) => {
+    let start = from;
+    while (start + minLength <= text.length) {
+      let at = start + minLength - 1;
+      while (at >= start && isLetter[text.charCodeAt(at)] === 1) at -= 1;
+      if (at < start) break;
+      start = at + 1;
+    }
+    return find(text, start, last);
+  };
+}
+
 export const firstBytesOf = (steps: Steps): string[] => [
   ...new Set(steps[0]?.map((bytes) => bytes.charAt(0))),
 ];

@@ -1,4 +1,5 @@
 // Finds a long piece of an attached secret, as when a host echoes it cut short.
+import { skippingNoise } from "./openings.ts";
 import { randomRuns } from "./randomness.ts";
 import { behind, fitIntoJson, MARKER, type Reader, type Rule, toByteString, WAIT } from "./scanner.ts";
 import { base64Of, coresOf } from "./spellings.ts";
@@ -102,5 +103,5 @@ export function piecesRule(secrets: readonly string[]): Rule | undefined {
     return { from: at, to: at + piece.length, marker: fitIntoJson(MARKER, behind(text, at), piece) };
   };
 
-  return { find, read };
+  return { find: skippingNoise(find, sources.map(({ bytes }) => bytes).join(""), MIN_PIECE_LENGTH), read };
 }

@@ -4,7 +4,7 @@ import { isIP } from "node:net";
 import { createSecureContext, type SecureContext } from "node:tls";
 import * as x509 from "@peculiar/x509";
 import { LRUCache } from "lru-cache";
-import { HOUR } from "../../base/time.ts";
+import { DAY, HOUR } from "../../base/time.ts";
 import { withoutBrackets } from "../../net/proxy.ts";
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
@@ -12,10 +12,10 @@ const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const newKeys = (extractable: boolean) =>
   webcrypto.subtle.generateKey(ALGORITHM, extractable, ["sign", "verify"]);
 
-/** Longer than any turn, with a margin for a clock that is set back. */
+/** A run can last for weeks, and some clients take no certificate of over 398 days. */
 const validity = () => ({
   notBefore: new Date(Date.now() - HOUR),
-  notAfter: new Date(Date.now() + 24 * HOUR),
+  notAfter: new Date(Date.now() + 397 * DAY),
 });
 
 export interface CertificateAuthority {

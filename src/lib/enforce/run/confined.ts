@@ -55,7 +55,8 @@ export async function startConfined(
   const folder = makeRunFolder(cleanUp);
   const engine = await openEngine(folder);
 
-  const homeSource = join(projectStateFolder(home, cwd), "homes", agent);
+  const state = projectStateFolder(home, cwd);
+  const homeSource = join(state, "homes", agent);
   const privateHome: ShownMount = {
     access: "write",
     path: engine.movesFolders ? realHome() : homeSource,
@@ -126,7 +127,7 @@ export async function startConfined(
     privateHome,
     extra,
     hidden,
-    scratch: folder,
+    copies: join(state, "copies", agent),
   });
   const hints = new PathHints({ mounts, cwd, home: realHome(), hidden });
   const inHome = (texts: Record<string, string> = {}, replaces = false) =>

@@ -26,7 +26,7 @@ export interface EgressOptions {
   session: RunSession;
   network: Network;
   authority: CertificateAuthority;
-  identity: ClientIdentity;
+  identity: ClientIdentity | undefined;
   direct: HostAndPort[];
   signIn?: SignIn | undefined;
   /** Set for a sandbox, which must not reach these ports of the plane. */
@@ -98,7 +98,7 @@ export async function openEgress(options: EgressOptions): Promise<Egress> {
   };
   const proxy = createProxy({
     authority,
-    clientCertificate: identity.certificate,
+    clientCertificate: identity?.certificate,
     isPrivate: network.isPrivate,
     direct,
     tunnels: {

@@ -95,7 +95,8 @@ export interface RunSettings {
   canSee(file: string): boolean;
   caCertificate: string;
   planeCaFile: string | undefined;
-  identity: ClientIdentity;
+  /** Absent where the proxy takes no password. */
+  identity: ClientIdentity | undefined;
   gatewayUrl: string;
   /** The turn token, or what stands for it. */
   placeholder: string;

@@ -1,5 +1,4 @@
 import type { ClientRequest, IncomingMessage, ServerResponse } from "node:http";
-import { pipeline } from "node:stream";
 import type { Refusal } from "../../base/errors.ts";
 import { REFUSAL_HEADER } from "../../protocol/api/headers.ts";
 import { PROBLEM_TYPE, problemOf } from "../../protocol/api/problem.ts";
@@ -61,7 +60,8 @@ export function forwardReply(reply: IncomingMessage, response: ServerResponse, b
   );
   if (body) return void response.end(body);
   if (!reply.headers["content-length"]) response.flushHeaders();
-  pipeline(reply, response, () => {});
+  // `pipeline` would make an error with a stack for every call, even one that ends well.
+  reply.on("error", () => response.destroy()).pipe(response);
 }
 
 export function sendRefusal(response: ServerResponse, refusal: Refusal): void {

@@ -9,7 +9,7 @@ const KEY_STORE_PASSWORD = "changeit";
 export interface JavaSettings {
   /** The proxy's port that takes a client certificate. */
   port: number;
-  identity: ClientIdentity;
+  identity: ClientIdentity | undefined;
   trusted: string[];
   noProxy: string;
 }
@@ -24,8 +24,10 @@ const nonProxyHosts = (noProxy: string): string =>
 /** Writes Java's key store and trust store, and gives the options that send a JVM's calls to the proxy. */
 export function writeJavaOptions(folder: string, { port, identity, trusted, noProxy }: JavaSettings): string {
   const [keyStore, trustStore] = [join(folder, "java-key.p12"), join(folder, "java-trust.p12")];
-  const key = encodeKeyStore(identity.certificate, identity.key, KEY_STORE_PASSWORD);
-  writeFileSync(keyStore, key, { mode: 0o600 });
+  if (identity)
+    writeFileSync(keyStore, encodeKeyStore(identity.certificate, identity.key, KEY_STORE_PASSWORD), {
+      mode: 0o600,
+    });
   writeFileSync(trustStore, encodeTrustStore(trusted));
   const properties = {
     "http.proxyHost": "127.0.0.1",
@@ -33,8 +35,10 @@ export function writeJavaOptions(folder: string, { port, identity, trusted, noPr
     "https.proxyHost": "127.0.0.1",
     "https.proxyPort": port,
     "http.nonProxyHosts": nonProxyHosts(noProxy),
-    "javax.net.ssl.keyStore": keyStore,
-    "javax.net.ssl.keyStorePassword": KEY_STORE_PASSWORD,
+    ...(identity && {
+      "javax.net.ssl.keyStore": keyStore,
+      "javax.net.ssl.keyStorePassword": KEY_STORE_PASSWORD,
+    }),
     "javax.net.ssl.trustStore": trustStore,
     // Maven ignores the rest without this, from version 3.9.
     "aether.connector.http.useSystemProperties": true,

@@ -38,7 +38,7 @@ function targetOf(url: string, tunnel: HostPort | undefined): Target & { isPlain
 export interface ProxyOptions {
   authority: CertificateAuthority;
   /** In PEM. */
-  clientCertificate: string;
+  clientCertificate: string | undefined;
   /** Whether only the command can reach the proxy. Otherwise every account on the machine can. */
   isPrivate: boolean;
   direct: DirectHosts;
@@ -68,6 +68,7 @@ export function createProxy({
   };
   // The handshake has proved that the client holds the certificate's key.
   const hasCertificate = (socket: TLSSocket) =>
+    clientCertificate &&
     socket.getPeerX509Certificate()?.raw.equals(new X509Certificate(clientCertificate).raw);
   /** Where each connection leads that is no longer to the proxy itself. Its client has been let in. */
   const destinations = new WeakMap<Duplex, HostPort>();

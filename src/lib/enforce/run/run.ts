@@ -32,7 +32,10 @@ export async function connect(
   options: Pick<EgressOptions, "gateway" | "network" | "planePorts" | "onWaiting">,
 ): Promise<{ session: RunSession; egress: Egress }> {
   // Made while the plane starts the session.
-  const certificates = Promise.all([createCertificateAuthority(), createClientIdentity()]);
+  const certificates = Promise.all([
+    createCertificateAuthority(),
+    options.network.isPrivate ? undefined : createClientIdentity(),
+  ]);
   // A direct host is a way out that nobody signed for, so such a session's local tools ask.
   const sandboxed = options.planePorts !== undefined && direct.length === 0;
   const session = await RunSession.start(options.gateway, agent, sandboxed);

@@ -1,10 +1,10 @@
 // What a sandbox sees of the file system. It is built from a list of what is shown.
+import { hash } from "node:crypto";
 import {
   cpSync,
   existsSync,
   lstatSync,
   mkdirSync,
-  mkdtempSync,
   readdirSync,
   readFileSync,
   realpathSync,
@@ -29,8 +29,8 @@ export interface ViewRequest {
   extra: Mount[];
   /** Hidden wherever they would be seen. */
   hidden: string[];
-  /** For copies that last as long as the sandbox. */
-  scratch: string;
+  /** Where writable copies are kept, outside the private home. */
+  copies: string;
 }
 
 export const realHome = (): string => (existsSync(homedir()) ? realpathSync(homedir()) : homedir());
@@ -77,10 +77,11 @@ function readOnly(paths: string[], isVisible: (path: string) => boolean): ShownM
 }
 
 /** pyenv and its kind write to their shims after each install, and fail the install if they cannot. */
-function withOwnShims(mount: ShownMount, scratch: string): ShownMount {
+function withOwnShims(mount: ShownMount, copies: string): ShownMount {
   if (basename(mount.path) !== "shims" || process.platform !== "linux") return mount;
-  const source = mkdtempSync(join(scratch, "shims-"));
-  cpSync(mount.source ?? mount.path, source, { recursive: true, verbatimSymlinks: true });
+  const original = mount.source ?? mount.path;
+  const source = join(copies, hash("sha256", `${original} ${statSync(original).mtimeMs}`).slice(0, 16));
+  if (!existsSync(source)) cpSync(original, source, { recursive: true, verbatimSymlinks: true });
   return { access: "write", path: mount.path, source };
 }
 
@@ -149,7 +150,7 @@ export function buildView({
   privateHome,
   extra,
   hidden,
-  scratch,
+  copies,
 }: ViewRequest): Mount[] {
   const isWritable = (path: string) => writable.some((folder) => isWithin(path, folder));
   const isHidden = (path: string) => hidden.some((place) => isWithin(path, place));
@@ -160,7 +161,7 @@ export function buildView({
     privateHome,
     ...readOnly([...programPaths(program, isWritable), ...ownFiles], isVisible)
       .filter(({ path, source = path }) => !isHidden(source))
-      .map((mount) => withOwnShims(mount, scratch)),
+      .map((mount) => withOwnShims(mount, copies)),
     ...readable.filter((path) => !isWritable(path)).map((path): Mount => ({ access: "read", path })),
     ...writable.map((path): Mount => ({ access: "write", path })),
     ...ownFiles.flatMap((path): Mount[] => {
