@@ -45,14 +45,14 @@ describeWithPrograms(["git", "bwrap"], "undoing changes to a repository", () => 
     expect(gitState()).toBe(after);
   });
 
-  test("an undo that takes a later commit off a branch gives the command that brings it back", async () => {
+  test("a branch that has a later commit stays, unless it is named", async () => {
     const { run, sessions, sh } = project(REPOSITORY);
     const id = await run("git commit -q --allow-empty -m agent");
     sh("git commit -q --allow-empty -m mine");
-    const { stdout } = await sessions("undo", id);
-    expect(sh("git log --format=%s")).not.toContain("mine");
-    await sessions(...stdout.match(/^ {2}outturn sessions (undo \w+ --path .+)$/m)[1].split(" "));
+    expect((await sessions("undo", id)).stdout).toMatch(/commits of yours[\s\S]*refs\/heads\/main/);
     expect(sh("git log --format=%s")).toContain("mine");
+    await sessions("undo", id, "--path", ".git/refs/heads/main");
+    expect(sh("git log --format=%s")).not.toMatch(/mine|agent/);
   });
 
   test("a later branch stays, even if git has packed and pruned since", async () => {

@@ -1,4 +1,4 @@
-import { plural, shellWord } from "../../base/text.ts";
+import { plural } from "../../base/text.ts";
 import type { Changes, FileChange, RefChange } from "../../enforce/snapshot/changes.ts";
 import { REASONS } from "../../enforce/snapshot/left-out.ts";
 import type { Report } from "../../enforce/snapshot/report.ts";
@@ -115,14 +115,8 @@ export function undoText(folder: string, result: Undone): string[] {
       those(true),
     ),
     titled(
-      "These branches had moved since the run, so commits of yours may have left them. To move one forward again:",
-      refs
-        .filter(({ changed_since, ref, before }) => changed_since && before && ref.startsWith("refs/heads/"))
-        .map(({ repository, ref }) =>
-          // `--path` does not reach a repository above the folder.
-          repository.startsWith("../") ? again : `${again} --path ${shellWord(`${repository}/${ref}`)}`,
-        )
-        .map((command) => `  ${inert(command)}`),
+      "These have moved again since the run and may hold commits of yours, so they stay. Use git to take out the run's commits:",
+      result.kept_refs.map(refRow),
     ),
     titled(
       "These were in the way and are in no snapshot, so they were renamed:",

@@ -11,6 +11,8 @@ export interface Plan {
   leftOut: string[];
   /** Repositories that the run made, and that have been worked in since. */
   keptRepositories: string[];
+  /** Refs that have moved again since the run, so that going back could drop the person's commits. */
+  keptRefs: string[];
 }
 
 /**
@@ -19,7 +21,7 @@ export interface Plan {
  */
 export function planUndo(repositories: Repositories, saved: State, scope: string[]): Plan {
   const [before, after, now] = repositories.states as [State, State, State];
-  const plan: Plan = { steps: [], changedSince: new Set(), leftOut: [], keptRepositories: [] };
+  const plan: Plan = { steps: [], changedSince: new Set(), leftOut: [], keptRepositories: [], keptRefs: [] };
   const steps = new Map<string, Step>();
   const putBack = (path: string) => {
     if (!isSame(before.get(path), now.get(path)) && !before.get(path)?.leftOut)
@@ -27,8 +29,10 @@ export function planUndo(repositories: Repositories, saved: State, scope: string
   };
   const isNewRepository = (path: string) => repositories.isGitFolder(path) && !before.has(path);
   const [touched, withReftable] = [new Set<string>(), new Set<string>()];
+  const changed = changedPaths(before, after);
+  const movedSince = refsMovedSince(repositories, changed, scope);
 
-  for (const path of changedPaths(before, after)) {
+  for (const path of changed) {
     if (!scope.some((folder) => isUnder(path, folder))) continue;
     const [old, present] = [before.get(path), now.get(path)];
     const { folder, role } = repositories.locate(path);
@@ -47,6 +51,13 @@ export function planUndo(repositories: Repositories, saved: State, scope: string
     }
     const hasChangedSince = !isSame(after.get(path), present);
     if (hasChangedSince && role === "trace") continue;
+    if (movedSince.has(path) || (role === "reftable" && movedSince.has(`${folder}/reftable`))) {
+      plan.keptRefs.push(path);
+      continue;
+    }
+    // An index goes with its branch.
+    if (role === "index" && hasChangedSince && movedSince.values().some((ref) => isUnder(ref, folder ?? "")))
+      continue;
     if (hasChangedSince) plan.changedSince.add(path);
     if (folder !== undefined) (role === "reftable" ? withReftable : touched).add(folder);
     putBack(path);
@@ -74,6 +85,19 @@ export function planUndo(repositories: Repositories, saved: State, scope: string
   }
   plan.steps = [...steps.keys()].sort().map((path) => steps.get(path) as Step);
   return plan;
+}
+
+/** The refs that the run changed and that changed again later, but for those that `scope` names. */
+function refsMovedSince(repositories: Repositories, changed: string[], scope: string[]): Set<string> {
+  const [, after, now] = repositories.states as [State, State, State];
+  const later = differingPaths(after, now).flatMap((path) => {
+    const { folder = "", role } = repositories.locate(path);
+    if (scope.some((named) => isUnder(path, named) && isUnder(named, folder))) return [];
+    // A reftable's refs go back as a set.
+    if (role === "reftable") return `${folder}/reftable`;
+    return role === "ref" && now.has(path) && changed.includes(path) ? path : [];
+  });
+  return new Set(later);
 }
 
 /** Whether a repository has changed since the run, or holds something that the snapshot could not keep. */

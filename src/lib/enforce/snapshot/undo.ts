@@ -25,6 +25,8 @@ export interface Undone {
   /** Changes by the run that stay, because no snapshot holds them. */
   left_out: FileChange[];
   kept_repositories: string[];
+  /** Refs that stay, because they have moved again since the run. */
+  kept_refs: RefChange[];
   /** Settings that were not put back, because another run may have written them. */
   withheld: string[];
   moved_aside: { path: string; to: string }[];
@@ -88,6 +90,7 @@ async function undoAlone(found: Found, scope: string[]): Promise<Undone> {
     refs: marked(planned.refs),
     left_out: [...describeChanges(repositories, plan.leftOut, [before, after]).files.values()],
     kept_repositories: plan.keptRepositories.map(pathToText),
+    kept_refs: [...describeChanges(repositories, plan.keptRefs, [before, after]).refs.values()],
     withheld: withheld.map(({ path }) => pathToText(path)),
     moved_aside: moved.map(([path, to]) => ({ path: pathToText(path), to: pathToText(to) })),
     failed: failed.map(([path, cause]) => ({ path: pathToText(path), cause })),
