@@ -63,6 +63,11 @@ test("a snapshot leaves no table out", async () => {
   expect(scanned.sort()).toEqual(all.sort());
 });
 
+test("a file that never ends is refused as no backup", async () => {
+  const { stderr } = await ops.run(backup.restoreTo(newPath(), "/dev/zero"));
+  expect(stderr).toContain("This is not a backup");
+});
+
 test("a backup that is cut, changed or opened with another key restores nothing", async () => {
   const bytes = readFileSync(backup.out);
   const changed = Buffer.from(bytes);

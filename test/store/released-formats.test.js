@@ -3,6 +3,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { readPlaneConfig, urlsOf } from "../../src/lib/files/plane-config.ts";
+import { Clock } from "../../src/lib/store/clock.ts";
 import { atEnd } from "../support/command.js";
 import { SECRET } from "../support/egress.js";
 import { FIXTURES, unpack } from "../support/fixtures.js";
@@ -25,6 +26,8 @@ describe.for(versions)("what version %s stored", (version) => {
   beforeAll(async () => {
     unpacked = await unpack(fixture("plane.tgz.age"));
     facts = JSON.parse(readFileSync(join(unpacked, "facts.json"), "utf8"));
+    // Commands wrote to the fixture at the real time, which the plane would take for a clock set back.
+    vi.spyOn(Clock.prototype, "watch").mockReturnValue();
     vi.useFakeTimers({ toFake: ["Date"], now: facts.made_at });
     keeper = await Person.create("keeper");
     for (const file of ["key.age", "key.pub"]) cpSync(fixture(file), join(keeper.home, file));

@@ -51,8 +51,9 @@ export const codeOf = (call) =>
  * A real plane on loopback, founded by `ops`, who is logged in. It is served from this process, so
  * `vi.useFakeTimers({toFake: ["Date"]})` moves its clock. `config` adds to its plane.json, and the other
  * options go to `servePlane`. `database` is a PostgreSQL URL, or null for SQLite whatever the run.
+ * Many tests visit the future and come back, so only with `watchesClock` does it take that for a clock set back.
  */
-export async function startPlane({ config: wanted, database, ...options } = {}) {
+export async function startPlane({ config: wanted, database, watchesClock, ...options } = {}) {
   if (database === undefined && onPostgres) database = await newDatabase(process.env.OUTTURN_TEST_SERVER);
   const data = join(scratchFolder(), "plane");
   const ops = await Person.create("ops");
@@ -78,6 +79,7 @@ export async function startPlane({ config: wanted, database, ...options } = {}) 
 
     async start() {
       serving = await servePlane(data, { roles: ["api", "gateway"], ...options });
+      if (!watchesClock) serving.plane.store.clock.watch(0, undefined);
     },
 
     async stop() {

@@ -3,8 +3,10 @@ import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { Refusal } from "./errors.ts";
 import { lineAt } from "./text.ts";
 
-const decode = (bytes: Uint8Array, fatal: boolean): string =>
-  new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal }).decode(bytes);
+export const decoderFor = (start: Uint8Array, fatal = false) =>
+  new TextDecoder(getBOMEncoding(start) ?? "utf-8", { fatal });
+
+const decode = (bytes: Uint8Array, fatal: boolean): string => decoderFor(bytes, fatal).decode(bytes);
 
 /** No text file holds a NUL, but UTF-16 that is read as UTF-8 is full of them. */
 export function refuseNul(text: string, source: string): string {

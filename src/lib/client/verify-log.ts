@@ -26,13 +26,20 @@ export interface Expectations {
   live?: { seq: number; keys: { person: string; fingerprint: string }[] } | undefined;
 }
 
+const notAnExport = (cause: string) =>
+  new Refusal(
+    "invalid_input",
+    `This is not an export of the audit log: ${cause}. Give a file from \`outturn audit export\` or \`outturn audit archive\`.`,
+  );
+
 function parseLine(line: string, seq: number): Entry {
   try {
     const entry = JSON.parse(line);
-    if (typeof entry.type === "string") return entry;
+    if (typeof entry.type === "string" && (seq > 1 || "seq" in entry)) return entry;
   } catch {}
-  // A file saved as UTF-16 is a mistake, and not a sign of tampering.
-  if (seq === 1) refuseNul(line, "The export");
+  // The wrong file is a mistake, and not a sign of tampering.
+  if (seq === 1 && !refuseNul(line, "The export").startsWith('{"seq"'))
+    throw notAnExport("its first line is not an entry");
   throw brokenAt(seq, "its line is cut short or is not an entry");
 }
 

@@ -1,5 +1,6 @@
 import type { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
+import { decoderFor } from "../base/file-text.ts";
 import { LIMITS } from "../base/limits.ts";
 
 const NEWLINE = 0x0a;
@@ -55,11 +56,41 @@ export async function onLines(stream: Readable, hear: (line: Line) => void): Pro
   await finished(stream, { writable: false }).catch(() => {});
 }
 
-/** A file's lines, of any length and with any ending, without the blank ones, as many at a time as have come. */
+/** A file of another kind may have no line breaks, and must be refused before it fills the memory. */
+const MAX_FIRST_LINE = 1024 * 1024;
+const MAX_LINE = 128 * 1024 * 1024;
+
+/** Decodes a stream as `decodeFileLoosely` does a whole file. */
+async function* textIn(input: Readable): AsyncGenerator<string> {
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let start = Buffer.alloc(0);
+  for await (const chunk of input) {
+    if (decoder) yield decoder.decode(Buffer.from(chunk), { stream: true });
+    else {
+      start = Buffer.concat([start, Buffer.from(chunk)]);
+      // A byte-order mark may come in pieces.
+      if (start.length < 3) continue;
+      decoder = decoderFor(start);
+      yield decoder.decode(start, { stream: true });
+    }
+  }
+  yield decoder ? decoder.decode() : start.toString();
+}
+
+/**
+ * A file's lines, with any ending and without the blank ones, as many at a time as have come. A line that is
+ * too long is cut short, and is the last.
+ */
 export async function* linesIn(input: Readable): AsyncGenerator<string[]> {
-  const split = splitter(Number.POSITIVE_INFINITY);
-  const texts = (lines: Line[]) =>
-    lines.flatMap(({ text }) => text.split("\r")).filter((text) => text.trim());
-  for await (const chunk of input) yield texts(split(Buffer.from(chunk)));
-  yield texts(split());
+  let [open, limit] = ["", MAX_FIRST_LINE];
+  for await (const text of textIn(input)) {
+    const pieces = text.replaceAll("\r", "\n").split("\n");
+    pieces[0] = open + pieces[0];
+    open = pieces.pop() ?? "";
+    const lines = pieces.map((line) => line.trim()).filter(Boolean);
+    if (lines.length > 0) limit = MAX_LINE;
+    yield lines;
+    if (open.length > limit) return yield [`${open.slice(0, KEPT_BYTES)}…`];
+  }
+  if (open.trim()) yield [open.trim()];
 }

@@ -12,6 +12,7 @@ export const PROGRAM_SOURCES = {
   "sandbox-launcher": "src/lib/enforce/sandbox/launcher.ts",
   "progress-thread": "src/lib/terminal/progress-thread.ts",
   "snapshot-helper": "src/lib/enforce/snapshot/helper/main.ts",
+  "sqlite-check": "src/lib/store/sqlite-check.ts",
 };
 
 /** Set by the build. Each name holds a hash of the content, so no process can load another version's file. */

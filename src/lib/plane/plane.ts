@@ -1,4 +1,5 @@
 import type { KeyObject } from "node:crypto";
+import type { DamageCheck } from "../store/damage.ts";
 import type { Store } from "../store/store.ts";
 import type { FreezeRow } from "../store/tables/signing.ts";
 import type { Tx } from "../store/transaction.ts";
@@ -21,6 +22,7 @@ export interface Feature {
 
 export interface Plane {
   store: Store;
+  damage: DamageCheck;
   refusals: RefusalLog;
   identity: { privateKey: KeyObject; publicKey: string; fingerprint: string };
   tokens: TokenSigner;

@@ -18,6 +18,7 @@ import type { Backend } from "../store/backend.ts";
 import { MIB } from "../store/disk-reserve.ts";
 import { openSqlite } from "../store/sqlite.ts";
 import { Store } from "../store/store.ts";
+import { checkInThread } from "./check-thread.ts";
 
 export const readIdentity = (folder: string): KeyObject =>
   createPrivateKey(readFileSync(join(folder, IDENTITY_FILE)));
@@ -41,7 +42,10 @@ export function readDatabaseUrl(folder: string): PostgresUrl | undefined {
 
 export async function openBackend(folder: string, { max_database_mib }: PlaneConfig): Promise<Backend> {
   const [url, capacity] = [readDatabaseUrl(folder), max_database_mib && max_database_mib * MIB];
-  if (!url) return openSqlite(join(folder, SQLITE_FILE), capacity);
+  if (!url) {
+    const file = join(folder, SQLITE_FILE);
+    return { ...(await openSqlite(file, capacity)), checkTables: (tables) => checkInThread(file, tables) };
+  }
   const { openPostgres } = await import("../store/postgres.ts");
   return openPostgres(url, capacity);
 }

@@ -39,7 +39,7 @@ export class Metrics {
     registers: [this.#registry],
   });
 
-  constructor({ store, refusals }: Plane) {
+  constructor({ store, damage, refusals }: Plane) {
     const registers = [this.#registry];
     const gauge = (name: string, help: string, read: () => number | Promise<number>) =>
       new Gauge({
@@ -51,8 +51,15 @@ export class Metrics {
           this.set(await Promise.resolve(read()).catch(() => Number.NaN));
         },
       });
-    const storageUp = () => store.write(async () => 1).catch(() => 0);
-    gauge("outturn_storage_up", "Whether the database can be locked", storageUp);
+    const storageUp = () =>
+      store
+        .write(async () => {})
+        .then(() => damage.requireNoneKnown())
+        .then(
+          () => 1,
+          () => 0,
+        );
+    gauge("outturn_storage_up", "Whether the database can be locked and shows no damage", storageUp);
     gauge("outturn_storage_free_bytes", "Free space left for the database", () => store.reserve.free);
     gauge(
       "outturn_storage_reserve_bytes",

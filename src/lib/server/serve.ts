@@ -23,6 +23,7 @@ import { TokenSigner } from "../plane/auth/token-signer.ts";
 import { delegatedTokenReader } from "../plane/features/grants/delegated-tokens.ts";
 import type { Plane } from "../plane/plane.ts";
 import { RefusalLog } from "../plane/routing/refusal-log.ts";
+import { DamageCheck } from "../store/damage.ts";
 import type { Store } from "../store/store.ts";
 import { openStore, readDatabaseUrl, readIdentity, readSealKeys } from "./data-folder.ts";
 import { FEATURES } from "./features.ts";
@@ -30,6 +31,7 @@ import { gatewayListener } from "./gateway-listener.ts";
 import { createListener, listen } from "./listener.ts";
 import { log, logError } from "./log.ts";
 import { Metrics } from "./metrics.ts";
+import { startUpkeep } from "./upkeep.ts";
 
 export interface ServeOptions {
   /** By default, those of the folder. */
@@ -65,6 +67,7 @@ export function createPlaneContext(
   const { url, gateway_url } = urlsOf(config);
   return {
     store,
+    damage: new DamageCheck(store.backend),
     refusals: new RefusalLog(store),
     identity: { privateKey, publicKey: line, fingerprint },
     tokens: new TokenSigner(privateKey, delegatedTokenReader(store, privateKey)),
@@ -89,7 +92,7 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
   const closing = new AbortController();
   const plane = await openPlane(folder, config, closing.signal);
   const listeners: Server[] = [];
-  /** Closes the gateway's outbound connections, after the requests that use them have ended. */
+  /** Ends the upkeep and the gateway's outbound connections, after the last request has ended. */
   const closers: (() => Promise<unknown>)[] = [];
   const metrics = new Metrics(plane);
 
@@ -120,6 +123,7 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
       : new Pool(plane.url, { allowH2: false, connect: { ca: trustedCertificates(outbound.caFile) } });
 
   try {
+    closers.push(await startUpkeep(plane));
     const scrape = metrics.route({ isPublic: config.public_url !== undefined });
     const routes = [...FEATURES.flatMap((feature) => feature.routes), scrape];
     if (roles.includes("api"))

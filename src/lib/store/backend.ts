@@ -11,6 +11,11 @@ export const ROWS_PER_SCAN = 200;
 
 export const BUSY = "is busy: another process has held its lock too long";
 
+export const DAMAGED = "is damaged";
+
+const HOW_TO_RESTORE =
+  "Stop the plane, keep its data, and restore the latest backup into a new folder with `outturn plane restore`.";
+
 export type Row = Record<string, unknown>;
 
 /** Names one state: the counter that every change of authority moves, and the backend's stamp. */
@@ -54,6 +59,10 @@ export interface Backend {
   freeBytes(connection: DatabaseConnection): Promise<number>;
   /** Why a query failed, in words for the caller. */
   explain(error: unknown): string;
+  /** Reads all of these tables, and throws at damage. Without it, they are read with a query. */
+  checkTables?(tables: string[]): Promise<void>;
+  /** The first refusal that damage caused. Damage does not heal, even if later queries miss it. */
+  damage?: StorageError;
 }
 
 /** A commit was sent, and no answer came. */
@@ -64,14 +73,17 @@ export class StorageError extends Refusal {
   /** The database works, and another process has its lock. */
   readonly busy: boolean;
 
-  constructor(backend: Backend, cause: unknown) {
+  constructor(backend: Pick<Backend, "explain" | "damage">, cause: unknown) {
     const outcome =
       cause instanceof UnknownOutcome
         ? "nothing was allowed. A change may still have been stored, so check before you repeat it"
         : "nothing was changed or allowed";
-    super("unavailable", `The plane's database ${backend.explain(cause)}, so ${outcome}.`);
+    const problem = backend.explain(cause);
+    const remedy = problem === DAMAGED ? ` ${HOW_TO_RESTORE}` : "";
+    super("unavailable", `The plane's database ${problem}, so ${outcome}.${remedy}`);
     this.cause = cause;
-    this.busy = backend.explain(cause) === BUSY;
+    this.busy = problem === BUSY;
+    if (problem === DAMAGED) backend.damage ??= this;
   }
 }
 

@@ -3,6 +3,7 @@ import { LARGE_COMMIT_BYTES, TIME_SLICE_MS } from "../scheduling/thresholds.ts";
 import { type Backend, type Db, inTransaction, queryBuilder, StorageError, versionOf } from "./backend.ts";
 import { StateCache } from "./cache.ts";
 import { Chain, type Head, type UnlinkedRow } from "./chain.ts";
+import type { Clock } from "./clock.ts";
 import type { DiskReserve } from "./disk-reserve.ts";
 import { INDEX_BATCH_SIZE } from "./entry-names.ts";
 import { type Job, JobRun } from "./job.ts";
@@ -45,6 +46,7 @@ const outcomeOf = (job: DecidedJob, isCurrent: boolean): Outcome => ({
 export class Batcher {
   readonly #backend: Backend;
   readonly #reserve: DiskReserve;
+  readonly #clock: Clock;
   readonly #db: Db;
   readonly #chain: Chain;
   readonly #cache = new StateCache();
@@ -53,9 +55,10 @@ export class Batcher {
   #version = "";
   #running: JobRun | undefined;
 
-  constructor(backend: Backend, reserve: DiskReserve, onCommit: (version: string) => void) {
+  constructor(backend: Backend, reserve: DiskReserve, clock: Clock, onCommit: (version: string) => void) {
     this.#backend = backend;
     this.#reserve = reserve;
+    this.#clock = clock;
     this.#onCommit = onCommit;
     this.#db = queryBuilder(backend, (query) => {
       if (!this.#running) throw new Error("A transaction was used after its job ended");
@@ -153,7 +156,7 @@ export class Batcher {
     const run = new JobRun(job, { backend: this.#backend, connection, db: this.#db, cache: this.#cache });
     this.#running = run;
     try {
-      await run.run(Date.now(), this.#reserve.reached);
+      await run.run(this.#clock.now(), this.#reserve.reached);
     } finally {
       this.#running = undefined;
     }

@@ -6,6 +6,7 @@ import type { PostgresUrl } from "../net/postgres-url.ts";
 import {
   type Backend,
   BUSY,
+  DAMAGED,
   LOCK_WAIT_MS,
   ROWS_PER_SCAN,
   runSql,
@@ -69,6 +70,8 @@ const READ_ONLY = "25006";
 
 const EXPLANATIONS: Record<string, string> = {
   "55P03": BUSY,
+  XX001: DAMAGED,
+  XX002: DAMAGED,
   "53100": "cannot be written: the disk is full",
   [READ_ONLY]: "cannot be written: it is read-only, as a standby is",
 };

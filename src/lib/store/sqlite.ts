@@ -4,10 +4,22 @@ import Database from "better-sqlite3";
 import { SqliteDialect, type SqliteStatement } from "kysely";
 import { LRUCache } from "lru-cache";
 import { messageOf, systemCodeOf } from "../base/errors.ts";
-import { type Backend, BUSY, LOCK_WAIT_MS, ROWS_PER_SCAN, type Row, runSql } from "./backend.ts";
+import {
+  type Backend,
+  BUSY,
+  DAMAGED,
+  LOCK_WAIT_MS,
+  ROWS_PER_SCAN,
+  type Row,
+  runSql,
+  StorageError,
+} from "./backend.ts";
 import { MIB } from "./disk-reserve.ts";
 
 const JOURNAL_BYTES = 32 * MIB;
+
+/** A journal that a large commit or a long read has grown is cut to this. Ordinary work stays below it. */
+const IDLE_JOURNAL_BYTES = 8 * MIB;
 
 /** SQLite's own default. */
 const CHECKPOINT_PAGES = 1000;
@@ -17,6 +29,15 @@ const PAGES = `select page_count * page_size as whole, freelist_count * page_siz
   from pragma_page_count, pragma_freelist_count, pragma_page_size`;
 
 const isBusy = (error: unknown): boolean => systemCodeOf(error)?.startsWith("SQLITE_BUSY") === true;
+
+function explain(error: unknown): string {
+  const code = systemCodeOf(error) ?? "";
+  if (isBusy(error)) return BUSY;
+  if (code === "SQLITE_FULL") return "cannot be written: the disk is full";
+  return /^SQLITE_(CORRUPT|NOTADB|IOERR_CORRUPTFS)/.test(code)
+    ? DAMAGED
+    : `cannot be used (${messageOf(error)})`;
+}
 
 /** SQLite's own wait would block the event loop, and reads with it. */
 async function retryWhileBusy<T>(attempt: () => T | Promise<T>): Promise<T> {
@@ -59,6 +80,7 @@ async function connect(file: string, capacity?: number) {
   const database = new Database(file, { timeout: 20 });
   await retryWhileBusy(() => database.pragma("journal_mode = wal"));
   database.pragma("synchronous = full");
+  database.pragma(`journal_size_limit = ${IDLE_JOURNAL_BYTES}`);
   // On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore these.
   database.pragma("fullfsync = on");
   database.pragma("checkpoint_fullfsync = on");
@@ -109,7 +131,9 @@ function checkpointDelayer(database: Database.Database): () => void {
 export async function openSqlite(file: string, capacity?: number): Promise<Backend> {
   // SQLite gives its journal files the mode of this one.
   closeSync(openSync(file, "a", 0o600));
-  const { database, dialect } = await connect(file, capacity);
+  const { database, dialect } = await connect(file, capacity).catch((error) => {
+    throw new StorageError({ explain }, error);
+  });
   return {
     dialect,
     writers: dialect.createDriver(),
@@ -145,10 +169,6 @@ export async function openSqlite(file: string, capacity?: number): Promise<Backe
       const [disk, unused] = [bavail * bsize - promised, Number(rows[0]?.unused)];
       return Math.min(disk + (disk > JOURNAL_BYTES ? unused : 0), untilCapacity + unused);
     },
-    explain(error) {
-      if (isBusy(error)) return BUSY;
-      if (systemCodeOf(error) === "SQLITE_FULL") return "cannot be written: the disk is full";
-      return `cannot be used (${messageOf(error)})`;
-    },
+    explain,
   };
 }

@@ -15,6 +15,7 @@ import {
 } from "./backend.ts";
 import { type AnyJob, Batcher } from "./batch.ts";
 import { StateCache } from "./cache.ts";
+import { Clock } from "./clock.ts";
 import { DEFAULT_RESERVE_BYTES, DiskReserve } from "./disk-reserve.ts";
 import { indexNames } from "./entry-names.ts";
 import type { Job } from "./job.ts";
@@ -51,6 +52,7 @@ export type Initializer = (backend: Backend, connection: DatabaseConnection) => 
 export class Store {
   readonly backend: Backend;
   readonly reserve: DiskReserve;
+  readonly clock = new Clock();
   readonly #committed: Db;
   readonly #batcher: Batcher;
   readonly #commitListeners = new Set<() => void>();
@@ -121,7 +123,7 @@ export class Store {
       return read<Row>(query);
     });
     this.#shared = new SharedState(backend, read);
-    this.#batcher = new Batcher(backend, this.reserve, this.#shared.saw);
+    this.#batcher = new Batcher(backend, this.reserve, this.clock, this.#shared.saw);
     this.#committer =
       backend.sharedCommits &&
       new SharedCommitter(backend, backend.sharedCommits, (version, hasStored) => {
@@ -135,7 +137,7 @@ export class Store {
     const { get: cached, forget } = new StateCache();
     return {
       db: this.#committed,
-      now: Date.now(),
+      now: this.clock.now(),
       isLowOnDisk: this.reserve.reached,
       cached,
       forget,
@@ -294,7 +296,8 @@ export class Store {
       // A freeze commits alone, but not twice in a row, or a flood of them would shut out everything else.
       const isAlone = urgent.length > 0 && !this.#batchHasUrgent;
       this.#batchHasUrgent = urgent.length > 0;
-      const ordinary = this.#queue.splice(0, isAlone ? 0 : MAX_JOBS_PER_BATCH);
+      // A write after a rewind in its batch would store times from the clock that is held.
+      const ordinary = this.#queue.splice(0, isAlone ? 0 : this.clock.isHeld ? 1 : MAX_JOBS_PER_BATCH);
       const jobs = [...this.#unstored.values(), ...urgent, ...ordinary];
       const { unfinished, outage, isIndexDue } = await this.#batcher.run(jobs);
       this.#urgent.unshift(...unfinished.filter((job) => urgent.includes(job)));

@@ -28,10 +28,11 @@ async function askPlane(operator: Operator): Promise<Record<string, CheckResult>
     verdicts.pins = checkPins(await handshakeWithPlane(connection), connection.pinned, operator.sealKey);
     const [api, asked] = [await operator.api(), Date.now()];
     const status = await api.call("GET /v1/plane");
+    verdicts.clock = checkClock(status, [asked, Date.now()]);
+    await api.call("GET /v1/plane/integrity");
     return {
       ...verdicts,
-      plane: ok(`${connection.url} answers, can write, and takes your token.`),
-      clock: checkClock(status, [asked, Date.now()]),
+      plane: ok(`${connection.url} answers, can write, shows no damage, and takes your token.`),
       disk: checkDisk(status),
       quorum: checkQuorum(status),
       account: checkAccount(status),

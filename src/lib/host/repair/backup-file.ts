@@ -65,12 +65,27 @@ function unreadable(path: string, error: unknown): Refusal {
   return new Refusal("invalid_input", `${cause} ${path}. Nothing was restored.`);
 }
 
+const MAX_HEADER_BYTES = 1024 * 1024;
+
+/** The age library keeps all that it reads until the header ends, which in another kind of file is never. */
+async function* withShortHeader(input: Readable): AsyncGenerator<Uint8Array> {
+  let header: string | undefined = "";
+  for await (const chunk of input as AsyncIterable<Buffer>) {
+    if (header !== undefined) {
+      if (header.length > MAX_HEADER_BYTES) throw new Error("The header does not end");
+      header += chunk.toString("latin1");
+      if (/\n--- \S{43}\n/.test(header)) header = undefined;
+    }
+    yield chunk;
+  }
+}
+
 async function* linesOf(path: string, lock: BackupSecret) {
   const decrypter = new Decrypter();
   try {
     if ("passphrase" in lock) decrypter.addPassphrase(lock.passphrase.normalize());
     else for (const key of lock.keys) decrypter.addIdentity(key);
-    const packed = await decrypter.decrypt(ReadableStream.from<Uint8Array>(createReadStream(path)));
+    const packed = await decrypter.decrypt(ReadableStream.from(withShortHeader(createReadStream(path))));
     const input = piped(Readable.from(packed, { objectMode: false }), createGunzip());
     for await (const lines of linesIn(input)) for (const line of lines) yield JSON.parse(line);
   } catch (error) {

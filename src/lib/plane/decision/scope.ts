@@ -33,7 +33,9 @@ function requireValidDelegatedToken(
   if (via.epoch !== delegationState.epoch) {
     throw new Refusal("turn_ended", "A freeze or a suspension ended this token. Exchange for a new one.");
   }
-  if (exp * SECOND <= now) throw invalidToken("This token has expired. Exchange for a new one.");
+  const setBackSince = delegationState.setBackMs - (via.set_back_ms ?? 0);
+  if (exp * SECOND - setBackSince <= now)
+    throw invalidToken("This token has expired. Exchange for a new one.");
   if (delegationState.subjectRevoked) throw invalidToken("This token's subject token was revoked.");
   if (delegationState.clientKeyRevoked) throw invalidToken("This token's client key was revoked.");
   if (!delegationState.signingKey || !isTrusted(delegationState.signingKey, now)) {

@@ -185,7 +185,14 @@ async function storeSignature(
   expiresAt: number,
 ): Promise<boolean> {
   const { person, fingerprint, signed, signedAt } = signer;
-  const fresh = { fingerprint, hash: subject.hash, signed, signed_at: signedAt, expires_at: expiresAt };
+  const fresh = {
+    fingerprint,
+    hash: subject.hash,
+    signed,
+    signed_at: signedAt,
+    expires_at: expiresAt,
+    set_back_ms: 0,
+  };
   const stored = await tx.db
     .insertInto("signatures")
     .values({ subject_id: subject.id, person_id: person.id, ...fresh })

@@ -76,14 +76,17 @@ export async function countedSigners(plane: Plane, reader: Reader, subject: Subj
     .selectAll()
     .where("subject_id", "=", subject.id)
     .where("hash", "=", subject.hash)
-    .where("expires_at", ">", reader.now)
     .orderBy("signed_at")
     .execute();
   const signers: Signer[] = [];
-  for (const { person_id, fingerprint, signed, signed_at } of rows) {
+  for (const { person_id, fingerprint, signed, signed_at, expires_at, set_back_ms } of rows) {
     const person = await findPerson(reader, person_id);
     if (!person?.keys.some((key) => key.fingerprint === fingerprint)) continue;
-    if ((await signableUntil(reader, subject, signed_at)) <= reader.now) continue;
+    const until = Math.min(
+      expires_at - set_back_ms,
+      await signableUntil(reader, subject, signed_at - set_back_ms),
+    );
+    if (until <= reader.now) continue;
     if (await signerRefusal(plane, reader, subject, person, fingerprint)) continue;
     const isOutsideQuorum = !(await countsTowardQuorum(reader, person, fingerprint));
     signers.push({ person, fingerprint, signed, signedAt: signed_at, isOutsideQuorum });

@@ -7,7 +7,7 @@ import { subjectSummary } from "./proposals.ts";
 export const statusApi = {
   "GET /healthz": { summary: "Whether the process answers", reply: z.object({ ok: z.literal(true) }) },
   "GET /readyz": {
-    summary: "Whether the state can be read and locked",
+    summary: "Whether the state can be read and locked, and shows no damage",
     reply: z.object({ ok: z.literal(true) }),
   },
   "GET /v1/openapi.json": { summary: "This document", reply: z.unknown() },
@@ -33,6 +33,10 @@ export const operationsApi = {
     summary: "This instance's metrics, for Prometheus. A plane with a public URL wants a token.",
     stream: "text/plain; version=0.0.4",
     reply: z.string(),
+  },
+  "GET /v1/plane/integrity": {
+    summary: "Look for damaged pages in the database. It refuses if there are any.",
+    reply: z.object({ ok: z.literal(true) }),
   },
   "GET /v1/plane": {
     summary: "How this instance stands, for `outturn doctor`",

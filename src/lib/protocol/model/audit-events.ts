@@ -35,6 +35,7 @@ const AUDIT_EVENTS = {
   "call.read": null,
   "call.refused": null,
   "call.write": null,
+  "clock.set_back": null,
   "config.apply": null,
   "credential.bind": null,
   "credential.reseal": null,

@@ -21,6 +21,7 @@ import { subjectPieces } from "./024-subject-pieces.ts";
 import { sandboxedSessions } from "./025-sandboxed-sessions.ts";
 import { hostRequests } from "./026-host-requests.ts";
 import { unchainedEntries } from "./027-unchained-entries.ts";
+import { upkeep } from "./028-upkeep.ts";
 import type { Migration } from "./migration.ts";
 
 export const MIGRATIONS: Migration[] = [
@@ -47,4 +48,5 @@ export const MIGRATIONS: Migration[] = [
   sandboxedSessions,
   hostRequests,
   unchainedEntries,
+  upkeep,
 ];

@@ -12,8 +12,10 @@ export interface AuditRow {
 }
 
 export interface AuditTables {
-  /** One row: where the chain ends, and the change counter that invalidates caches. */
-  head: { seq: number; hash: string; changes: number };
+  /** One row: where the chain ends, the change counter that invalidates caches, and a recent time. */
+  head: { seq: number; hash: string; changes: number; seen_at: number };
+  /** Each time that an instance saw its clock go back. */
+  clock_steps: { reached: number; back_to: number };
   audit: AuditRow;
   /** Entries that are stored and not yet in the chain, as the JSON of one commit's list. Ids rise with time. */
   unchained: { id: string; entries: string };

@@ -51,6 +51,8 @@ export interface DecisionTables {
     signed: string;
     signed_at: number;
     expires_at: number;
+    /** How far the clock has gone back since. `expires_at` stays as signed, to recognize a repeat. */
+    set_back_ms: number;
   };
   freezes: FreezeRow;
   freeze_reasons: {

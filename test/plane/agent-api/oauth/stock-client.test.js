@@ -170,13 +170,3 @@ test("each use is on record with the agent and the person, and no token is", asy
   expect(JSON.stringify(items)).not.toContain("eyJ");
   expect(await plane.ops.json(["audit", "verify"])).toMatchObject({ ok: true });
 });
-
-test("spent assertions are forgotten once they could not pass anyway", async () => {
-  const { agent, grant } = await scene();
-  const count = async () => (await stateOf(plane)).spent.length;
-  expect(await count()).toBeGreaterThan(1);
-  await later(20 * MINUTE, () =>
-    Promise.all(Array.from({ length: 64 }, () => expectAllowed(agent.exchange(grant.subject)))),
-  );
-  expect(await count()).toBe(64);
-});

@@ -227,8 +227,18 @@ describe("in an export", () => {
   test("a file as people save it verifies, and with no checkpoint its end is called unproven", async () => {
     const saved = await verifyFile(`\ufeff${text.replaceAll("\n", "\r\n\r\n")}`);
     expect(saved).toMatchObject({ status: 0, stdout: expect.stringContaining("unproven") });
-    const wide = await verifyFile(Buffer.from(`\ufeff${text}`, "utf16le"));
+    const marked = Buffer.from(`\ufeff${text}`, "utf16le");
+    for (const file of [marked, Buffer.from(marked).swap16(), text.replaceAll("\n", "\r")])
+      expect(await verifyFile(file)).toMatchObject({ status: 0 });
+    const wide = await verifyFile(Buffer.from(text, "utf16le"));
     expect(wide).toMatchObject({ status: 2, stderr: expect.stringContaining("UTF-16") });
+  });
+
+  test("a file of another kind is called that, and one that never ends is not read to its end", async () => {
+    const refused = { status: 2, stderr: expect.stringContaining("not an export of the audit log") };
+    for (const junk of ["name,amount\n", '{"type":"module"}', "[1]\n", "null\n"])
+      expect(await verifyFile(junk)).toMatchObject(refused);
+    expect(await plane.ops.run(["audit", "verify", "--file", "/dev/zero"])).toMatchObject({ status: 2 });
   });
 
   test("a reader verifies the entries whose bodies they may not see", async () => {

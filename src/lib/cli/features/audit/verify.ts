@@ -23,6 +23,7 @@ interface VerifyFlags {
 
 async function liveLog(operator: Operator) {
   const api = await operator.api();
+  await api.call("GET /v1/plane/integrity");
   const live = await api.call("GET /v1/keys");
   return { live, input: await api.open("GET /v1/audit/export") };
 }

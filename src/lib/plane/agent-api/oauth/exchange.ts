@@ -71,7 +71,7 @@ interface ExchangeContext {
 async function allow(tx: Tx, plane: Plane, { assertion, subject, request, attempt }: ExchangeContext) {
   const presented = await presentedWithGrant(tx, subject);
   const { agent, delegation, tokenId: login } = presented;
-  const { grant, epoch } = delegation.state;
+  const { grant, epoch, setBackMs } = delegation.state;
   if (agent.id !== assertion.clientId) {
     throw new Refusal("forbidden", "That subject token is for a grant to another agent.");
   }
@@ -101,6 +101,7 @@ async function allow(tx: Tx, plane: Plane, { assertion, subject, request, attemp
       subject: subject.jti,
       key: assertion.thumbprint,
       epoch,
+      ...(setBackMs > 0 && { set_back_ms: setBackMs }),
     },
   };
   await storeGrantUse(tx, grant);

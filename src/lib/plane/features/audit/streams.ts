@@ -57,7 +57,7 @@ export function followEntries(
       });
       const more = rows.length === PAGE_SIZE;
       seen = more ? (rows.at(-1)?.seq ?? end) : end;
-      if (rows.length > 0 || reader.now - spokeAt > HEARTBEAT_MS) {
+      if (rows.length > 0 || Math.abs(reader.now - spokeAt) > HEARTBEAT_MS) {
         yield rows.map((row) => `id: ${row.seq}\ndata: ${JSON.stringify(entryOf(row))}\n\n`).join("") ||
           ":\n\n";
         spokeAt = reader.now;

@@ -30,6 +30,8 @@ export interface DelegatedPayload {
     /** The thumbprint of the client key that asked for it. */
     key: string;
     epoch: string;
+    /** How far the plane's clock had gone back in all, if it had. */
+    set_back_ms?: number;
   };
 }
 

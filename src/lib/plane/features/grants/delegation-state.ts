@@ -2,6 +2,7 @@ import type { AgentRow } from "../../../store/tables/agents.ts";
 import type { SigningKeyRow } from "../../../store/tables/delegation.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import type { Claims } from "../../auth/token-signer.ts";
+import { totalSetBack } from "../../state/clock-steps.ts";
 import { agentById } from "../agents/agents.ts";
 import { ceilingOf } from "../agents/ceiling.ts";
 import { hasClientKey } from "../agents/client-keys.ts";
@@ -16,6 +17,7 @@ export interface DelegationState {
   agent: AgentRow;
   ceiling: string[];
   epoch: string;
+  setBackMs: number;
   revoked: boolean;
   /** These three are about a delegated token alone. */
   subjectRevoked: boolean;
@@ -37,6 +39,7 @@ export const findDelegationState = (reader: Reader, claims: Claims): Promise<Del
       agent,
       ceiling: await ceilingOf(reader, agent),
       epoch: await epochOf(reader, agent),
+      setBackMs: await totalSetBack(reader),
       revoked: await isRevoked(reader, claims.jti),
       subjectRevoked: delegated && (await isSubjectRevoked(reader, claims.via.subject)),
       clientKeyRevoked: delegated && !(await hasClientKey(reader, agent.id, claims.via.key)),

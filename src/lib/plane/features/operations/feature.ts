@@ -7,10 +7,15 @@ import { routesOf } from "../../routing/route.ts";
 import { currentLifters } from "../../state/directory.ts";
 import { liftQuorum } from "../../state/settings.ts";
 
-const { writes } = routesOf(operationsApi);
+const { reads, writes } = routesOf(operationsApi);
 
 export const operations: Feature = {
   routes: [
+    reads("GET /v1/plane/integrity", apiCallers(), async (_reader, { plane }) => {
+      await plane.damage.requireNone();
+      return { ok: true as const };
+    }),
+
     // Under the lock, where free space is measured.
     writes("GET /v1/plane", apiCallers(), async (tx, { plane: { store } }) => ({
       now: iso(tx.now),

@@ -65,7 +65,15 @@ const documents = new WeakMap<Plane, object>();
 
 export const healthRoutes = [
   reads("GET /healthz", anyone, async () => ({ ok: true as const })),
-  writes("GET /readyz", anyone, async () => ({ ok: true as const })),
+  writes(
+    "GET /readyz",
+    anyone,
+    async () => ({ ok: true as const }),
+    async (plane, reply) => {
+      await plane.damage.requireNoneKnown();
+      return reply;
+    },
+  ),
 ];
 
 export const status: Feature = {
