@@ -43,7 +43,10 @@ export function backUp(folder: string, out: string, lock: BackupSecret) {
         yield migrations.value;
         try {
           for await (const part of snapshot) {
-            if ("table" in part && part.table === "head") entries = Number(part.rows[0]?.seq);
+            if ("table" in part && part.table === "head") entries += Number(part.rows[0]?.seq);
+            // These join the chain when the backup is restored.
+            if ("table" in part && part.table === "unchained")
+              for (const row of part.rows) entries += JSON.parse(String(row.entries)).length;
             yield part;
           }
         } catch (error) {
