@@ -27,6 +27,7 @@ export const LIMITS = {
   bundleBytes: 64 * MiB,
   bundleItems: 100,
   pendingPerSession: 100,
+  pendingPerAgent: 1000,
   agentPageDefault: 25,
   agentPageMax: 100,
   pageDefault: 50,

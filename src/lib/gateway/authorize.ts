@@ -1,3 +1,4 @@
+import { IncomingMessage } from "node:http";
 import { parseDuration } from "../base/time.ts";
 import type { Claims } from "../plane/auth/token-signer.ts";
 import { type Allowed, decide, grantIdsOf } from "../plane/decision/decide.ts";
@@ -26,7 +27,7 @@ export interface AuthorizedCall {
 }
 
 /** Prepares a call, and then decides and records it in one transaction. `auditFields` gains the turn's id. */
-export function authorizeCall(
+export async function authorizeCall(
   gateway: Gateway,
   claims: Claims,
   call: GatewayCall,
@@ -68,9 +69,11 @@ export function authorizeCall(
     preferredMs === undefined
       ? (parseDuration(prepared.ruleWait ?? "") ?? 0)
       : preferredMs - (performance.now() - arrivedAt);
+  // A slow upload must not hold one of the agent's places.
+  if (call.body instanceof IncomingMessage && !call.body.complete) await prepare(plane.store.reader());
   return decideOrWait(plane, { timeoutMs, hasDisconnected }, () =>
     decideOrWaitForHost(plane, { preferredMs, hasDisconnected }, () =>
-      plane.store.allow(decideAndRecord, prepare),
+      plane.shares.run(claims, () => plane.store.allow(decideAndRecord, prepare)),
     ),
   );
 }

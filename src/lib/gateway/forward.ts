@@ -51,6 +51,7 @@ export async function forward(
   };
   const hangUp = () => end(hungUp());
   const unwatch = gateway.openCalls.add({
+    sessionId: allowed.session?.id,
     check: (reader) => requireStillAllowed(reader, allowed, claims.use === "agent"),
     cut(reason) {
       end(reason);

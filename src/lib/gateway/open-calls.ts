@@ -1,12 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../base/errors.ts";
+import { preloadSessions } from "../plane/features/sessions/sessions.ts";
 import { asRefusal } from "../protocol/api/problem.ts";
+import { changeCount } from "../store/lookup.ts";
 import type { Store } from "../store/store.ts";
 import type { Reader } from "../store/transaction.ts";
 
 const CHECK_EVERY_MS = 200;
 const CHECK_TIMEOUT_MS = 700;
 const TICK_MS = 25;
+
+/** The counter misses a change that Outturn did not make, such as a failover, so what was read is kept only briefly. */
+const KEEP_STATE_MS = 2000;
 
 /**
  * Waits for `work`, but not for long. It counts ticks and not the clock: while one large request holds
@@ -28,6 +33,7 @@ const stateUnreadable = () =>
   new Refusal("unavailable", "The gateway cannot read the plane's state, so it ends open calls.");
 
 export interface OpenCall {
+  sessionId?: string | undefined;
   /** Throws once the call may no longer go on. */
   check(reader: Reader): Promise<unknown>;
   cut(reason: Refusal): void;
@@ -40,6 +46,7 @@ export class OpenCalls {
   readonly #slots: (OpenCall | undefined)[] = [];
   readonly #free: number[] = [];
   #watching = false;
+  #known: { reader: Reader; changes: number | undefined; at: number } | undefined;
 
   constructor(store: Store) {
     this.#store = store;
@@ -69,8 +76,19 @@ export class OpenCalls {
     this.#watching = false;
   }
 
-  async #checkAll(): Promise<void> {
+  /** One reader for every call. While no authority changes, a round costs a single query. */
+  async #currentState(calls: OpenCall[]): Promise<Reader> {
     const reader = this.#store.reader();
+    const [changes, at] = [await changeCount(reader), performance.now()];
+    const known = this.#known;
+    if (known && known.changes === changes && at - known.at < KEEP_STATE_MS)
+      return { ...reader, cached: known.reader.cached, forget: known.reader.forget };
+    await preloadSessions(reader, [...new Set(calls.flatMap(({ sessionId }) => sessionId ?? []))]);
+    this.#known = { reader, changes, at };
+    return reader;
+  }
+
+  async #checkAll(): Promise<void> {
     const unchecked = new Map(this.#slots.flatMap((call, slot) => (call ? [[call, slot]] : [])));
     const cut = (call: OpenCall, slot: number, reason: Refusal) =>
       this.#remove(slot, call) && call.cut(reason);
@@ -79,8 +97,10 @@ export class OpenCalls {
       for (const [call, slot] of unchecked) cut(call, slot, unstoredFreeze());
       return;
     }
+    if (unchecked.size === 0) return;
+    const state = this.#currentState([...unchecked.keys()]);
     const checks = [...unchecked].map(async ([call, slot]) => {
-      await call.check(reader).catch((error) => cut(call, slot, asRefusal(error)));
+      await state.then(call.check).catch((error) => cut(call, slot, asRefusal(error)));
       unchecked.delete(call);
     });
     await withCheckTimeout(Promise.all(checks));

@@ -3,7 +3,7 @@ import { finished, type Readable, Transform } from "node:stream";
 import { Refusal } from "../base/errors.ts";
 import { formatBytes } from "../base/limits.ts";
 import { readStream } from "../base/read-stream.ts";
-import type { Claims } from "../plane/auth/token-signer.ts";
+import { type Claims, callerKeyOf } from "../plane/auth/token-signer.ts";
 import { MIB } from "../store/disk-reserve.ts";
 
 /** A body takes several times its size once it is parsed, hashed and stored. */
@@ -32,6 +32,7 @@ const outOfMemory = () =>
     "too_many",
     `Too many large requests are under way: the limit is ${formatBytes(MAX_BYTES_PER_CALLER)} of bodies from one ` +
       `caller and ${formatBytes(MAX_TOTAL_BYTES)} in all. Try again when one has been answered.`,
+    { limit: "body_memory" },
   );
 
 /** Bounds the bodies that one port holds at once. Otherwise an agent could use up the plane's memory. */
@@ -39,8 +40,7 @@ export class BodyMemory {
   readonly #byCaller = new Map<string, number>();
   #inAll = 0;
 
-  /** An agent has one share, however many sessions it starts. */
-  shareFor({ workspace, agent, person, name }: Claims): MemoryShare {
+  shareFor(claims: Claims): MemoryShare {
     let caller = "";
     let own = 0;
     const resize = (bytes: number) => {
@@ -53,7 +53,7 @@ export class BodyMemory {
     return {
       growTo: (bytes) => {
         if (bytes <= Math.max(own, UNCOUNTED_BYTES)) return;
-        caller = `${workspace} ${agent} ${person} ${name}`;
+        caller = callerKeyOf(claims);
         // A caller's only body is held to its route's limit alone.
         const others = (this.#byCaller.get(caller) ?? 0) - own;
         if (others > 0 && others + bytes > MAX_BYTES_PER_CALLER) throw outOfMemory();

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Dispatcher } from "undici";
 import type { Refusal } from "../base/errors.ts";
 import type { Outbound } from "../net/outbound.ts";
-import { requireAudience } from "../plane/auth/token-signer.ts";
+import { type Claims, requireAudience } from "../plane/auth/token-signer.ts";
 import type { Plane } from "../plane/plane.ts";
 import { type AuditFields, auditFieldsOf, recordRefusal } from "../plane/routing/audit-fields.ts";
 import { CALL_PREFIX } from "../protocol/api/egress.ts";
@@ -71,11 +71,13 @@ export async function serveCall(
   response: ServerResponse,
 ): Promise<void> {
   const { plane } = gateway;
+  let claims: Claims | undefined;
   let auditFields: AuditFields | undefined;
   let call: GatewayCall | undefined;
   try {
     await withOtherArrivals();
-    const claims = await plane.tokens.verify(incoming.token);
+    claims = await plane.tokens.verify(incoming.token);
+    plane.ports.gateway?.identify(incoming.request, claims, response);
     auditFields = { ...auditFieldsOf(claims), ...describe(incoming) };
     requireAudience(claims, "outturn:gateway");
     call = parseCall(incoming, gateway.bodies.shareFor(claims), gateway.cookies);
@@ -93,7 +95,7 @@ export async function serveCall(
   } catch (error) {
     const refusal = asRefusal(error);
     if (refusal !== error) gateway.logError(error);
-    if (auditFields) await recordRefusal(plane, "call.refused", auditFields, refusal);
+    if (auditFields) await recordRefusal(plane, "call.refused", auditFields, refusal, claims);
     refuse(response, refusal);
   } finally {
     call?.memory.release();

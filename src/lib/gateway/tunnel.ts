@@ -34,20 +34,27 @@ function placeOf({ url = "" }: IncomingMessage): { host: string; port: number } 
 }
 
 /** Decides and records a tunnel in one transaction. `entry` gains the turn's id and the host. */
-function authorizeTunnel({ store }: Plane, claims: Claims, request: IncomingMessage, entry: AuditFields) {
+function authorizeTunnel(
+  { store, shares }: Plane,
+  claims: Claims,
+  request: IncomingMessage,
+  entry: AuditFields,
+) {
   const place = placeOf(request);
   entry.host = redactForRecord(`${place.host}:${place.port}`);
-  return store.allow(
-    async (tx) => {
-      const presented = await requireTurn(tx, claims);
-      entry.session = presented.actor.session;
-      const { route, ...allowed } = await decide(tx, presented, { type: "tunnel", ...place });
-      if (!route) throw new Error("A tunnel was allowed without a rule");
-      tx.record("tunnel.opened", { ...entry, decision: "allow" });
-      return { ...allowed, route };
-    },
-    (reader) => prepareTurn(store, reader, claims),
-  );
+  const authorize = () =>
+    store.allow(
+      async (tx) => {
+        const presented = await requireTurn(tx, claims);
+        entry.session = presented.actor.session;
+        const { route, ...allowed } = await decide(tx, presented, { type: "tunnel", ...place });
+        if (!route) throw new Error("A tunnel was allowed without a rule");
+        tx.record("tunnel.opened", { ...entry, decision: "allow" });
+        return { ...allowed, route };
+      },
+      (reader) => prepareTurn(store, reader, claims),
+    );
+  return shares.run(claims, authorize);
 }
 
 /** Joins two sockets until both have ended, one breaks or `signal` aborts. */
@@ -80,16 +87,20 @@ function refuseUpgrade(client: Socket, refusal: Refusal): void {
 export async function serveTunnel(gateway: Gateway, request: IncomingMessage, client: Socket): Promise<void> {
   const { plane, outbound, openCalls, logError } = gateway;
   const cut = new AbortController();
+  let claims: Claims | undefined;
   let entry: AuditFields | undefined;
   let unwatch: (() => void) | undefined;
   client.on("error", () => client.destroy());
   try {
-    const claims = await plane.tokens.verify(agentTokenOf(request.headers));
+    claims = await plane.tokens.verify(agentTokenOf(request.headers));
+    plane.ports.gateway?.identify(request, claims);
     entry = { ...auditFieldsOf(claims), method: "CONNECT" };
     requireAudience(claims, "outturn:gateway");
     const allowed = await authorizeTunnel(plane, claims, request, entry);
+    const byKey = claims.use === "agent";
     unwatch = openCalls.add({
-      check: (reader) => requireStillAllowed(reader, allowed, claims.use === "agent"),
+      sessionId: allowed.session?.id,
+      check: (reader) => requireStillAllowed(reader, allowed, byKey),
       cut: (reason) => cut.abort(reason),
     });
     const host = await outbound.connect(allowed.route.destination);
@@ -109,7 +120,7 @@ export async function serveTunnel(gateway: Gateway, request: IncomingMessage, cl
   } catch (error) {
     const refusal = asRefusal(error);
     if (refusal !== error) logError(error);
-    if (entry) await recordRefusal(plane, "call.refused", entry, refusal);
+    if (entry) await recordRefusal(plane, "call.refused", entry, refusal, claims);
     refuseUpgrade(client, refusal);
   } finally {
     unwatch?.();

@@ -19,6 +19,7 @@ function tooMany(response: ServerResponse): Refusal {
   return new Refusal(
     "too_many",
     `Too many requests without a token are under way: the limit is ${MAX_OPEN_PER_ADDRESS} from one address and ${MAX_OPEN_TOTAL} in all. Try again in a second.`,
+    { limit: "anonymous_requests" },
   );
 }
 

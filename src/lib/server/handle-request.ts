@@ -5,7 +5,7 @@ import { decodeUtf8, parseJson } from "../base/text.ts";
 import { type BodyLimit, type BodyMemory, type MemoryShare, readBody } from "../gateway/request-bodies.ts";
 import { type Claims, requireAudience } from "../plane/auth/token-signer.ts";
 import type { Plane } from "../plane/plane.ts";
-import { auditFieldsOf, recordRefusal } from "../plane/routing/audit-fields.ts";
+import { auditFieldsOf, noteLimit, recordRefusal } from "../plane/routing/audit-fields.ts";
 import type { Route, StreamedReply } from "../plane/routing/route.ts";
 import type { Endpoint } from "../protocol/api/contract.ts";
 import { oauthParameters } from "../protocol/api/oauth.ts";
@@ -38,6 +38,7 @@ export async function handleRequest(
   query: unknown,
 ): Promise<void> {
   const { plane } = port;
+  const connections = plane.ports[port.isGateway ? "gateway" : "api"];
   const { key, endpoint, audience } = route;
   let claims: Claims | undefined;
   let attempt = auditFieldsOf(undefined);
@@ -49,6 +50,7 @@ export async function handleRequest(
     const { headers } = request;
     if (audience) {
       claims = await plane.tokens.verify(port.tokenOf(headers));
+      connections?.identify(request, claims, response);
       attempt = auditFieldsOf(claims);
       attempt.route = key;
       requireAudience(claims, audience);
@@ -56,9 +58,10 @@ export async function handleRequest(
       if (key !== "POST /v1/freezes") memory = port.bodies.shareFor(claims);
     } else if (key !== "GET /healthz") {
       // A resource server that introspects is authenticated, so a flood of anonymous requests must not lock it out.
-      const known = endpoint.oauth && (await plane.tokens.isValid(port.tokenOf(headers)));
+      const known = endpoint.oauth && (await plane.tokens.claimsIfValid(port.tokenOf(headers)));
       const limiter = endpoint.oauth ? port.agents : port.people;
-      if (!known) await limiter.admit(port.addressOf(request), request, response);
+      if (known) connections?.identify(request, known, response);
+      else await limiter.admit(port.addressOf(request), request, response);
     }
 
     reading = request.method === "POST";
@@ -85,7 +88,8 @@ export async function handleRequest(
     memory?.release();
     const refusal = asRefusal(error);
     if (refusal.code === "failed" || refusal instanceof StorageError) logError(refusal.cause ?? error);
-    if (claims) await recordRefusal(plane, "request.refused", attempt, refusal);
+    if (claims) await recordRefusal(plane, "request.refused", attempt, refusal, claims);
+    else noteLimit(plane, refusal, claims);
     if (response.headersSent) return void response.destroy();
     // Closing while the caller is still sending can lose the reply, so only anonymous callers get that.
     if (reading && !claims) response.setHeader("connection", "close");

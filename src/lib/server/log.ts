@@ -1,7 +1,11 @@
 import { SECOND } from "../base/time.ts";
 
 /** One JSON line an event, on standard error. Fields never hold a header, a body or a token. */
-export function log(level: "info" | "error", event: string, fields: Record<string, unknown> = {}): void {
+export function log(
+  level: "info" | "warn" | "error",
+  event: string,
+  fields: Record<string, unknown> = {},
+): void {
   process.stderr.write(`${JSON.stringify({ at: new Date().toISOString(), level, event, ...fields })}\n`);
 }
 

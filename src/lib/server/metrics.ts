@@ -39,7 +39,7 @@ export class Metrics {
     registers: [this.#registry],
   });
 
-  constructor({ store, damage, refusals }: Plane) {
+  constructor({ store, damage, refusals, limits, ports }: Plane) {
     const registers = [this.#registry];
     const gauge = (name: string, help: string, read: () => number | Promise<number>) =>
       new Gauge({
@@ -80,16 +80,31 @@ export class Metrics {
     );
     gauge("process_resident_memory_bytes", "Resident memory", () => process.memoryUsage.rss());
     gauge("process_start_time_seconds", "When this instance started", () => performance.timeOrigin / SECOND);
-    new Counter({
-      name: "outturn_refusals_total",
-      help: "Refusals of authenticated callers",
-      labelNames: ["code"],
-      registers,
-      collect() {
-        this.reset();
-        for (const [code, count] of refusals.totals) this.inc({ code }, count);
-      },
-    });
+    const counter = (name: string, help: string, label: string, totals: Map<string, number>) =>
+      new Counter({
+        name,
+        help,
+        labelNames: [label],
+        registers,
+        collect() {
+          this.reset();
+          for (const [value, count] of totals) this.inc({ [label]: value }, count);
+        },
+      });
+    counter("outturn_refusals_total", "Refusals of authenticated callers", "code", refusals.totals);
+    counter("outturn_limits_reached_total", "What a limit refused, delayed or cut", "limit", limits.totals);
+    const portGauge = (name: string, help: string, field: "open" | "max") =>
+      new Gauge({
+        name,
+        help,
+        labelNames: ["role"],
+        registers,
+        collect() {
+          for (const [role, port] of Object.entries(ports)) this.set({ role }, port[field]);
+        },
+      });
+    portGauge("outturn_connections_open", "Open connections to a port", "open");
+    portGauge("outturn_connections_max", "The most connections that a port keeps", "max");
   }
 
   timeRequests(server: Server, role: Role): void {

@@ -22,12 +22,16 @@ import { trustedCertificates } from "../net/trust.ts";
 import { TokenSigner } from "../plane/auth/token-signer.ts";
 import { delegatedTokenReader } from "../plane/features/grants/delegated-tokens.ts";
 import type { Plane } from "../plane/plane.ts";
+import { FairShares } from "../plane/routing/fair-shares.ts";
+import { Lookout } from "../plane/routing/lookout.ts";
 import { RefusalLog } from "../plane/routing/refusal-log.ts";
 import { DamageCheck } from "../store/damage.ts";
 import type { Store } from "../store/store.ts";
+import { Connections, descriptorLimit, maxConnections } from "./connections.ts";
 import { openStore, readDatabaseUrl, readIdentity, readSealKeys } from "./data-folder.ts";
 import { FEATURES } from "./features.ts";
 import { gatewayListener } from "./gateway-listener.ts";
+import { LimitLog } from "./limit-log.ts";
 import { createListener, listen } from "./listener.ts";
 import { log, logError } from "./log.ts";
 import { Metrics } from "./metrics.ts";
@@ -50,12 +54,8 @@ export interface RunningPlane {
 /** How long a request that is under way may hold up a shutdown. */
 const GRACE_MS = 3000;
 
-const GATEWAY_LIMITS = {
-  // Agents must not be able to use up the descriptors that a freeze needs.
-  maxConnections: 8192,
-  // A large upload takes longer than Node's five minutes.
-  requestTimeout: 30 * MINUTE,
-};
+/** A large upload takes longer than Node's five minutes. */
+const GATEWAY_REQUEST_MS = 30 * MINUTE;
 
 export function createPlaneContext(
   store: Store,
@@ -65,10 +65,15 @@ export function createPlaneContext(
 ): Plane {
   const { line, fingerprint } = publicKeyOf(privateKey);
   const { url, gateway_url } = urlsOf(config);
+  const limits = new LimitLog();
   return {
     store,
     damage: new DamageCheck(store.backend),
     refusals: new RefusalLog(store),
+    shares: new FairShares(limits.note),
+    lookout: new Lookout(store, closing),
+    limits,
+    ports: {},
     identity: { privateKey, publicKey: line, fingerprint },
     tokens: new TokenSigner(privateKey, delegatedTokenReader(store, privateKey)),
     url,
@@ -108,11 +113,17 @@ export async function servePlane(folder: string, options: ServeOptions): Promise
     await plane.store.close();
     if (plane.store.unstored.length > 0) log("error", "freezes.lost", { count: plane.store.unstored.length });
   };
-  const open = (server: Server, role: Role) => {
+  const descriptors = descriptorLimit();
+  const open = async (server: Server, role: Role) => {
     listeners.push(server);
     metrics.timeRequests(server, role);
-    if (role === "gateway") Object.assign(server, GATEWAY_LIMITS);
-    return listen(server, config.listen, role === "api" ? config.port : config.gateway_port);
+    if (role === "gateway") server.requestTimeout = GATEWAY_REQUEST_MS;
+    const connections = new Connections(role, maxConnections(role, descriptors), plane.limits.note);
+    connections.watch(server);
+    plane.ports[role] = connections;
+    await listen(server, config.listen, role === "api" ? config.port : config.gateway_port);
+    // A connection that could not be accepted must not end the plane.
+    server.on("error", logError);
   };
   const wayToApi = () =>
     roles.includes("api") || !config.public_url

@@ -1,6 +1,7 @@
 import { type SelectQueryBuilder, sql } from "kysely";
 import { Refusal } from "../base/errors.ts";
 import { UUID } from "../protocol/model/names.ts";
+import type { Reader } from "./transaction.ts";
 
 export interface PageRequest {
   limit: number;
@@ -76,6 +77,21 @@ export function pageOfList<Item>(
   const items = rest.slice(0, request.limit);
   const last = items.at(-1);
   return { items, next: last !== undefined && rest.length > items.length ? keyOf(last) : null };
+}
+
+const MAX_IDS_PER_QUERY = 1000;
+
+/** Runs a query on any number of ids, in as many parts as the database needs. */
+export async function forIds<Row>(ids: string[], query: (part: string[]) => Promise<Row[]>): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (let start = 0; start < ids.length; start += MAX_IDS_PER_QUERY)
+    rows.push(...(await query(ids.slice(start, start + MAX_IDS_PER_QUERY))));
+  return rows;
+}
+
+/** Rises with every change of authority. Unlike a read of the audit log's head, it waits for nothing. */
+export async function changeCount({ db }: Reader): Promise<number | undefined> {
+  return (await sql<{ changes: number }>`select changes from head`.execute(db)).rows[0]?.changes;
 }
 
 /** The row with this id, or with this short form of one. `column` is indexed by `shortIdIndex`. */

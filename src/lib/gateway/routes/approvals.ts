@@ -16,7 +16,7 @@ export const turnRoutes = [
     "GET /approvals/{id}",
     agents,
     async (_reader, { plane, caller, params, headers, hasDisconnected }) => {
-      const look = () =>
+      const read = () =>
         plane.store.write(async (tx) => {
           const { agent, person } = await decide(tx, await presentedBy(tx, caller), { type: "turn" });
           const own = tx.db
@@ -32,6 +32,7 @@ export const turnRoutes = [
             ...(await requestStatusOf(tx, subject)),
           };
         });
+      const look = () => plane.shares.run(caller, read);
       const now = await look();
       const ms = preferredWait(headers) ?? 0;
       return now.state === "pending" && ms > 0 && (await awaitAnswer(plane, now.id, ms, hasDisconnected))

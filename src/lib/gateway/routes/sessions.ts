@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../base/errors.ts";
 import { SECOND } from "../../base/time.ts";
+import type { Claims } from "../../plane/auth/token-signer.ts";
 import { authenticateAgent, presentedBy } from "../../plane/decision/agent-caller.ts";
 import { decide } from "../../plane/decision/decide.ts";
 import { preferredWait } from "../../plane/decision/waiting.ts";
@@ -13,17 +13,20 @@ import { findById } from "../../store/lookup.ts";
 import type { SessionRow } from "../../store/tables/agents.ts";
 import type { Reader } from "../../store/transaction.ts";
 import type { OpenCalls } from "../open-calls.ts";
+import { agents } from "./approvals.ts";
 
-const { reads, writes } = routesOf(agentSessionsApi);
+const { ownTransactions, writes } = routesOf(agentSessionsApi);
 
 /** Only agent keys: a turn token must not be able to renew its own lease. */
-const keyHolders = tokensFor("outturn:gateway", async (reader, claims) => {
+async function keyHolder(reader: Reader, claims: Claims) {
   if (claims.use === "agent") return presentedBy(reader, claims);
   throw new Refusal(
     "wrong_audience",
     "A turn token cannot start, extend or end a session. That takes the agent key.",
   );
-});
+}
+
+const keyHolders = tokensFor("outturn:gateway", keyHolder);
 
 async function startedWith(reader: Reader, keyId: string, reference: string): Promise<SessionRow> {
   const session = await findById(
@@ -60,26 +63,32 @@ const MAX_WATCH_MS = 30 * SECOND;
 
 /** Tells `outturn run` of a freeze as quickly as open calls are cut. It allows nothing, so it takes no lock. */
 export const watchRoute = (openCalls: OpenCalls) =>
-  reads("GET /sessions/{id}/watch", keyHolders, async (reader, { plane, caller, params, headers }) => {
-    const { id } = await startedWith(reader, caller.tokenId, params.id);
-    const check = async (current: Reader) => {
-      const [agent, session] = [await agentById(current, caller.agent.id), await findSession(current, id)];
-      await authenticateAgent(current, { ...caller, agent, session });
-    };
-    const { promise: refused, reject: cut } = Promise.withResolvers<never>();
-    const unwatch = openCalls.add({ check, cut });
-    const ms = Math.min(preferredWait(headers) ?? 0, MAX_WATCH_MS);
-    const elapsed = check(reader).then(() =>
-      sleep(ms, undefined, { signal: plane.closing, ref: false }).catch(() => {}),
-    );
-    try {
-      await Promise.race([refused, elapsed]);
-      return { refusal: null };
-    } catch (error) {
-      // It is an answer and not a refused call, so it is not recorded.
-      if (error instanceof Refusal) return { refusal: { code: error.code, detail: error.message } };
-      throw error;
-    } finally {
-      unwatch();
-    }
-  });
+  ownTransactions(
+    "GET /sessions/{id}/watch",
+    agents,
+    async (reader, { plane, caller: claims, params, headers, hasDisconnected }) => {
+      const { caller, id } = await plane.shares.run(claims, async () => {
+        const caller = await keyHolder(reader, claims);
+        return { caller, id: (await startedWith(reader, caller.tokenId, params.id)).id };
+      });
+      const { promise: ended, resolve, reject: cut } = Promise.withResolvers<void>();
+      const check = async (current: Reader) => {
+        if (hasDisconnected() || plane.closing.aborted) return resolve();
+        const [agent, session] = [await agentById(current, caller.agent.id), await findSession(current, id)];
+        await authenticateAgent(current, { ...caller, agent, session });
+      };
+      const unwatch = openCalls.add({ sessionId: id, check, cut });
+      const timer = setTimeout(resolve, Math.min(preferredWait(headers) ?? 0, MAX_WATCH_MS)).unref();
+      try {
+        await Promise.all([plane.shares.run(claims, () => check(plane.store.reader())), ended]);
+        return { refusal: null };
+      } catch (error) {
+        // It is an answer and not a refused call, so it is not recorded.
+        if (error instanceof Refusal) return { refusal: { code: error.code, detail: error.message } };
+        throw error;
+      } finally {
+        unwatch();
+        clearTimeout(timer);
+      }
+    },
+  );

@@ -115,7 +115,7 @@ export const toolRoutes = [
     };
     const ms = () => preferredWait(headers) ?? 0;
     return decideOrWait(plane, { timeoutMs: ms, hasDisconnected }, () =>
-      plane.store.allow(decideAndRecord, prepare),
+      plane.shares.run(caller, () => plane.store.allow(decideAndRecord, prepare)),
     );
   }),
 
@@ -137,6 +137,8 @@ export const toolRoutes = [
       }
       return { pinned, session };
     };
-    return plane.store.allow(comparePins, (reader) => prepareCaller(reader, request, body));
+    return plane.shares.run(caller, () =>
+      plane.store.allow(comparePins, (reader) => prepareCaller(reader, request, body)),
+    );
   }),
 ];

@@ -3,6 +3,7 @@ import { jwtVerify, SignJWT } from "jose";
 import { LRUCache } from "lru-cache";
 import { Refusal } from "../../base/errors.ts";
 import { hasCanonicalSignature } from "../../crypto/jwt.ts";
+import { ADMIN_AGENT } from "../../protocol/model/names.ts";
 
 /** Stands for every resource server's URL. A delegated token names its own in `resource`. */
 export const RESOURCE_SERVER = "a resource server";
@@ -44,6 +45,12 @@ export interface Claims {
   /** In a subject or delegated token: the grant and the login that it ends with. */
   via?: { grant: string; login: string };
 }
+
+/** Whose share of a limit a request counts against. An agent has one, however many sessions it starts. */
+export const callerKeyOf = ({ workspace, agent, person, name }: Claims): string =>
+  agent === undefined || agent === ADMIN_AGENT
+    ? `${workspace} ${agent} ${person} ${name}`
+    : `${workspace} ${agent}`;
 
 /** Gives the claims of a delegated token, which has keys of its own, if this plane signed it. */
 type DelegatedReader = (token: string) => Promise<Claims | undefined>;
@@ -93,8 +100,8 @@ export class TokenSigner {
     return claims;
   }
 
-  async isValid(token: string | undefined): Promise<boolean> {
-    return token !== undefined && (await this.verify(token).catch(() => undefined)) !== undefined;
+  async claimsIfValid(token: string | undefined): Promise<Claims | undefined> {
+    return token === undefined ? undefined : this.verify(token).catch(() => undefined);
   }
 
   async #readOwn(token: string): Promise<Claims | undefined> {

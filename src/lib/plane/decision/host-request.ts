@@ -110,9 +110,11 @@ async function askForHost(plane: Plane, tx: Tx, caller: AgentCaller, call: HttpC
     });
   }
   let id = state === "pending" ? earlier?.id : undefined;
-  const whyNot =
-    (await whyYesWouldNotHelp(tx, caller, call)) ?? (id ? undefined : await whyOverLimit(tx, agent.id));
+  const whyNot = await whyYesWouldNotHelp(tx, caller, call);
   if (whyNot) return refusal(`Nobody was asked, because ${whyNot}. A person can`);
+  const overLimit = !id && (await whyOverLimit(tx, agent.id));
+  if (overLimit)
+    return refusal(`Nobody was asked, because ${overLimit}. A person can`, { limit: "host_requests" });
   id ??= await createHostRequest(plane, tx, caller, target);
   const answer = `outturn approvals approve ${shortId(id)}${flag}`;
   return new RefusalThatCommits(

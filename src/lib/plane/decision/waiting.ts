@@ -1,7 +1,8 @@
 import { Refusal } from "../../base/errors.ts";
 import { HOUR, MINUTE, SECOND } from "../../base/time.ts";
-import { nextPoll } from "../features/approvals/queue.ts";
+import { forIds } from "../../store/lookup.ts";
 import type { Plane } from "../plane.ts";
+import type { Look } from "../routing/lookout.ts";
 import { stateOf, subjectById } from "../signing/subjects.ts";
 
 const MAX_WAIT_MS = HOUR;
@@ -24,6 +25,14 @@ export function preferredWait({ prefer }: Record<string, string | string[] | und
   return seconds === undefined ? undefined : Number(seconds) * SECOND;
 }
 
+const stillPending: Look = async ({ db, now }, ids) => {
+  const read = (part: string[]) =>
+    db.selectFrom("subjects").select(["id", "state", "expires_at"]).where("id", "in", part).execute();
+  return (await forIds(ids, read))
+    .filter((subject) => stateOf(subject, now) === "pending")
+    .map(({ id }) => id);
+};
+
 /** Waits until an approval request is answered or `ms` is over. False if the caller hung up or the plane stops. */
 export async function awaitAnswer(
   plane: Plane,
@@ -31,12 +40,8 @@ export async function awaitAnswer(
   ms: number,
   hasDisconnected: () => boolean,
 ): Promise<boolean> {
-  for (const deadline = performance.now() + Math.min(ms, MAX_WAIT_MS); ; await nextPoll(plane)) {
-    if (hasDisconnected() || plane.closing.aborted) return false;
-    const reader = plane.store.reader();
-    if (performance.now() >= deadline || stateOf(await subjectById(reader, id), reader.now) !== "pending")
-      return true;
-  }
+  await plane.lookout.waitWhile(stillPending, id, Math.min(ms, MAX_WAIT_MS), hasDisconnected);
+  return !hasDisconnected() && !plane.closing.aborted;
 }
 
 /**

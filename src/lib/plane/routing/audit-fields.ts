@@ -17,10 +17,24 @@ export function auditFieldsOf(claims: Claims | undefined): AuditFields {
   return { visible_to: visibleTo(claims.workspace ?? PLANE_LEVEL, privateTo), ...actorOf(claims) };
 }
 
-/** Records the refusal of an authenticated caller. The refusal holds even if it cannot be recorded. */
-export const recordRefusal = (
+/** Tells the log and the metrics of a refusal that comes from a limit. */
+export function noteLimit(plane: Plane, { code, details }: Refusal, claims: Claims | undefined): void {
+  const limit = details.limit ?? (code === "too_many" || code === "too_large" ? code : undefined);
+  if (typeof limit === "string") plane.limits.note(limit, claims);
+}
+
+/**
+ * Records the refusal of an authenticated caller. The refusal holds even if it cannot be recorded. It takes
+ * an agent's turn like any other work, or refused calls would be a way to flood.
+ */
+export function recordRefusal(
   plane: Plane,
   type: AuditEvent,
   attempt: AuditFields,
-  { code }: Refusal,
-): Promise<void> => plane.refusals.record(type, attempt, code);
+  refusal: Refusal,
+  claims?: Claims,
+): Promise<void> {
+  noteLimit(plane, refusal, claims);
+  const record = () => plane.refusals.record(type, attempt, refusal.code);
+  return plane.shares.run(claims, record).catch(record);
+}

@@ -110,11 +110,16 @@ export function routesOf<Api extends Endpoints>(api: Api) {
 
   return {
     /** Reads committed state, and changes nothing. */
-    reads: builder<Reader>(({ plane }, work) => work(plane.store.reader())),
-    /** For a handler that calls `Store.write` itself, because it prepares its write or waits between two. */
+    reads: builder<Reader>(({ plane, claims }, work) =>
+      plane.shares.run(claims, () => work(plane.store.reader())),
+    ),
+    /**
+     * For a handler that calls the store itself, because it prepares its write or waits. What it does for an agent
+     * must go through `plane.shares`.
+     */
     ownTransactions: builder<Reader>(({ plane }, work) => work(plane.store.reader())),
     /** Runs under the write lock, as everything that changes or allows something must. */
-    writes: builder<Tx>(({ plane }, work) => plane.store.write(work)),
+    writes: builder<Tx>(({ plane, claims }, work) => plane.shares.run(claims, () => plane.store.write(work))),
     /** The same, for a write that is queued in its own way, as a freeze is. */
     writesBy: (enter: StateRunner<Tx>) => builder(enter),
   };

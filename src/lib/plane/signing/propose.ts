@@ -3,6 +3,7 @@ import { Refusal } from "../../base/errors.ts";
 import { formatBytes, LIMITS } from "../../base/limits.ts";
 import type { SubjectView } from "../../protocol/api/proposals.ts";
 import { validate } from "../../protocol/model/fields.ts";
+import type { SessionRow } from "../../store/tables/agents.ts";
 import type { SubjectRow } from "../../store/tables/signing.ts";
 import type { Reader, Tx } from "../../store/transaction.ts";
 import { type Caller, missingAuthority, requireAuthority } from "../auth/caller.ts";
@@ -36,7 +37,7 @@ export async function propose(
   if (!kind.isSelfService?.(request, person.name) && !person.access.holds(kind.authority, workspace.id)) {
     throw missingAuthority(person.name, kind.authority, workspace.name);
   }
-  if (session) await requireBelowPendingLimit(tx, session.id);
+  if (session) await requireBelowPendingLimit(tx, session);
 
   const origin = { person: person.name, agent: actor.agent ?? null, token: actor.token ?? null };
   const derived = await deriveEffect(tx, kind, request, { plane, workspace, origin });
@@ -66,19 +67,28 @@ export const subjectAuditFields = (subject: SubjectRow) => ({
   summary: effectSummaryOf(subject).title,
 });
 
-export async function requireBelowPendingLimit(reader: Reader, sessionId: string): Promise<void> {
-  const { pending } = await reader.db
+export async function requireBelowPendingLimit(
+  reader: Reader,
+  session: Pick<SessionRow, "id" | "agent_id">,
+): Promise<void> {
+  const { ofAgent, ofSession } = await reader.db
     .selectFrom("subjects")
-    .select(({ fn }) => fn.countAll<number>().as("pending"))
-    .where("session_id", "=", sessionId)
+    .select(({ fn }) => [
+      fn.countAll<number>().as("ofAgent"),
+      fn.countAll<number>().filterWhere("session_id", "=", session.id).as("ofSession"),
+    ])
+    .where("agent_id", "=", session.agent_id)
     .where("state", "=", sql.lit("pending"))
     .where("expires_at", ">", reader.now)
     .executeTakeFirstOrThrow();
-  if (pending < LIMITS.pendingPerSession) return;
-  throw new Refusal(
-    "too_many",
-    `This session has reached the limit of ${LIMITS.pendingPerSession} pending requests. Wait for a person to answer.`,
-  );
+  const refusal = (holder: string, most: number) =>
+    new Refusal(
+      "too_many",
+      `This ${holder} has reached the limit of ${most} pending requests. Wait for a person to answer.`,
+      { limit: `pending_per_${holder}` },
+    );
+  if (ofSession >= LIMITS.pendingPerSession) throw refusal("session", LIMITS.pendingPerSession);
+  if (ofAgent >= LIMITS.pendingPerAgent) throw refusal("agent", LIMITS.pendingPerAgent);
 }
 
 /** Rejecting needs no signature. The proposer, a possible signer or a holder of `access:revoke` may do it. */

@@ -23,7 +23,10 @@ export const NEVER_EXPIRES = Number.MAX_SAFE_INTEGER;
 
 export const effectSummaryOf = (subject: SubjectRow): EffectSummary => JSON.parse(subject.outline);
 
-export const stateOf = (subject: SubjectRow, now: number): SubjectRow["state"] =>
+export const stateOf = (
+  subject: Pick<SubjectRow, "state" | "expires_at">,
+  now: number,
+): SubjectRow["state"] =>
   subject.state === "pending" && subject.expires_at <= now ? "expired" : subject.state;
 
 export function kindOf(plane: Plane, subject: SubjectRow): Kind {

@@ -22,6 +22,7 @@ import { sandboxedSessions } from "./025-sandboxed-sessions.ts";
 import { hostRequests } from "./026-host-requests.ts";
 import { unchainedEntries } from "./027-unchained-entries.ts";
 import { upkeep } from "./028-upkeep.ts";
+import { pendingByAgent } from "./029-pending-by-agent.ts";
 import type { Migration } from "./migration.ts";
 
 export const MIGRATIONS: Migration[] = [
@@ -49,4 +50,5 @@ export const MIGRATIONS: Migration[] = [
   hostRequests,
   unchainedEntries,
   upkeep,
+  pendingByAgent,
 ];

@@ -41,12 +41,14 @@ async function requireBelowRegistrationLimits(reader: Reader, workspaceId: strin
     throw new Refusal(
       "too_many",
       `This plane takes ${MAX_REGISTRATIONS_PER_HOUR} registrations an hour. Try again later.`,
+      { limit: "registrations" },
     );
   }
   if ((await pendingIn(reader, workspaceId)).length < MAX_PENDING_AGENTS) return;
   throw new Refusal(
     "too_many",
     `The limit of ${MAX_PENDING_AGENTS} pending agents is reached. Ask an admin.`,
+    { limit: "pending_agents" },
   );
 }
 

@@ -80,7 +80,7 @@ export async function createApprovalRequest(
   requestRow: ApprovalRequestRow,
 ) {
   const { agent, person, workspace, session } = requester;
-  await requireBelowPendingLimit(tx, session.id);
+  await requireBelowPendingLimit(tx, session);
   const request = { call, extension: null };
   const origin = { person: person?.name ?? null, agent: agent.name, token: null };
   const effect = await effectFor(tx, request, { plane, workspace, origin });

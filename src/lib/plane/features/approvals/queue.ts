@@ -1,6 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { sql } from "kysely";
 import { SECOND } from "../../../base/time.ts";
 import type { ApprovalSummary } from "../../../protocol/api/approvals.ts";
+import { changeCount, unindexed } from "../../../store/lookup.ts";
 import type { Reader } from "../../../store/transaction.ts";
 import type { Caller } from "../../auth/caller.ts";
 import type { Plane } from "../../plane.ts";
@@ -14,12 +15,25 @@ const HEARTBEAT_MS = 10 * SECOND;
 export const approvalsVisibleTo = (reader: Reader, caller: Caller) =>
   subjectsVisibleTo(reader, caller, ["approve"]);
 
+/** Changes when a request joins or leaves any queue, and when anyone's authority does. */
+async function queueMark(reader: Reader): Promise<[string]> {
+  const { total, newest } = await reader.db
+    .selectFrom("subjects")
+    .select(({ fn }) => [fn.countAll().as("total"), fn.max(unindexed("id")).as("newest")])
+    .where("decision", "=", "approve")
+    .where("state", "=", sql.lit("pending"))
+    .where("expires_at", ">", reader.now)
+    .executeTakeFirstOrThrow();
+  return [`${total} ${newest} ${await changeCount(reader)}`];
+}
+
 /** Streams the whole queue each time that it changes, so a reader that reconnects misses nothing. */
 export function followQueue(plane: Plane, reauthenticate: () => Promise<Caller>): StreamedReply {
   return async function* (gone) {
     let [sent, spokeAt] = ["", 0];
     let known = new Map<string, ApprovalSummary>();
     while (!gone.aborted && !plane.closing.aborted) {
+      const [mark] = await queueMark(plane.store.reader());
       const [caller, reader] = [await reauthenticate(), plane.store.reader()];
       const waiting = inState(approvalsVisibleTo(reader, caller), "pending", reader.now);
       // By the index of what is pending: that of ids would walk all history.
@@ -35,18 +49,11 @@ export function followQueue(plane: Plane, reauthenticate: () => Promise<Caller>)
         known = new Map(items.map((item) => [item.id, item]));
         yield `data: ${JSON.stringify({ items, total })}\n\n`;
         [sent, spokeAt] = [now, reader.now];
-      } else if (reader.now - spokeAt > HEARTBEAT_MS) {
+      } else if (Math.abs(reader.now - spokeAt) >= HEARTBEAT_MS / 2) {
         yield ":\n\n";
         spokeAt = reader.now;
       }
-      await nextPoll(plane);
+      await plane.lookout.waitWhile(queueMark, mark, HEARTBEAT_MS, () => gone.aborted);
     }
   };
-}
-
-const MIN_POLL_MS = 40;
-
-/** Resolves when an answer may have come. On a busy plane that is not at every commit. */
-export async function nextPoll(plane: Plane): Promise<void> {
-  await Promise.all([plane.store.nextCommit(), sleep(MIN_POLL_MS)]);
 }

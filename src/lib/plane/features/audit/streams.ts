@@ -35,6 +35,8 @@ async function lastBefore(reader: Reader, filter: AuditFilter): Promise<number> 
   return first ? entriesOf(first.number)[0] - 1 : through;
 }
 
+const lastEntry = async (reader: Reader) => [String((await headOf(reader)).seq)];
+
 /** New entries as server-sent events, for as long as the caller may still read them. */
 export function followEntries(
   plane: Plane,
@@ -57,12 +59,12 @@ export function followEntries(
       });
       const more = rows.length === PAGE_SIZE;
       seen = more ? (rows.at(-1)?.seq ?? end) : end;
-      if (rows.length > 0 || Math.abs(reader.now - spokeAt) > HEARTBEAT_MS) {
+      if (rows.length > 0 || Math.abs(reader.now - spokeAt) >= HEARTBEAT_MS / 2) {
         yield rows.map((row) => `id: ${row.seq}\ndata: ${JSON.stringify(entryOf(row))}\n\n`).join("") ||
           ":\n\n";
         spokeAt = reader.now;
       }
-      if (!more) await plane.store.nextCommit();
+      if (!more) await plane.lookout.waitWhile(lastEntry, String(end), HEARTBEAT_MS, () => gone.aborted);
     }
   };
 }

@@ -62,6 +62,7 @@ export async function raiseItem(
     throw new Refusal(
       "too_many",
       `This agent has reached the limit of ${MAX_WAITING_ITEMS} waiting action items. Wait for a person to read them.`,
+      { limit: "inbox_items" },
     );
   }
   const { workspace_id } = agent;

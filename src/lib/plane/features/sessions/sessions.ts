@@ -5,7 +5,7 @@ import type { sessionView } from "../../../protocol/api/sessions.ts";
 import type { AuditEvent } from "../../../protocol/model/audit-events.ts";
 import { shortId } from "../../../protocol/model/names.ts";
 import { rowById } from "../../../store/by-id.ts";
-import { findById, type PageRequest, page } from "../../../store/lookup.ts";
+import { findById, forIds, type PageRequest, page } from "../../../store/lookup.ts";
 import type { SessionRow } from "../../../store/tables/agents.ts";
 import type { Reader, Tx } from "../../../store/transaction.ts";
 import type { Actor } from "../../auth/actor.ts";
@@ -21,6 +21,14 @@ export async function findSession(reader: Reader, id: string): Promise<SessionRo
   // A renewal does not empty the cache, so a lease that looks lapsed is read again.
   reader.forget(["session", id]);
   return find();
+}
+
+/** Reads in one go what `findSession` would be asked for one by one. */
+export async function preloadSessions(reader: Reader, ids: string[]): Promise<void> {
+  const read = (part: string[]) =>
+    reader.db.selectFrom("sessions").selectAll().where("id", "in", part).execute();
+  for (const session of await forIds(ids, read))
+    void reader.cached(["session", session.id], async () => session);
 }
 
 /** Every look-up for a person starts here, so that a management session is its owner's alone. */

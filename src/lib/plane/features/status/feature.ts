@@ -1,3 +1,4 @@
+import { Refusal } from "../../../base/errors.ts";
 import { DAY, iso } from "../../../base/time.ts";
 import { openApiDocument } from "../../../protocol/api/openapi.ts";
 import { statusApi } from "../../../protocol/api/status.ts";
@@ -63,6 +64,16 @@ async function expiringFor(reader: Reader, caller: Caller) {
 
 const documents = new WeakMap<Plane, object>();
 
+function requireConnections({ ports }: Plane): void {
+  for (const [role, { isUsedUp, max }] of Object.entries(ports)) {
+    if (!isUsedUp) continue;
+    throw new Refusal(
+      "unavailable",
+      `All ${max} connections to the ${role} port are in use. Raise the limit on open files, or add an instance.`,
+    );
+  }
+}
+
 export const healthRoutes = [
   reads("GET /healthz", anyone, async () => ({ ok: true as const })),
   writes(
@@ -71,6 +82,7 @@ export const healthRoutes = [
     async () => ({ ok: true as const }),
     async (plane, reply) => {
       await plane.damage.requireNoneKnown();
+      requireConnections(plane);
       return reply;
     },
   ),
