@@ -8,7 +8,7 @@ import { PostgresUrl } from "../../src/lib/net/postgres-url.ts";
 import { servePlane } from "../../src/lib/server/serve.ts";
 import { atEnd, scratchFolder } from "./command.js";
 import { Person } from "./person.js";
-import { newDatabase, onPostgres } from "./postgres.js";
+import { freePort, newDatabase, onPostgres } from "./postgres.js";
 
 /** One request, with its path sent exactly as written. An object body goes as JSON. */
 export function http(origin, path, { method = "GET", token, headers, body } = {}) {
@@ -57,7 +57,8 @@ export async function startPlane({ config: wanted, database, watchesClock, ...op
   if (database === undefined && onPostgres) database = await newDatabase(process.env.OUTTURN_TEST_SERVER);
   const data = join(scratchFolder(), "plane");
   const ops = await Person.create("ops");
-  const config = await prepareConfig(data, { listen: LOOPBACK, port: 0, gateway_port: 0, ...wanted });
+  const ports = { port: await freePort(), gateway_port: await freePort() };
+  const config = await prepareConfig(data, { listen: LOOPBACK, ...ports, ...wanted });
   const founded = await createPlane(
     data,
     config,

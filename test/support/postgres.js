@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from "node:child_process";
-import { randomBytes } from "node:crypto";
+import { randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -26,10 +26,20 @@ export const hasPostgres = programs !== undefined;
 /** Whether this run puts every test's plane on PostgreSQL. */
 export const onPostgres = process.env.OUTTURN_TEST_DATABASE === "postgres";
 
+let nextPort = randomInt(2500);
+
+/** Below the ports that the kernel hands out, where no connection can take it before its server listens. */
 export async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
+  const worker = Number(process.env.VITEST_POOL_ID ?? 0) % 8;
+  const port = 12_000 + worker * 2500 + (nextPort++ % 2500);
+  const probe = createServer().listen(port, "127.0.0.1");
+  if (
+    await once(probe, "listening").then(
+      () => false,
+      () => true,
+    )
+  )
+    return freePort();
   await new Promise((resolve) => probe.close(resolve));
   return port;
 }
