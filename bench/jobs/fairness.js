@@ -19,7 +19,8 @@ const bearer = (token) => ({ authorization: `Bearer ${token}` });
 /** What a second agent can do to the plane: for each title, how many connections send which requests. */
 async function floodsOn({ signed }, { url, upstream }) {
   const { origin, pathname } = new URL(url);
-  const { agent_key } = await signed(["agents", "add", "flooder"]);
+  await signed(["agents", "add", "flooder"]);
+  const { agent_key } = await signed(["agents", "keys", "create", "flooder"]);
   const place = new URL(upstream.origin).host;
   await signed(["egress", "add", place, "--agent", "flooder", "--credential", "api", "--internal"]);
   const skill = scratchFolder();
@@ -32,6 +33,7 @@ async function floodsOn({ signed }, { url, upstream }) {
   const headers = bearer(turns[0].turn_token);
   const write = { method: "POST", path: `${pathname}/orders/1`, headers, body: "{}" };
   const { approval } = await send(write);
+  if (!approval) throw new Error("The flooder's write did not ask");
   const wait = { prefer: "wait=30" };
   const inEachTurn = (request) => turns.map((turn) => ({ ...request, headers: bearer(turn.turn_token) }));
   return {
@@ -45,6 +47,7 @@ async function floodsOn({ signed }, { url, upstream }) {
     reads: [FLOODING, [{ path: `${pathname}/`, headers }]],
     "refused calls": [FLOODING, [{ path: "/approvals/none", headers }]],
     "malformed calls": [FLOODING, [{ path: "/to/-/", headers }]],
+    "calls with no token": [FLOODING, [{ path: `${pathname}/` }]],
     "new sessions": [FLOODING, [start]],
     "writes that ask": [FLOODING, inEachTurn({ ...write, path: `${pathname}/orders/{n}` })],
   };
@@ -74,7 +77,7 @@ export default async function fairness({ quick }) {
     flooder.send({ origin: new URL(scene.url).origin, connections, requests });
     await Promise.race([once(flooder, "message"), exited]);
     // Calls that wait are measured once they are all waiting.
-    await sleep(connections > FLOODING ? 5000 : 1000);
+    await sleep(connections > FLOODING ? 3000 : 1000);
     const beside = await load(reading, seconds);
     const freezeMs = await timeFreeze(`bystander-${rows.length}`);
     if (!flooder.kill()) throw new Error(`The flood of ${title} ended early`);

@@ -96,6 +96,7 @@ export async function serveCall(
     const refusal = asRefusal(error);
     if (refusal !== error) gateway.logError(error);
     if (auditFields) await recordRefusal(plane, "call.refused", auditFields, refusal, claims);
+    else await plane.shares.waitAsStranger();
     refuse(response, refusal);
   } finally {
     call?.memory.release();

@@ -90,6 +90,7 @@ export async function handleRequest(
     if (refusal.code === "failed" || refusal instanceof StorageError) logError(refusal.cause ?? error);
     if (claims) await recordRefusal(plane, "request.refused", attempt, refusal, claims);
     else noteLimit(plane, refusal, claims);
+    if (audience && !claims) await plane.shares.waitAsStranger();
     if (response.headersSent) return void response.destroy();
     // Closing while the caller is still sending can lose the reply, so only anonymous callers get that.
     if (reading && !claims) response.setHeader("connection", "close");

@@ -17,10 +17,15 @@ export const MAX_IN_LINE = 10_000;
 const MAX_PLACE_MS = SECOND;
 
 /** An agent rests for as long as it has worked, or this many times as long if it has more requests than places. */
-const FLOOD_FACTOR = 4;
+const FLOOD_FACTOR = 8;
+
+/** How long after another agent's last request a flood still makes room for its next one. */
+const FLOOD_PATIENCE_MS = 100;
 
 const MAX_REST_MS = SECOND;
 const REST_TICK_MS = 2;
+
+const STRANGERS: Claims = { aud: "outturn:gateway", use: "agent", jti: "" };
 
 class Share {
   readonly line: (() => void)[] = [];
@@ -31,11 +36,19 @@ class Share {
   owedMs = 0;
   changedAt = performance.now();
 
+  #floodedAt = Number.NEGATIVE_INFINITY;
+
+  /** It lasts a while, because a flood's requests come in waves. */
+  get isFlooding(): boolean {
+    return this.changedAt - this.#floodedAt < SECOND;
+  }
+
   /** Must come before each change, to account for the time since the last one. */
   settle(): void {
     const now = performance.now();
+    if (this.working + this.line.length > PLACES) this.#floodedAt = now;
     const load = this.working + (this.isResting ? 0 : this.line.length);
-    const busyRate = this.working + this.line.length > PLACES ? FLOOD_FACTOR : 1;
+    const busyRate = this.isFlooding ? FLOOD_FACTOR : 1;
     const owed = this.owedMs + (now - this.changedAt) * (load > FEW ? busyRate : -1);
     this.owedMs = Math.min(Math.max(owed, 0), MAX_REST_MS);
     this.changedAt = now;
@@ -77,6 +90,11 @@ export class FairShares {
     }
   }
 
+  /** Callers whose token is refused share one turn, or an agent could flood by leaving its token out. */
+  waitAsStranger(): Promise<void> {
+    return this.run(STRANGERS, async () => {}).catch(() => {});
+  }
+
   #waitInLine(share: Share, claims: Claims): Promise<void> {
     if (share.line.length >= MAX_IN_LINE) {
       const message = `This agent has reached the limit of ${MAX_IN_LINE} requests in line. Send fewer at once.`;
@@ -99,12 +117,17 @@ export class FairShares {
 
   /** An agent that was here a moment ago counts, because its next request is probably on its way. */
   #othersHaveWork(own: Share): boolean {
+    const patienceMs = own.isFlooding ? FLOOD_PATIENCE_MS : TIME_SLICE_MS;
     for (const [key, share] of this.#shares) {
       if (share === own) continue;
-      const isGone =
-        share.working + share.line.length === 0 && own.changedAt - share.changedAt > TIME_SLICE_MS;
-      if (isGone) this.#shares.delete(key);
-      else if (!share.isResting) return true;
+      const idleMs = share.working + share.line.length > 0 ? 0 : own.changedAt - share.changedAt;
+      if (idleMs > FLOOD_PATIENCE_MS) this.#shares.delete(key);
+      // A flood gives way to ordinary work, and never the reverse. Of two equals, only one rests at a time.
+      else if (
+        idleMs <= patienceMs &&
+        (own.isFlooding === share.isFlooding ? !share.isResting : own.isFlooding)
+      )
+        return true;
     }
     return false;
   }
