@@ -1,6 +1,14 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
@@ -283,4 +291,38 @@ test("a command that fails on a hidden path is told which, and the flag that wou
   const fromScript = await said("sh", "job.sh");
   expect([fromScript.includes(read), fromScript.includes("add --write /usr/local")]).toEqual([true, true]);
   expect(await said("cat", "no-such-file", "/usr/no-such-file")).not.toContain("outturn:");
+});
+
+test("S1 a link that one run plants shows the next run nothing, by a flag or beside a folder on PATH", async () => {
+  const files = {
+    "private/plan": "PRIVATE",
+    "project/.venv/bin/tool": "",
+    "project/sub/.keep": "",
+    "scripts/.env": "PRIVATE",
+  };
+  const desk = makeDesk(plane, service, { files });
+  await desk.run("ln -s ~/private data; ln -s ~/private .venv/share; mkfifo .npmrc; chmod 0 ~/.config");
+  expect((await desk.run("true", { flags: ["--write", "data"] })).stderr).toContain("through a link");
+  const env = { PATH: `${desk.project}/.venv/bin:${desk.home}/scripts:${desk.env.PATH}` };
+  for (const cwd of [desk.project, join(desk.project, "sub")])
+    expect((await desk.run("cat ~/private/plan ~/scripts/.env; echo ran", { cwd, env })).stdout).toBe(
+      "ran\n",
+    );
+});
+
+test("S1 a folder that the caller left open is not inherited", async () => {
+  const desk = makeDesk(plane, service, { files: { plan: "PRIVATE" } });
+  const stdio = ["pipe", "pipe", "pipe", ...Array(40).fill("ignore"), openSync(desk.home)];
+  expect((await desk.run("cat /proc/self/fd/43/plan; echo ran", { stdio })).stdout).toBe("ran\n");
+  closeSync(stdio.at(-1));
+});
+
+test("work beside the project fails and names its flag, as does a call to a port of the machine", async () => {
+  const desk = makeDesk(plane, service, {
+    files: { "code/app/bin/a=b": `#!/bin/sh\ntouch ~/code/new; curl -sS localhost:$1` },
+  });
+  const port = await listening("outside");
+  const { stderr } = await desk.run(["bin/a=b", `${port}`], { cwd: join(desk.home, "code", "app") });
+  expect(stderr).toContain(`--write ${join(desk.home, "code")}`);
+  expect(stderr).toContain(`--direct localhost:${port}`);
 });

@@ -1,9 +1,11 @@
+import { spawn } from "node:child_process";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterEach, beforeAll, describe, expect, test, vi } from "vitest";
-import { BIN, eventually } from "../../support/command.js";
+import { atEnd, BIN, eventually } from "../../support/command.js";
 import { startEgressPlane } from "../../support/egress.js";
+import { firstWaiting } from "../../support/gates.js";
 import { urlOf, wordsFor } from "../../support/run.js";
 import { makeDesk, USERS } from "../../support/sandbox.js";
 import { openTerminal } from "../../support/terminal.js";
@@ -95,6 +97,19 @@ while True:
     await finished;
     expect(await isStill(desk)).toBe(true);
   });
+});
+
+test("S4 a command that fills run's standard error is paused all the same", async () => {
+  const service = await plane.addService();
+  const desk = makeDesk(plane, service);
+  const words = wordsFor(service, ["sh", "-c", `${TICKER} yes >&2 & curl -s https://no-rule.test`]);
+  const child = spawn(process.execPath, [BIN, ...words], { cwd: desk.project, env: desk.env });
+  atEnd(() => child.kill("SIGKILL"));
+  // By now run has tried to say that the call waits.
+  await firstWaiting(plane.ops, service);
+  await sleep(1200);
+  await freeze(service);
+  await eventually(async () => expect(await isStill(desk)).toBe(true));
 });
 
 test("a run goes on after its lease has lapsed, waits while the plane is down, and ends with its session", async () => {

@@ -7,6 +7,7 @@ import { linesOf } from "../../files/lines.ts";
 import { redactingTransform } from "../../redact/body.ts";
 import { Redactor } from "../../redact/redactor.ts";
 import { note } from "../../terminal/terminal.ts";
+import { noteWithoutBlocking } from "../note-without-blocking.ts";
 import { serverEnvironment } from "./environment.ts";
 import type { StartedServer, StartServer } from "./start-server.ts";
 
@@ -80,7 +81,8 @@ export class ServerProcess {
   /** Redacted as one stream, since a private key takes many lines. */
   async #relayLog(): Promise<void> {
     const logged = this.#child.stderr.pipe(redactingTransform(this.redactor.body("text/plain")));
-    for await (const { text } of linesOf(logged)) if (text) note(text.slice(0, MAX_LOG_LINE_LENGTH));
+    for await (const { text } of linesOf(logged))
+      if (text) await noteWithoutBlocking(text.slice(0, MAX_LOG_LINE_LENGTH));
   }
 
   readonly #kill = (): void => this.#child.signal("SIGKILL");

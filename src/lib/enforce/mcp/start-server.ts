@@ -8,6 +8,7 @@ import type { Home } from "../../client/home.ts";
 import type { RunRequest } from "../run/request.ts";
 import { candidatesFor, isProgram } from "../sandbox/find-program.ts";
 import { hideOutturn } from "../sandbox/hide-outturn.ts";
+import { closeInheritedFolders } from "../sandbox/processes.ts";
 
 const HAS_GROUPS = process.platform !== "win32";
 
@@ -27,6 +28,7 @@ export type StartServer = (command: string[], env: NodeJS.ProcessEnv) => Promise
 export const withoutOutturn =
   (home: Home): StartServer =>
   async (command, env) => {
+    closeInheritedFolders();
     // A command that is not there is started as it is, for the system's own error.
     const isFound = candidatesFor(command[0] ?? "", env.PATH).some(isProgram);
     const [program = "", ...args] = isFound ? await hideOutturn(command, home) : command;
@@ -71,7 +73,7 @@ export const confined =
       onResumed: () => supervisor.resume(),
       onEnded: (cause) => supervisor.end(cause),
     });
-    cleanUp.defer(() => explain(false));
+    void sandbox.exit.then(({ status }) => explain(status > 0 && status < 128));
     const { stdin, stdout, stderr } = sandbox.pipes;
     if (!stdin || !stdout || !stderr) throw new Refusal("failed", "The sandbox gave the server no pipes.");
     return {

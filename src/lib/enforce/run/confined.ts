@@ -2,12 +2,15 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { ApiClient } from "../../client/api-client.ts";
 import { note } from "../../terminal/terminal.ts";
+import { noteWithoutBlocking } from "../note-without-blocking.ts";
 import { openEngine } from "../sandbox/engine.ts";
 import { candidatesFor, isProgram } from "../sandbox/find-program.ts";
 import { gitIdentity } from "../sandbox/git-identity.ts";
 import { PathHints } from "../sandbox/hints.ts";
+import { hostLoopbackPorts } from "../sandbox/host-ports.ts";
 import { isWithin, type Mount, type ShownMount } from "../sandbox/mounts.ts";
 import { planePaths, planePorts } from "../sandbox/plane-places.ts";
+import { closeInheritedFolders } from "../sandbox/processes.ts";
 import { projectStateFolder } from "../sandbox/project-state.ts";
 import type { ChildExit, Sandbox } from "../sandbox/sandbox.ts";
 import { withoutSecrets } from "../sandbox/variables.ts";
@@ -44,6 +47,7 @@ export async function startConfined(
 ): Promise<ConfinedRun> {
   const { home, agent, command, program, placeholders } = request;
   checkRequest(request);
+  closeInheritedFolders();
   // It must exist before it can be hidden.
   mkdirSync(home.folder, { recursive: true, mode: 0o700 });
   const hidden = planePaths(home);
@@ -78,7 +82,9 @@ export async function startConfined(
   const onWaiting = program
     ? undefined
     : (host: string) =>
-        note(`outturn: ${host} has no rule, and waits for a person in \`outturn approvals watch\`.`);
+        void noteWithoutBlocking(
+          `outturn: ${host} has no rule, and waits for a person in \`outturn approvals watch\`.`,
+        );
   const ports = planePorts(home, gateway.connection.url);
   const [{ session, egress }, { snapshot, guard }, git] = await allSettled([
     connect(cleanUp, request, { gateway, network: engine.network, planePorts: ports, onWaiting }),
@@ -129,7 +135,8 @@ export async function startConfined(
     hidden,
     copies: join(state, "copies", agent),
   });
-  const hints = new PathHints({ mounts, cwd, home: realHome(), hidden });
+  const closedPorts = () => hostLoopbackPorts().filter((port) => !ports.has(port) && !egress.opensPort(port));
+  const hints = new PathHints({ mounts, cwd, home: realHome(), hidden, closedPorts });
   const inHome = (texts: Record<string, string> = {}, replaces = false) =>
     Object.entries(texts).map(([path, text]) => ({ path: join(privateHome.path, path), text, replaces }));
   // Gemini CLI's shell turns off git's system settings.
@@ -146,6 +153,8 @@ export async function startConfined(
     mounts,
     files,
     isPiped: piped !== undefined,
+    // A freeze may have come while the snapshot was taken.
+    requireAllowed: () => session.requireAllowed(),
     onErrorOutput: (text) => hints.readErrors(text),
   });
   cleanUp.defer(async () => {

@@ -39,6 +39,7 @@ export interface Egress {
   settings: Omit<RunSettings, "inherited" | "canSee" | "placeholders">;
   /** Why calls were refused: once for each host that has no rule, and for the last of the others. */
   refusals(): string[];
+  opensPort(port: number): boolean;
   close(): void;
 }
 
@@ -139,6 +140,8 @@ export async function openEgress(options: EgressOptions): Promise<Egress> {
       certificatePort,
       noProxy: isConfined ? confinedNoProxy : direct.noProxy,
     },
+    opensPort: (port) =>
+      [...rules, ...directAddresses(options.direct)].some((address) => address.port === port),
     refusals: () => [...refusedHosts, ...(lastRefusal ? [lastRefusal] : [])],
     close() {
       network.close();

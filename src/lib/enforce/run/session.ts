@@ -4,7 +4,8 @@ import { SECOND } from "../../base/time.ts";
 import type { ApiClient } from "../../client/api-client.ts";
 import type { LeasedTurn } from "../../protocol/api/sessions.ts";
 
-const WATCH_MS = 10 * SECOND;
+/** Short, because a plane that hangs is noticed only when a watch outlasts its time by as much again. */
+const WATCH_MS = 2 * SECOND;
 const TIMEOUT_MS = 5 * SECOND;
 const RETRY_MS = SECOND / 2;
 
@@ -91,18 +92,18 @@ export class RunSession {
     const intervalMs = this.#leaseMs / 3;
     if (Date.now() - this.#renewedAt >= intervalMs) await this.#renew();
     const seconds = Math.floor(Math.min(WATCH_MS, intervalMs / 2) / SECOND);
-    await this.#requireAllowed(seconds);
+    await this.requireAllowed(seconds);
     if (seconds === 0)
       await sleep(Math.min(intervalMs, RETRY_MS) / 2, undefined, { signal: this.#ending.signal });
   }
 
   /** Throws as soon as the session may not go on, if that is within `seconds`. */
-  async #requireAllowed(seconds: number): Promise<void> {
+  async requireAllowed(seconds = 0): Promise<void> {
     const { refusal } = await this.#gateway.call("GET /sessions/{id}/watch", {
       params: { id: this.id },
       headers: { prefer: `wait=${seconds}` },
       signal: this.#ending.signal,
-      timeoutMs: seconds * SECOND + TIMEOUT_MS,
+      timeoutMs: seconds > 0 ? seconds * SECOND + WATCH_MS : TIMEOUT_MS,
     });
     if (refusal) throw new Refusal(isErrorCode(refusal.code) ? refusal.code : "failed", refusal.detail);
   }
@@ -132,7 +133,7 @@ export class RunSession {
   async #renewOrContinue(): Promise<void> {
     const [{ id }, askedAt] = [this.#turn, Date.now()];
     try {
-      await this.#requireAllowed(0);
+      await this.requireAllowed();
       await this.#gateway.call("POST /sessions/{id}/renew", { params: { id }, timeoutMs: TIMEOUT_MS });
     } catch (error) {
       if (asRefusal(error).code !== "turn_ended") throw error;

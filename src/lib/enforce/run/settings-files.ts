@@ -1,6 +1,6 @@
 // The settings files of curl, npm and wget. The run overrides the authorities that they name, so it reads
 // those first: a direct host may need them.
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { certificatesIfAny } from "../../net/trust.ts";
@@ -8,9 +8,19 @@ import { certificatesIfAny } from "../../net/trust.ts";
 const CA_FILE = /^\s*(?:cafile|ca[-_]?certificate|(?:--)?cacert)[ \t=:]+["']?(.*[^\s"'])/gim;
 const INLINE_CA = /^\s*ca(?:\[\])?\s*=\s*["']?(-----BEGIN.*-----)/gm;
 
+/** An agent can write the project's .npmrc, and reading a pipe or a device in its place would never end. */
+function isSmallFile(path: string): boolean {
+  try {
+    const stat = statSync(path);
+    return stat.isFile() && stat.size < 4 * 1024 * 1024;
+  } catch {
+    return false;
+  }
+}
+
 function readIfAny(file: string): string {
   try {
-    return readFileSync(file, "utf8");
+    return isSmallFile(file) ? readFileSync(file, "utf8") : "";
   } catch {
     return "";
   }
@@ -48,7 +58,9 @@ export function readNpmrc(): string {
 export const certificatesIn = (settings: string): string[] => [
   ...settings
     .matchAll(CA_FILE)
-    .flatMap(([, file = ""]) => certificatesIfAny(file.replace(/^~(?=\/)/, homedir))),
+    .map(([, file = ""]) => file.replace(/^~(?=\/)/, homedir))
+    .filter(isSmallFile)
+    .flatMap((file) => certificatesIfAny(file)),
   ...settings.matchAll(INLINE_CA).map(([, pem = ""]) => pem.replaceAll("\\n", "\n")),
 ];
 

@@ -53,7 +53,8 @@ export class Supervisor {
     const exit = await sandbox.exit.finally(() => clearInterval(poll));
     process.off("SIGTSTP", this.#suspend);
     if (this.#modes.person) stty(this.#modes.person);
-    const signal = this.#lastSignal;
+    // In its own terminal, Ctrl-C reaches only the command. A shell's loop must end with it all the same.
+    const signal = this.#lastSignal ?? (sandbox.hasOwnTerminal ? "SIGINT" : undefined);
     return (
       this.#ending ?? (signal && exit.status === 128 + constants.signals[signal] ? { ...exit, signal } : exit)
     );

@@ -9,6 +9,9 @@ const MISSING =
 const READ_ONLY = /Read-only file system|EROFS|Device or resource busy/i;
 const PATH = /(?<![\w:/.~])(?:~|\$HOME|\.\.)?\/[^\s'"`‘’:,;()<>|&\p{Cc}]+/gu;
 
+const NO_SERVER = /Connection refused|ECONNREFUSED|Failed to connect/i;
+const LOOPBACK_PORT = /(?:localhost|127\.0\.0\.1)(?::| port )(\d+)/g;
+
 const MAX_HINTS = 3;
 const MAX_LINE_LENGTH = 2000;
 
@@ -17,6 +20,8 @@ export interface HintContext {
   cwd: string;
   home: string;
   hidden: string[];
+  /** The ports on which this machine has a server that the sandbox could be given. */
+  closedPorts(): number[];
 }
 
 /** Works out which hidden path a command failed on, from its words and from the errors that it prints. */
@@ -32,10 +37,12 @@ export class PathHints {
   readErrors(text: string): void {
     const all = this.#unfinishedLine + text;
     this.#unfinishedLine = all.slice(all.lastIndexOf("\n") + 1).slice(-MAX_LINE_LENGTH);
-    if (this.#hints.size >= MAX_HINTS || !(MISSING.test(all) || READ_ONLY.test(all))) return;
+    if (this.#hints.size >= MAX_HINTS || ![MISSING, READ_ONLY, NO_SERVER].some((words) => words.test(all)))
+      return;
     for (const line of all.split("\n").slice(0, -1)) {
       const wrote = READ_ONLY.test(line);
-      if (wrote || MISSING.test(line)) this.#consider(line.slice(0, MAX_LINE_LENGTH), wrote);
+      if (wrote || MISSING.test(line) || NO_SERVER.test(line))
+        this.#consider(line.slice(0, MAX_LINE_LENGTH), wrote);
     }
   }
 
@@ -47,6 +54,12 @@ export class PathHints {
 
   #consider(text: string, wrote: boolean): void {
     const { cwd, home } = this.#context;
+    for (const [, port] of text.matchAll(LOOPBACK_PORT)) {
+      if (!this.#context.closedPorts().includes(Number(port))) continue;
+      this.#hints.add(
+        `port ${port} of this machine is outside the sandbox. To reach it, add a rule with \`outturn egress add localhost:${port}\`, or --direct localhost:${port}`,
+      );
+    }
     for (const [named] of text.matchAll(PATH)) {
       const hint = this.#hintFor(
         resolve(

@@ -42,7 +42,9 @@ async function launch({ command, env, files, listeners }: LauncherOrders): Promi
   await Promise.all([once(process, "message"), send("ready")]);
   // Node ignores these, and the command would inherit that. A handler goes back to the default.
   for (const signal of ["SIGPIPE", "SIGXFSZ"]) process.on(signal, () => {});
-  process.execve?.("/usr/bin/env", ["env", "--", ...command], env);
+  // `env` would take a name with = in it for a variable.
+  const shell = command[0]?.includes("=") ? ["/bin/sh", "-c", 'exec "$0" "$@"'] : [];
+  process.execve?.("/usr/bin/env", ["env", "--", ...shell, ...command], env);
 }
 
 process.once("message", launch);

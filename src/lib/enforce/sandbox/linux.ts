@@ -136,15 +136,16 @@ async function start(
   if (!commandPid) throw new Refusal("sandbox_unavailable", "The sandbox ended before its command was run.");
   // With a namespace of its own, a process could mount the cgroups and move itself out of the freezer.
   const pauser = (blocksNamespaces && (await cgroupPauser([firstPid, commandPid]))) || signalPauser(firstPid);
-  child.send("go", () => {});
 
   let isOver = false;
+  let isPaused = false;
   const send = (pid: number | undefined, name: NodeJS.Signals) =>
     void (isOver || !pid || signalIfAlive(pid, name));
   const kill = () => {
     // The kernel then kills every other process in the sandbox.
     send(firstPid, "SIGKILL");
-    send(child.pid, "SIGCONT");
+    // A stopped `script` would only stop again, if the job is in the background.
+    if (isPaused && hasOwnTerminal) send(child.pid, "SIGKILL");
   };
   const exit = (async () => {
     const status = (await Promise.race([reports.status, wrapperExit.then(() => reports.status)])) ?? 137;
@@ -158,6 +159,12 @@ async function start(
     return { status };
   })();
 
+  await launch.requireAllowed().catch(async (error) => {
+    kill();
+    await exit;
+    throw error;
+  });
+  child.send("go", () => {});
   return {
     exit,
     pipes: child,
@@ -165,13 +172,16 @@ async function start(
     kill,
     async pause(onEscape) {
       if (isOver) return;
+      isPaused = true;
       await pauser.pause(onEscape);
       // `script` must let go of the keyboard, or Ctrl-C could not end a paused run.
-      if (hasOwnTerminal) send(child.pid, "SIGSTOP");
+      if (hasOwnTerminal && isPaused) send(child.pid, "SIGSTOP");
     },
     resume() {
       if (isOver) return;
-      send(child.pid, "SIGCONT");
+      isPaused = false;
+      // The window may have been resized meanwhile.
+      if (hasOwnTerminal) for (const name of ["SIGCONT", "SIGWINCH"] as const) send(child.pid, name);
       pauser.resume();
     },
     isStopped: () => statusOf(commandPid)?.state === "T",

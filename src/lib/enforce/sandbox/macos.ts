@@ -30,6 +30,7 @@ async function start(network: HostNetwork, folder: string, launch: Launch): Prom
   const words = ["/usr/bin/env", "-i", ...variables, ...launch.command].map(shellWord);
   writeFileSync(script, `${writes.join("")}exec ${words.join(" ")}\n`, { mode: 0o600 });
   const [program = "", ...args] = seatbeltCommand(["/bin/sh", script], launch.mounts, network.ports);
+  await launch.requireAllowed();
   const stdio = launch.isPiped ? "pipe" : "inherit";
   const child = spawn(program, args, { stdio, cwd: launch.cwd, env: { PATH: "/usr/bin:/bin" } });
   await once(child, "spawn");

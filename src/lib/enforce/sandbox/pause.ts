@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { rmdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { descendantsOf, signalIfAlive, threadsOf } from "./processes.ts";
+import { descendantsOf, signalIfAlive, statusOf, threadsOf } from "./processes.ts";
 
 /** Pauses every process under a sandbox's first one. */
 export interface Pauser {
@@ -21,13 +21,23 @@ function ownCgroup(): string {
   return join(root, own);
 }
 
+/** Those of runs that were killed. One that still holds a process cannot be removed. */
+async function removeLeftovers(parent: string): Promise<void> {
+  for (const name of readdirSync(parent)) {
+    const pid = /^outturn-(\d+)-/.exec(name)?.[1];
+    if (pid && !statusOf(Number(pid))) await rmdir(join(parent, name)).catch(() => {});
+  }
+}
+
 /** The kernel's freezer, which nothing inside can undo. Undefined where this user may make no cgroup. */
 export async function cgroupPauser(pids: number[]): Promise<Pauser | undefined> {
   let folder = "";
   const close = () => rmdir(folder).catch(() => {});
   const setFrozen = (value: "0" | "1") => writeFileSync(join(folder, "cgroup.freeze"), value);
   try {
-    folder = join(ownCgroup(), `outturn-${randomUUID()}`);
+    const parent = ownCgroup();
+    await removeLeftovers(parent);
+    folder = join(parent, `outturn-${process.pid}-${randomUUID()}`);
     mkdirSync(folder);
     setFrozen("0");
     for (const pid of pids) await writeFile(join(folder, "cgroup.procs"), `${pid}`);

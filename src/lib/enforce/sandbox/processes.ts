@@ -1,5 +1,7 @@
 // Processes as Linux shows them in /proc. One may end at any moment, and is then left out.
-import { readdirSync, readFileSync } from "node:fs";
+import { closeSync, fstatSync, readdirSync, readFileSync } from "node:fs";
+
+const CLOSE_ON_EXEC = 0o2000000;
 
 export interface ProcessStatus {
   pid: number;
@@ -50,3 +52,14 @@ export const threadsOf = (pid: number): { state: string; switches: string }[] =>
 
 export const signalIfAlive = (pid: number, signal: NodeJS.Signals): void =>
   void unlessGone(() => process.kill(pid, signal));
+
+/** A folder that this process's parent left open would lead a sandboxed child straight outside. */
+export function closeInheritedFolders(): void {
+  for (const fd of unlessGone(() => readdirSync("/proc/self/fd").map(Number)) ?? []) {
+    const flags = unlessGone(
+      () => /flags:\s*(\d+)/.exec(readFileSync(`/proc/self/fdinfo/${fd}`, "latin1"))?.[1],
+    );
+    const isInherited = flags !== undefined && (Number.parseInt(flags, 8) & CLOSE_ON_EXEC) === 0;
+    if (isInherited && fd > 2 && fstatSync(fd).isDirectory()) closeSync(fd);
+  }
+}

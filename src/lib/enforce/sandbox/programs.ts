@@ -34,6 +34,26 @@ const MAX_LINKS = 16;
 const isSharedPrefix = (folder: string): boolean =>
   isWithin(homedir(), folder) || folder === join(homedir(), ".local") || dirname(folder) === "/";
 
+/** A virtual environment is an installation too, and an earlier run could have planted a link in it. */
+const staysWithin = (path: string, prefix: string): boolean =>
+  existsSync(path) &&
+  ((dirname(prefix) === homedir() && basename(prefix).startsWith(".")) ||
+    isWithin(realpathSync(path), realpathSync(prefix)));
+
+/** A project's virtual environment links to one of these, which need not be on PATH. */
+const INTERPRETER_STORES = [".pyenv/versions", ".local/share/uv/python"];
+
+/** Files in a program's folders that are known to hold logins. */
+export const CREDENTIAL_FILES = [
+  ".env",
+  ".netrc",
+  ".npmrc",
+  "settings.xml",
+  "credentials",
+  "credentials.json",
+  "credentials.toml",
+];
+
 function installationOf(folder: string): string[] {
   if (!/^(s?bin|shims)$/.test(basename(folder))) return [folder];
   const prefix = dirname(folder);
@@ -42,7 +62,7 @@ function installationOf(folder: string): string[] {
   const parts = [...INSTALLED_PARTS, ...(existsSync(join(prefix, "go.env")) ? GO_PARTS : [])];
   const { RUSTUP_HOME = join(homedir(), ".rustup") } = process.env;
   return [
-    ...parts.map((part) => join(prefix, part)),
+    ...parts.map((part) => join(prefix, part)).filter((path) => staysWithin(path, prefix)),
     ...(existsSync(join(folder, "rustup")) ? [RUSTUP_HOME] : []),
     ...(basename(folder) === "shims" ? [join(homedir(), ".tool-versions")] : []),
   ];
@@ -90,12 +110,14 @@ export function programPaths(command: string, isWritable: (path: string) => bool
       !isWritable(folder) &&
       !isSharedPrefix(folder) &&
       existsSync(folder) &&
+      !isWritable(realpathSync(folder)) &&
       // A project's folder of programs may have been swapped for a link in an earlier run.
       basename(realpathSync(folder)) === basename(folder),
   );
   const programs = [command, process.execPath, ...folders.flatMap(linksIn)];
   return [
     ...folders.flatMap(installationOf),
+    ...INTERPRETER_STORES.map((store) => join(homedir(), store)),
     ...surroundingsOf(process.execPath),
     ...(isWritable(command) ? [] : [command]),
     ...programs.flatMap((program) => neededBy(program, isWritable)),

@@ -28,6 +28,8 @@ export interface Launch {
   files: { path: string; text: string; replaces: boolean }[];
   /** The command gets pipes instead of this process's own streams. */
   isPiped: boolean;
+  /** Asked last of all. If it throws, the command is not started. */
+  requireAllowed(): Promise<void>;
   /** Gets what the command prints as errors, where that can be had without changing its streams. */
   onErrorOutput(text: string): void;
 }

@@ -1,6 +1,7 @@
 // What a sandbox sees of the file system. It is built from a list of what is shown.
 import { hash } from "node:crypto";
 import {
+  chmodSync,
   cpSync,
   existsSync,
   lstatSync,
@@ -15,8 +16,9 @@ import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { Refusal } from "../../base/errors.ts";
 import { PRIVATE_FOLDERS, SYSTEM_FOLDERS } from "./bubblewrap.ts";
+import { isProgram } from "./find-program.ts";
 import { isShown, isWithin, type Mount, mountAt, pinned, type ShownMount } from "./mounts.ts";
-import { outturnFiles, programPaths } from "./programs.ts";
+import { CREDENTIAL_FILES, outturnFiles, programPaths } from "./programs.ts";
 
 export interface ViewRequest {
   /** The working folder comes first. These and `readable` come from `checkWritable` and `checkReadable`. */
@@ -35,11 +37,25 @@ export interface ViewRequest {
 
 export const realHome = (): string => (existsSync(homedir()) ? realpathSync(homedir()) : homedir());
 
+/** Whether a link on the way lies where a run could write: in this folder, or in any folder of the home. */
+function mayBePlanted(path: string): boolean {
+  const parent = dirname(path);
+  if (parent === path) return false;
+  const realParent = realpathSync(parent);
+  const isInProject = isWithin(realParent, process.cwd()) || isWithin(dirname(realParent), realHome());
+  return (isInProject && lstatSync(path).isSymbolicLink()) || mayBePlanted(parent);
+}
+
 export function checkReadable(given: string, flag: string, hidden: string[]): string {
   const path = resolve(given.replace(/^~(?=$|\/)/, homedir));
   if (!existsSync(path))
     throw new Refusal("invalid_input", `${path} does not exist. Make it, or leave out ${flag}.`);
   const real = realpathSync(path);
+  if (mayBePlanted(path))
+    throw new Refusal(
+      "invalid_input",
+      `${path} leads through a link to ${real}, and an agent could have made that link. If you mean that place, give its own path to ${flag}.`,
+    );
   if (hidden.some((place) => isWithin(real, place)))
     throw new Refusal(
       "forbidden",
@@ -86,9 +102,11 @@ function withOwnShims(mount: ShownMount, copies: string): ShownMount {
 }
 
 /** A read-only mount does not close a socket. */
-function hostSockets(): string[] {
+function hostSockets(folders: string[]): string[] {
   const table = existsSync("/proc/net/unix") ? readFileSync("/proc/net/unix", "utf8") : "";
-  const paths = new Set(table.match(/(?<= )\/.*/g));
+  // One that was bound by a relative path is listed that way.
+  const names = table.matchAll(/^(?:\S+ +){7}([^@\n].*)/gm).map(([, name = ""]) => name);
+  const paths = new Set(names.flatMap((name) => folders.map((folder) => resolve(folder, name))));
   return [...paths].flatMap((path) => {
     try {
       return statSync(path).isSocket() ? realpathSync(path) : [];
@@ -130,13 +148,16 @@ function hiding(places: string[], mounts: Mount[], privateHome: Mount): Mount[] 
 function clearMountPoints(mounts: Mount[], home: ShownMount): void {
   const root = home.source ?? home.path;
   mkdirSync(root, { recursive: true, mode: 0o700 });
-  for (const mount of mounts.filter(isShown)) {
+  chmodSync(root, 0o700);
+  for (const mount of mounts) {
     if (mount.path === home.path || mountAt(mounts, dirname(mount.path)) !== home) continue;
     const names = relative(home.path, mount.path).split(sep);
     for (const depth of names.keys()) {
       const path = join(root, ...names.slice(0, depth + 1));
       const stat = lstatSync(path, { throwIfNoEntry: false });
-      const needsFolder = depth < names.length - 1 || statSync(mount.source ?? mount.path).isDirectory();
+      const needsFolder =
+        depth < names.length - 1 || !isShown(mount) || statSync(mount.source ?? mount.path).isDirectory();
+      if (stat?.isDirectory()) chmodSync(path, 0o700);
       if (stat && !(needsFolder ? stat.isDirectory() : stat.isFile()))
         renameSync(path, `${path}.moved-${Date.now()}`);
     }
@@ -157,11 +178,15 @@ export function buildView({
   const isVisible = (path: string) =>
     isInSystem(path) || isWritable(path) || readable.some((folder) => isWithin(path, folder));
   const ownFiles = outturnFiles();
+  const programs = readOnly([...programPaths(program, isWritable), ...ownFiles], isVisible)
+    .filter(({ path, source = path }) => !isHidden(source))
+    .map((mount) => withOwnShims(mount, copies));
+  const credentials = programs
+    .flatMap(({ path, source = path }) => CREDENTIAL_FILES.map((name) => join(source, name)))
+    .filter((path) => existsSync(path) && lstatSync(path).isFile() && !isProgram(path));
   const mounts: Mount[] = [
     privateHome,
-    ...readOnly([...programPaths(program, isWritable), ...ownFiles], isVisible)
-      .filter(({ path, source = path }) => !isHidden(source))
-      .map((mount) => withOwnShims(mount, copies)),
+    ...programs,
     ...readable.filter((path) => !isWritable(path)).map((path): Mount => ({ access: "read", path })),
     ...writable.map((path): Mount => ({ access: "write", path })),
     ...ownFiles.flatMap((path): Mount[] => {
@@ -170,8 +195,17 @@ export function buildView({
     }),
     ...extra,
   ];
+  // Work that is put beside the project must fail, and not vanish into the private home.
+  const beside = dirname(writable[0] ?? "/");
+  const isPlainFolder = beside !== privateHome.path && !beside.includes("/.", privateHome.path.length);
+  if (isPlainFolder && mountAt(mounts, beside) === privateHome) mounts.push({ access: "none", path: beside });
   clearMountPoints(mounts, privateHome);
   const isNamed = (path: string) => readable.includes(path);
-  const secrets = [...hidden, ...hostSockets(), ...rootOnlyFiles().filter((path) => !isNamed(path))];
+  const secrets = [
+    ...hidden,
+    ...hostSockets([...writable, ...readable]),
+    ...credentials,
+    ...rootOnlyFiles().filter((path) => !isNamed(path)),
+  ];
   return [...mounts, ...hiding(secrets, mounts, privateHome)];
 }
