@@ -2,7 +2,7 @@ import { expect, vi } from "vitest";
 import { billingSkill } from "../../src/lib/tour/tour.ts";
 import { codeOf } from "./plane.js";
 
-const THE_RECORD = /^(audit|head$|entry_names|stretch)/;
+const THE_RECORD = /^(audit|head$|entry_names|stretch|unchained)/;
 
 const byContent = (a, b) => (JSON.stringify(a) < JSON.stringify(b) ? -1 : 1);
 
