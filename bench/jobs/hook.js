@@ -1,16 +1,20 @@
-import { BIN } from "../../test/support/command.js";
+import { BIN, scratchFolder } from "../../test/support/command.js";
 import { commandRows } from "../command-rows.js";
 import { benchPlane } from "../support.js";
 
 export async function hookCalls({ env, signed }) {
   await signed(["agents", "add", "coder"]);
   await signed(["skills", "publish", "builtin:claude-code"]);
+  const cwd = scratchFolder();
   const call = (tool_name, tool_input) => ({
-    argv: [process.execPath, BIN, "hook", "claude-code", "--agent", "coder"],
+    argv: [process.execPath, BIN, "hook", "claude-code", "--agent", "coder", "--wait", "0"],
     env,
-    input: JSON.stringify({ session_id: "bench", hook_event_name: "PreToolUse", tool_name, tool_input }),
+    input: JSON.stringify({ session_id: "bench", cwd, hook_event_name: "PreToolUse", tool_name, tool_input }),
   });
-  return { ungated: call("Read", { file_path: "/a" }), shell: call("Bash", { command: "git status" }) };
+  return {
+    ungated: call("Read", { file_path: "README.md" }),
+    shell: call("Bash", { command: "git status" }),
+  };
 }
 
 export default async function hook(options) {

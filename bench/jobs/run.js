@@ -88,7 +88,7 @@ export default async function run(options) {
     npm install all --loglevel error --no-audit --no-update-notifier --cache cache --registry ${upstream.origin}/npm/ >&2 &&
     ls node_modules | wc -l && rm -rf "$PWD"`;
   const download = `${curl} -o /dev/null -w '%{size_download}' ${upstream.origin}/large`;
-  const trusting = { KEY: SECRET, CURL_CA_BUNDLE: upstream.caFile, NODE_EXTRA_CA_CERTS: upstream.caFile };
+  const trusting = { KEY: SECRET, CURL_CA_BUNDLE: upstream.caFile, npm_config_cafile: upstream.caFile };
   for (const [what, script, expected] of [
     [`A ${size} MiB download under run`, download, size * MIB.length],
     [`npm install of ${packages} packages under run`, install, packages],
