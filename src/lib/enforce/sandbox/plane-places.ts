@@ -5,24 +5,16 @@ import type { Home } from "../../client/home.ts";
 import { readJsonIfPresent, readTextIfPresent } from "../../files/private-files.ts";
 import { PostgresUrl } from "../../net/postgres-url.ts";
 import { portOf } from "../../net/proxy.ts";
-
-/** Undefined too for the file of a plane that runs under another account. */
-function ifReadable<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
+import { unlessFailing } from "./unless-failing.ts";
 
 // The files' names are also in plane-config.ts, which would load the schema library.
 const configIn = (folder: string) =>
-  ifReadable(() =>
+  unlessFailing(() =>
     readJsonIfPresent<{ tls_key?: string; port?: number; gateway_port?: number }>(join(folder, "plane.json")),
   );
 
 function databasePortsIn(folder: string): number[] {
-  const hosts = ifReadable(() => {
+  const hosts = unlessFailing(() => {
     const text = readTextIfPresent(join(folder, "database.url"));
     return text === undefined ? undefined : new PostgresUrl(text).hosts;
   });

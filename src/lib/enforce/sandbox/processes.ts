@@ -1,5 +1,6 @@
 // Processes as Linux shows them in /proc. One may end at any moment, and is then left out.
 import { closeSync, fstatSync, readdirSync, readFileSync } from "node:fs";
+import { unlessFailing } from "./unless-failing.ts";
 
 const CLOSE_ON_EXEC = 0o2000000;
 
@@ -13,16 +14,8 @@ export interface ProcessStatus {
   foreground: number;
 }
 
-function unlessGone<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 export function statusOf(pid: number): ProcessStatus | undefined {
-  const text = unlessGone(() => readFileSync(`/proc/${pid}/stat`, "latin1"));
+  const text = unlessFailing(() => readFileSync(`/proc/${pid}/stat`, "latin1"));
   // The name comes first, and may hold anything.
   const [state = "", parent, group, , , foreground] = text?.slice(text.lastIndexOf(")") + 2).split(" ") ?? [];
   return text
@@ -41,8 +34,8 @@ export function descendantsOf(root: number): ProcessStatus[] {
 
 /** For each thread, its state and how often it has been on a processor. */
 export const threadsOf = (pid: number): { state: string; switches: string }[] =>
-  (unlessGone(() => readdirSync(`/proc/${pid}/task`)) ?? []).flatMap((thread) => {
-    const text = unlessGone(() => readFileSync(`/proc/${pid}/task/${thread}/status`, "latin1"));
+  (unlessFailing(() => readdirSync(`/proc/${pid}/task`)) ?? []).flatMap((thread) => {
+    const text = unlessFailing(() => readFileSync(`/proc/${pid}/task/${thread}/status`, "latin1"));
     if (!text) return [];
     return {
       state: /^State:\s*(.)/m.exec(text)?.[1] ?? "",
@@ -51,12 +44,12 @@ export const threadsOf = (pid: number): { state: string; switches: string }[] =>
   });
 
 export const signalIfAlive = (pid: number, signal: NodeJS.Signals): void =>
-  void unlessGone(() => process.kill(pid, signal));
+  void unlessFailing(() => process.kill(pid, signal));
 
 /** A folder that this process's parent left open would lead a sandboxed child straight outside. */
 export function closeInheritedFolders(): void {
-  for (const fd of unlessGone(() => readdirSync("/proc/self/fd").map(Number)) ?? []) {
-    const flags = unlessGone(
+  for (const fd of unlessFailing(() => readdirSync("/proc/self/fd").map(Number)) ?? []) {
+    const flags = unlessFailing(
       () => /flags:\s*(\d+)/.exec(readFileSync(`/proc/self/fdinfo/${fd}`, "latin1"))?.[1],
     );
     const isInherited = flags !== undefined && (Number.parseInt(flags, 8) & CLOSE_ON_EXEC) === 0;
